@@ -1,0 +1,58 @@
+"""The cleaned rows that every model of an analysis uses."""
+
+from dataclasses import dataclass
+
+from maihda.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A categorical column. Every label occurs in the sample."""
+
+    name: str
+    labels: tuple[str, ...]
+    codes: Ints
+    reference: int = 0  # the code of the category that coefficients compare with
+    edges: tuple[float, ...] = ()  # the cut points, if the column was binned
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A column of finite numbers."""
+
+    name: str
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The outcome, with the family that it is modelled in."""
+
+    name: str
+    family: str
+    link: str  # identity, logit, probit, cloglog or log
+    values: Floats  # the measurement or count, the number of events, or the ordinal category's code from 0
+    trials: Floats | None = None
+    exposure: Floats | None = None
+    event: str | None = None  # what counts as a case, in the user's words
+    labels: tuple[str, ...] = ()  # ordinal categories from low to high
+    scores: tuple[float, ...] = ()  # their own values if they are ascending numbers, else 1, 2, ...
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Complete rows, as arrays of one length. A row may stand for several identical ones."""
+
+    outcome: Outcome
+    frequency: Floats | None  # how many rows each stands for; None means one
+    stratum: Ints  # each row's stratum, numbered in the lexical order of the dimensions' codes
+    dimensions: tuple[Factor, ...]  # with one code for each stratum, not for each row
+    covariates: tuple[Factor | Numeric, ...]
+    rows_read: int
+    exclusions: tuple[tuple[str, int], ...]  # (reason, rows dropped); a row counts under its first reason
+    notes: tuple[str, ...]
+    source: str | None  # the file's name, without its folder
+
+    @property
+    def n_strata(self) -> int:
+        return len(self.dimensions[0].codes)

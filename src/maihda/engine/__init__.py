@@ -1,0 +1,1 @@
+"""Families, the block solver and estimation, on arrays alone."""

@@ -1,0 +1,1 @@
+"""Draws of the parameters, from which every interval is made."""

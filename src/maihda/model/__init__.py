@@ -1,0 +1,1 @@
+"""From a specification and a sample to designs and fitted models."""
