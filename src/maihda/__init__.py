@@ -1,0 +1,1 @@
+"""Intersectional analysis of inequality (MAIHDA)."""

@@ -1,0 +1,29 @@
+"""What was analysed and how, for headings and plain-word summaries."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Dimension:
+    name: str  # the user's column
+    column: str  # its name in our tables, which differs if it clashes with one of ours
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Overview:
+    outcome: str
+    family: str
+    link: str
+    event: str | None
+    unit: str  # what a stratum's estimate is: "mean", "probability", "rate" or "expected score"
+    dimensions: tuple[Dimension, ...]
+    covariates: dict[str, str]  # each covariate's coding, in words
+    people: int
+    strata: int
+    possible_strata: int
+    estimation: str  # in words, such as "REML"
+    intervals: str | None  # "posterior" or "conventional"; None without intervals
+    level: float
+    converged: bool
+    source: str | None
