@@ -1,0 +1,269 @@
+"""What an analysis asks for: one frozen record behind keywords, flags and analysis files."""
+
+import codecs
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any, Self
+
+from maihda.errors import MaihdaError, unknown
+
+Value = str | int | float | bool  # a cell of the data, as the user names it
+
+LINKS = {  # each family's default comes first
+    "gaussian": ("identity",),
+    "binomial": ("logit", "probit", "cloglog"),
+    "poisson": ("log",),
+    "negative_binomial": ("log",),
+    "ordinal": ("logit", "probit"),
+}
+MAX_STRATA = 200_000
+MAX_CATEGORIES = 500
+MAX_ORDINAL_CATEGORIES = 50
+MAX_DRAWS = 1_000_000
+
+_FAMILIES_OF = {  # keywords that only some families take, and that imply the first of them
+    "trials": ("binomial",),
+    "event": ("binomial",),
+    "exposure": ("poisson", "negative_binomial"),
+    "order": ("ordinal",),
+}
+_CHOICES = {
+    "family": tuple(LINKS),
+    "link": ("identity", "logit", "probit", "cloglog", "log"),
+    "method": ("reml", "ml"),
+    "intervals": ("posterior", "conventional"),
+}
+_RANGES = {"quadrature": (1, 99), "min_cell": (0, math.inf), "draws": (0, MAX_DRAWS), "seed": (0, math.inf)}
+_OPTIONAL = {"family", "link", "method", "quadrature"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """The keywords of `fit`, normalised and checked as far as is possible without the data.
+
+    The annotations give the normalised types. Lists and lone values are accepted wherever a tuple is shown.
+    """
+
+    outcome: str
+    strata: tuple[str, ...]
+    family: str | None = None
+    link: str | None = None
+    event: tuple[Value, ...] = ()
+    order: tuple[Value, ...] = ()
+    trials: str | None = None
+    exposure: str | None = None
+    frequency: str | None = None
+    covariates: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    reference: Mapping[str, Value] = field(default_factory=dict)
+    effects: tuple[tuple[str, ...], ...] | None = None
+    bins: Mapping[str, tuple[float, ...] | int] = field(default_factory=dict)  # cut points, or a number of groups
+    missing: tuple[Value, ...] | Mapping[str, tuple[Value, ...]] = ()
+    encoding: str | None = None
+    decimal: str | None = None
+    method: str | None = None
+    quadrature: int | None = None
+    intervals: str = "posterior"
+    min_cell: int = 5
+    draws: int = 4000
+    level: float = 0.95
+    seed: int = 0
+
+    @classmethod
+    def from_keywords(cls, **keywords: Any) -> Self:
+        """A Spec from a user's keywords, in which None means the default."""
+        for name in keywords:
+            if name not in _KEYWORDS:
+                raise unknown("option", name, _KEYWORDS)
+        for name, example in (("outcome", "the column to explain"), ("strata", "the identity columns")):
+            if keywords.get(name) is None:
+                raise MaihdaError(f"`{name}` is required: name {example}.")
+        return cls(**{name: value for name, value in keywords.items() if value is not None})
+
+    def __post_init__(self) -> None:
+        self._settle_columns()
+        self._settle_coding()
+        self._settle_options()
+        if self.effects is not None:
+            self._set("effects", _effects(self.effects, self.strata))
+        if self.event and self.trials:
+            raise MaihdaError("With `trials` the outcome is a number of cases, so `event` has no meaning. Remove one.")
+        if family := self.implied_family:
+            self.check_family(family)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Every column that the analysis uses."""
+        sizes = [name for name in (self.trials, self.exposure, self.frequency) if name is not None]
+        return (self.outcome, *self.strata, *self.covariates, *sizes)
+
+    @property
+    def implied_family(self) -> str | None:
+        """The family, if the keywords settle it without a look at the outcome."""
+        if self.family:
+            return self.family
+        for keyword, families in _FAMILIES_OF.items():
+            if getattr(self, keyword):
+                return families[0]
+        return None
+
+    def missing_codes(self, column: str) -> tuple[Value, ...]:
+        return self.missing if isinstance(self.missing, tuple) else self.missing.get(column, ())
+
+    def check_family(self, family: str) -> None:
+        """Refuse the keywords that would have no effect in this family."""
+        for keyword, families in _FAMILIES_OF.items():
+            if getattr(self, keyword) and family not in families:
+                raise MaihdaError(
+                    f"`{keyword}` is for {' or '.join(families)} outcomes, but {self.outcome!r} is modelled as "
+                    f"{family}. Remove `{keyword}`, or change `family`."
+                )
+        if self.link and self.link not in LINKS[family]:
+            raise MaihdaError(
+                f"{self.outcome!r} is modelled as {family}, which has no {self.link} link. "
+                f"Use {' or '.join(LINKS[family])} as `link`, or change `family`."
+            )
+        if self.quadrature and family == "gaussian":
+            raise MaihdaError("A gaussian model is fitted exactly, so `quadrature` has no effect. Remove it.")
+
+    def _set(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    def _settle_columns(self) -> None:
+        for keyword in ("strata", "covariates", "categorical"):
+            self._set(keyword, _sequence(keyword, getattr(self, keyword)))
+        if not self.strata:
+            raise MaihdaError("`strata` is empty. Name the identity columns, such as sex, ethnicity and income.")
+        roles: dict[str, str] = {}
+        for keyword in ("outcome", "strata", "covariates", "trials", "exposure", "frequency"):
+            given = getattr(self, keyword)
+            if given is None and keyword != "outcome":
+                continue
+            for name in given if keyword in ("strata", "covariates") else (given,):
+                if not isinstance(name, str) or not name.strip():
+                    raise MaihdaError(f"`{keyword}` needs a column's name, as text, but got {name!r}.")
+                if name in roles:
+                    where = f"twice in `{keyword}`" if roles[name] == keyword else f"in `{roles[name]}` and `{keyword}`"
+                    raise MaihdaError(f"Column {name!r} is named {where}. A column has one role: name it once.")
+                roles[name] = keyword
+
+    def _settle_coding(self) -> None:
+        predictors = self.strata + self.covariates
+        for name in self.categorical:
+            _check_among("categorical", name, predictors)
+        self._set("event", _values("event", self.event))
+        self._set("order", _values("order", self.order))
+        if self.order and not 2 <= len(self.order) <= MAX_ORDINAL_CATEGORIES:
+            raise MaihdaError(f"`order` must list 2 to {MAX_ORDINAL_CATEGORIES} outcome values, from low to high.")
+        reference = _by_column("reference", self.reference, predictors)
+        self._set("reference", {name: _value("reference", value) for name, value in reference.items()})
+        self._set("bins", {name: _cuts(name, cuts) for name, cuts in _by_column("bins", self.bins, predictors).items()})
+        if not isinstance(self.missing, tuple) or self.missing:
+            self._set("missing", _missing(self.missing, self.columns))
+
+    def _settle_options(self) -> None:
+        for keyword, choices in _CHOICES.items():
+            value = getattr(self, keyword)
+            if value not in choices and not (value is None and keyword in _OPTIONAL):
+                choice = str(value).strip().lower().replace("-", "_").replace(" ", "_")
+                if choice not in choices:
+                    raise unknown(f"`{keyword}` called", value, choices)
+                self._set(keyword, choice)
+        for keyword, (low, high) in _RANGES.items():
+            value = getattr(self, keyword)
+            if value is None and keyword in _OPTIONAL:
+                continue
+            if not _is_whole(value) or not low <= value <= high:
+                span = f"from {low} to {high:,}" if high < math.inf else f"of {low} or more"
+                raise MaihdaError(f"`{keyword}` must be a whole number {span}, not {value!r}.")
+            self._set(keyword, int(value))
+        if not isinstance(self.level, float) or not 0 < self.level < 1:
+            raise MaihdaError(f"`level` must be a fraction between 0 and 1, such as 0.95, not {self.level!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise MaihdaError(f"`decimal` must be '.' or ',', not {self.decimal!r}.")
+        if self.encoding is not None:
+            try:
+                codecs.lookup(self.encoding)
+                "".encode(self.encoding)  # refuses codecs, such as zlib, that are not for text
+            except (LookupError, TypeError):
+                raise MaihdaError(f"There is no `encoding` called {self.encoding!r}. Try utf-8 or cp1252.") from None
+
+
+_KEYWORDS = dict.fromkeys(item.name for item in fields(Spec))
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def _sequence(keyword: str, given: Any) -> tuple[Any, ...]:
+    if isinstance(given, (tuple, list)):
+        return tuple(given)
+    if isinstance(given, Mapping) or (isinstance(given, (set, frozenset)) and keyword not in ("event", "missing")):
+        raise MaihdaError(f"`{keyword}` must be a list, not a {type(given).__name__}.")
+    if given is None:
+        return ()
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, (str, bytes)) else (given,)
+
+
+def _value(keyword: str, given: Any) -> Value:
+    value = given.item() if hasattr(given, "item") and getattr(given, "ndim", 1) == 0 else given  # a NumPy scalar
+    if not isinstance(value, (str, int, float)):
+        raise MaihdaError(f"`{keyword}` needs text or a number, as in the data, but got {given!r}.")
+    return value
+
+
+def _values(keyword: str, given: Any) -> tuple[Value, ...]:
+    return tuple([_value(keyword, value) for value in _sequence(keyword, given)])
+
+
+def _check_among(keyword: str, name: object, columns: tuple[str, ...]) -> None:
+    if name not in columns:
+        listed = ", ".join(map(repr, columns))
+        raise MaihdaError(f"`{keyword}` names {name!r}, but can only apply to these columns of the analysis: {listed}.")
+
+
+def _by_column(keyword: str, given: Any, columns: tuple[str, ...]) -> Mapping[str, Any]:
+    if not isinstance(given, (dict, Mapping)):
+        raise MaihdaError(f"`{keyword}` must say which column it is for, as in {{{columns[0]!r}: ...}}.")
+    for name in given:
+        _check_among(keyword, name, columns)
+    return given
+
+
+def _missing(given: Any, columns: tuple[str, ...]) -> tuple[Value, ...] | dict[str, tuple[Value, ...]]:
+    if isinstance(given, Mapping):
+        return {name: _values("missing", codes) for name, codes in _by_column("missing", given, columns).items()}
+    return _values("missing", given)
+
+
+def _cuts(column: str, given: Any) -> tuple[float, ...] | int:
+    if _is_whole(given):
+        if 2 <= given <= MAX_CATEGORIES:
+            return int(given)
+    else:
+        cuts = _sequence("bins", given)
+        numbers = all(isinstance(cut, Real) and math.isfinite(cut) for cut in cuts)
+        if numbers and 0 < len(cuts) < MAX_CATEGORIES and all(low < high for low, high in pairwise(cuts)):
+            return tuple(map(float, cuts))
+    raise MaihdaError(
+        f"`bins` for {column!r} must be a list of finite, ascending cut points, or a number of equal-sized groups "
+        f"from 2 to {MAX_CATEGORIES}, not {given!r}."
+    )
+
+
+def _effects(given: Any, strata: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+    terms: dict[frozenset[str], tuple[str, ...]] = {}
+    for term in _sequence("effects", given):
+        names = _sequence("effects", term.split(":") if isinstance(term, str) and term not in strata else term)
+        for name in names:
+            _check_among("effects", name, strata)
+        if not names or len(set(names)) < len(names) or frozenset(names) in terms:
+            raise MaihdaError(f"The term {term!r} in `effects` is empty or repeats itself or another. Remove it.")
+        terms[frozenset(names)] = names
+    if not terms:
+        raise MaihdaError("`effects` is empty. Name at least one dimension, or leave it out for all main effects.")
+    return tuple(terms.values())
