@@ -1,0 +1,187 @@
+"""The command line. Numerical libraries are imported only once there is work to do, so that help is quick."""
+
+import dataclasses
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
+
+from cyclopts import App, CycloptsError, Parameter
+
+from maihda.errors import MaihdaError
+from maihda.spec import Spec
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_HELP = {
+    "Analysis": {
+        "outcome": "The column to explain. Required.",
+        "strata": "The identity columns, whose combinations are the strata. Required.",
+        "covariates": "Columns to adjust both models for.",
+        "effects": "The adjusted model's terms, if not all main effects: income age income:age.",
+    },
+    "Outcome": {
+        "family": "gaussian, binomial, poisson, negative_binomial or ordinal. By default, chosen from the outcome.",
+        "link": "logit, probit or cloglog.",
+        "event": "The values that count as a case.",
+        "order": "An ordinal outcome's values, from low to high.",
+        "trials": "The column of people at risk, if the outcome is a number of cases.",
+        "exposure": "The column of time at risk, for rates.",
+        "frequency": "The column that says how many people a row stands for.",
+    },
+    "Data": {
+        "categorical": "Numeric covariates that are categories.",
+        "reference": "Reference categories: sex=Male.",
+        "bins": "Cut a column at points, age=40,60, or into equal groups, income=4groups.",
+        "missing": "Codes for a missing value in every column, -9 999, or by column, bmi=-9,999.",
+        "encoding": "A text file's encoding, if it is ambiguous.",
+        "decimal": "A text file's decimal mark, if it is ambiguous.",
+    },
+    "Estimation": {
+        "method": "reml or ml. By default, REML for Gaussian outcomes and ML for others.",
+        "quadrature": "Quadrature nodes; 1 is the Laplace approximation.",
+        "intervals": "posterior or conventional.",
+        "draws": "Draws behind the intervals; 0 gives point estimates alone.",
+        "level": "The intervals' level.",
+        "seed": "The seed of the draws.",
+    },
+    "Output": {"min_cell": "Hide the results of strata with fewer people; 0 shows all."},
+}
+
+
+def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, Any]:
+    """A keyword of Spec as a flag. Whatever holds several values arrives as a list of words."""
+    several = any(get_origin(kind) in (tuple, Mapping) for kind in (field.type, *get_args(field.type)))
+    group, text = next(((group, texts[field.name]) for group, texts in _HELP.items() if field.name in texts))
+    parameter = Parameter(help=text, group=group, consume_multiple=1 if several else False)
+    default = None if several or field.default is dataclasses.MISSING else field.default  # Spec says what is required
+    return field.name, Annotated[list[str] if several else field.type, parameter], dataclasses.field(default=default)
+
+
+if TYPE_CHECKING:
+    Flags = object
+else:
+    Flags = dataclasses.make_dataclass("Flags", map(_flag, dataclasses.fields(Spec)), frozen=True, kw_only=True)
+    Flags.__module__ = __name__  # cyclopts does not look inside what seems to be a class of the standard library
+
+_Out = Annotated[
+    tuple[Path, ...],
+    Parameter(
+        help="A file to write: report.html or results.json. Repeat it for several.", group="Output", show_default=False
+    ),
+]
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("maihda")
+
+
+app = App(
+    name="maihda",
+    help="Intersectional analysis of inequality (MAIHDA).",
+    help_format="plaintext",
+    version=_version,
+    default_parameter=Parameter(negative=()),
+)
+
+
+@app.command
+def run(
+    file: Annotated[Path, Parameter(help="A CSV, Parquet or Stata file.")],
+    /,
+    *,
+    flags: Annotated[Flags, Parameter(name="*")] = Flags(),  # noqa: B008 (it is frozen)
+    out: _Out = (),
+) -> None:
+    """Analyse a data file: print a summary, and write a report if asked."""
+    _analyse(file.expanduser(), _keywords(flags), out)
+
+
+@app.command
+def demo(*, out: _Out = (Path("maihda-demo.html"),)) -> None:
+    """Run the whole analysis on a simulated survey, and write its report to maihda-demo.html or --out."""
+    from maihda.study.example import example
+
+    keywords = {"outcome": "hypertension", "strata": ["sex", "ethnicity", "age_group", "income"]}
+    _analyse(example(), keywords, out, source="a simulated survey (no real people)")
+
+
+def _analyse(
+    data: "Path | pl.DataFrame", keywords: dict[str, Any], out: Sequence[Path], source: str | None = None
+) -> None:
+    Spec.from_keywords(**keywords)  # a mistake in the flags need not wait for the imports
+
+    from maihda.api import fit
+    from maihda.present import save, terminal
+    from maihda.present.protection import protect
+    from maihda.runner import show_progress
+
+    save.check_destinations(out, data if isinstance(data, Path) else None)
+    with show_progress():
+        result = protect(fit(data, **keywords))
+        if source:
+            result.overview = dataclasses.replace(result.overview, source=source)
+        summary = terminal.summary(result, notes=False)
+    _say(summary, sys.stdout)
+    for line in terminal.note_lines(result.notes):
+        _say(line, sys.stderr)
+    if out:
+        with show_progress():
+            save.save(result, *out)
+        _say(f"Wrote {', '.join(map(str, out))}.", sys.stderr)
+
+
+def _keywords(flags: Flags) -> dict[str, Any]:
+    keywords = vars(flags).copy()
+    if words := keywords["reference"]:
+        keywords["reference"] = _by_column("--reference", "sex=Male", words, str)
+    if words := keywords["bins"]:
+        keywords["bins"] = _by_column("--bins", "age=40,60 or income=4groups", words, _bins)
+    if (words := keywords["missing"]) and any("=" in word for word in words):
+        keywords["missing"] = _by_column("--missing", "bmi=-9,999", words, lambda codes: codes.split(","))
+    return keywords
+
+
+def _by_column(flag: str, example: str, words: list[str], read: Callable[[str], object]) -> dict[str, object]:
+    values = {}
+    for word in words:
+        try:
+            column, text = word.split("=", 1)
+            value = read(text)
+        except ValueError:
+            raise MaihdaError(f"{flag} cannot read {word!r}. Write it like {example}.") from None
+        if column in values:
+            raise MaihdaError(f"{flag} names {column!r} twice. Name it once, like {example}.")
+        values[column] = value
+    return values
+
+
+def _bins(text: str) -> int | list[float]:
+    """A lone number is a cut point: age=65 must not make 65 groups."""
+    groups = re.fullmatch(r"(\d+) ?groups", text)
+    return int(groups[1]) if groups else [float(cut) for cut in text.split(",")]
+
+
+def _say(text: str, stream: Any) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough, but the files are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit with status 2, and a message in place of a traceback, on a user's mistake."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a label may be beyond the terminal's encoding
+    try:
+        app(arguments, exit_on_error=False, print_error=False, result_action="return_none")
+    except (MaihdaError, CycloptsError) as error:
+        advice = " See maihda run --help." if isinstance(error, CycloptsError) else ""
+        _say(f"Error: {error}{advice}", sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,123 @@
+"""What a report consists of, in no particular format. Text is plain, and numbers are still numbers."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Drawing
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a number is displayed."""
+
+    decimals: int = 0
+    factor: int = 1  # 100 for percentages and percentage points
+    suffix: str = ""
+    signed: bool = False
+    floor: float | None = None  # anything smaller is shown as "<floor"
+
+    def bare(self, value: float) -> str:
+        if self.floor is not None and value < self.floor:
+            return f"<{self.floor}"
+        scaled = value * self.factor
+        notation = "e" if abs(scaled) >= 1e12 else "f"
+        return f"{scaled:{'+' * self.signed}z,.{self.decimals}{notation}}"
+
+    def text(self, estimate: float, conf_low: float | None = None, conf_high: float | None = None) -> str:
+        return " ".join(filter(None, self.parts(estimate, conf_low, conf_high)))
+
+    def parts(self, estimate: float, conf_low: float | None, conf_high: float | None) -> tuple[str, str]:
+        limits = "" if conf_low is None or conf_high is None else f"({self.bare(conf_low)} to {self.bare(conf_high)})"
+        return self.bare(estimate) + self.suffix, limits
+
+
+COUNT = Style()
+PERCENT = Style(1, 100, "%")
+P_VALUE = Style(3, floor=0.001)
+
+
+def resolving(size: float | None, digits: int, at_least: int = 0) -> Style:
+    """The style that shows `size` with so many significant digits."""
+    if not size or not math.isfinite(size):
+        return Style(max(at_least, digits - 1))
+    return Style(min(12, max(at_least, digits - 1 - math.floor(math.log10(abs(size))))))
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    values: pl.Series
+    style: Style | tuple[Style, ...] | None = None  # one for the column, one for each row, or None for text
+    limits: tuple[pl.Series, pl.Series] | None = None
+    missing: str = "–"
+
+    def cells(self) -> Iterator[tuple[str, str]]:
+        """Each row's value and interval, as displayed."""
+        nothing = [None] * len(self.values)
+        lows, highs = self.limits or (nothing, nothing)
+        styles = self.style if isinstance(self.style, tuple) else [self.style] * len(self.values)
+        for value, low, high, style in zip(self.values, lows, highs, styles, strict=True):
+            if value is None:
+                yield self.missing, ""
+            else:
+                yield (str(value), "") if style is None else style.parts(value, low, high)
+
+    @property
+    def has_limits(self) -> bool:
+        return self.limits is not None and self.limits[0].null_count() < len(self.values)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    columns: tuple[Column, ...]
+    note: str = ""
+    in_summary: bool = False
+    supplement: bool = False  # a long table for look-up, which goes last
+
+    def __len__(self) -> int:
+        return len(self.columns[0].values)
+
+    def rows(self) -> Iterator[tuple[tuple[str, str], ...]]:
+        return zip(*(column.cells() for column in self.columns), strict=True)
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    caption: str
+    note: str
+    draw: Callable[[], "Drawing"]  # late, because a summary needs no figure
+
+
+@dataclass(frozen=True)
+class Finding:
+    label: str
+    text: str
+    detail: str = ""  # a report has room for this, and the summary has not
+
+
+@dataclass(frozen=True)
+class Section:
+    findings: tuple[Finding, ...] = ()
+    tables: tuple[Table, ...] = ()
+    figures: tuple[Figure, ...] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    description: tuple[str, ...]
+    warnings: tuple[str, ...]  # to be shown wherever any of the results is
+    findings: tuple[Finding, ...]
+    tables: tuple[Table, ...]
+    figures: tuple[Figure, ...]
+    small_cells: str  # what was hidden; empty if nothing was
+    notes: tuple[str, ...]
+    software: str

@@ -1,0 +1,145 @@
+"""Small cells. Every summary, figure and file is made from a `Protected` result, and never sees what that hides."""
+
+import re
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+
+from maihda.present.result import Result
+
+_ADDITIVE = ("expected", "expected_low", "expected_high")
+
+
+class Protected:
+    """A result's tables without anything from which a small stratum's own values can be read."""
+
+    def __init__(self, result: Result, min_cell: int) -> None:
+        self._result = result
+        self._strata: dict[tuple[str, str], pl.DataFrame] = {}
+        self.min_cell = min_cell
+        self.spec = result.spec
+        self.overview = result.overview
+        self.dimensions = [dimension.column for dimension in self.overview.dimensions]
+        # What is not about single strata passes through.
+        self.sample, self.fits, self.variances = result.sample, result.fits, result.variances
+
+    @cached_property
+    def _counts(self) -> pl.DataFrame:
+        return self._result.strata().select(*self.dimensions, "n")
+
+    @cached_property
+    def hidden(self) -> int:
+        """The number of small strata."""
+        return int((self._counts["n"] < self.min_cell).sum())
+
+    @property
+    def notes(self) -> list[str]:
+        """The result's notes, less any that could say something of a small category, such as that it has no events."""
+        cells = [cell for cell in self._small_cells if len(cell) == 1]
+        notes = self._result.notes
+        kept = [note for note in notes if not any(_mentions(note, cell) for cell in cells)]
+        if len(kept) < len(notes):
+            kept.append(f"Notes that name a category of fewer than {self.min_cell} people are left out.")
+        return kept
+
+    @cached_property
+    def _measures(self) -> pl.DataFrame:
+        return self._result.measures()
+
+    def measures(self) -> pl.DataFrame:
+        return self._measures
+
+    def sizes(self) -> pl.DataFrame:
+        """Bands run from small to large, so the first ones hold the small strata, whose counts their totals reveal."""
+        before = pl.col("strata").cum_sum() - pl.col("strata")
+        return _blank(self._result.sizes(), (before < self.hidden) & (pl.col("strata") > 0), ["people"])
+
+    def strata(self, *, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:
+        if (model, scale) not in self._strata:
+            self._strata[model, scale] = self._by_stratum(self._result.strata(model=model, scale=scale))
+        return self._strata[model, scale]
+
+    def interactions(self, *, scale: str = "outcome") -> pl.DataFrame:
+        return self._by_stratum(self._result.interactions(scale=scale))
+
+    def coefficients(self, *, exponentiate: bool = False) -> pl.DataFrame:
+        table = self._result.coefficients(exponentiate=exponentiate)
+        if not self._small_cells:
+            return table
+        terms = set(table["term"])
+        hide = pl.lit(False)
+        for cell in self._small_cells:
+            parts = [f"{name}={label}" for name, label in cell.items()]
+            if ":".join(parts) in terms:
+                hide |= pl.col("term") == ":".join(parts)
+                if len(cell) == 1:
+                    hide |= pl.col("variable").is_null() & pl.col("term").str.contains(parts[0], literal=True)
+            else:  # it involves a reference category, so the terms that are measured from it give it away
+                hide |= pl.col("variable").is_null() | pl.col("variable").is_in(list(cell))
+        numbers = [name for name, kind in table.schema.items() if kind.is_numeric()]
+        return _blank(table, hide.fill_null(False) & (pl.col("model") != "null"), numbers)
+
+    @cached_property
+    def _terms(self) -> list[dict[str, str]]:
+        """The sets of dimensions within which the fixed part has a mean of its own, as {name: column}."""
+        columns = {dimension.name: dimension.column for dimension in self.overview.dimensions}
+        terms: dict[tuple[str, ...], None] = {(name,): None for name in columns}
+        for effect in self.spec.effects or ():
+            names = [name for name in effect if name in columns]
+            terms |= {part: None for size in range(2, len(names) + 1) for part in combinations(names, size)}
+        return [{name: columns[name] for name in term} for term in terms]
+
+    def _in_small_cell(self, term: dict[str, str]) -> pl.Expr:
+        return pl.col("n").sum().over(list(term.values())) < self.min_cell
+
+    @cached_property
+    def _small_cells(self) -> list[dict[str, str]]:
+        """Each category, or combination with a coefficient of its own, that is small as a whole, as {name: label}."""
+        return [
+            dict(zip(term, labels, strict=True))
+            for term in (self._terms if self.hidden else ())
+            for labels in self._counts.filter(self._in_small_cell(term))[list(term.values())].unique().iter_rows()
+        ]
+
+    def _by_stratum(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Hide by default: whatever the columns, a small stratum keeps only its identities and additive prediction."""
+        small = pl.col("n") < self.min_cell
+        # The order of the categories, because the order given may follow the estimates.
+        order = [pl.col(each.column).cast(pl.Enum(each.labels)) for each in self.overview.dimensions]
+        own = [name for name in table.columns if name not in (*self.dimensions, *_ADDITIVE)]
+        additive = [name for name in _ADDITIVE if name in table.columns]
+        table = table.sort(order).with_columns(suppressed=small)
+        if not self.hidden:
+            return table
+        table = _blank(table, pl.any_horizontal(map(self._in_small_cell, self._terms)), additive)
+        table = _blank(table, small, own)
+        return _close_ranks(table) if "rank" in table.columns else table
+
+
+def protect(result: Result, min_cell: int | None = None) -> Protected:
+    """The result as it may be shown, with the analysis's own `min_cell` unless another is given."""
+    if isinstance(result, Protected):
+        return result
+    return Protected(result, result.spec.min_cell if min_cell is None else min_cell)
+
+
+def _blank(table: pl.DataFrame, where: pl.Expr, columns: list[str]) -> pl.DataFrame:
+    return table.with_columns(pl.when(~where).then(table[name]).alias(name) for name in columns)
+
+
+def _close_ranks(table: pl.DataFrame) -> pl.DataFrame:
+    """Renumber among the strata shown, since a gap in the ranks would place a hidden one between its neighbours."""
+    shown = np.sort(table["rank"].drop_nulls().to_numpy())
+
+    def renumber(name: str, upper: bool = False) -> pl.Expr:
+        ranks = table[name].fill_null(0).to_numpy()
+        places = np.searchsorted(shown, ranks, "right") if upper else np.searchsorted(shown, ranks) + 1
+        return pl.when(pl.col(name).is_not_null()).then(pl.Series(places)).cast(table[name].dtype).alias(name)
+
+    return table.with_columns(renumber("rank"), renumber("rank_low"), renumber("rank_high", upper=True))
+
+
+def _mentions(note: str, cell: dict[str, str]) -> bool:
+    return all(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", note) for pair in cell.items() for word in pair)

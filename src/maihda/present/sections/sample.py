@@ -1,0 +1,19 @@
+"""Who was analysed."""
+
+import polars as pl
+
+from maihda.present.document import COUNT, PERCENT, Column, Section, Table
+from maihda.present.protection import Protected
+from maihda.present.wording import capital
+
+
+def sample(result: Protected) -> Section:
+    counts, sizes = result.sample(), result.sizes()
+    accounting = (Column("", pl.Series(map(capital, counts["item"]))), Column("Number", counts["count"], COUNT))
+    bands = (
+        Column("People in the stratum", sizes["size"]),
+        Column("Strata", sizes["strata"], COUNT),
+        Column("Share of strata", sizes["share"], PERCENT),
+        Column("People", sizes["people"], COUNT, missing="hidden"),
+    )
+    return Section(tables=(Table("sample", "The sample", accounting), Table("sizes", "Strata by size", bands)))

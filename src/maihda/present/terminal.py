@@ -1,0 +1,60 @@
+"""The one-screen summary, as plain text."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable
+
+from rich.cells import cell_len
+
+from maihda.present.document import Table
+from maihda.present.report import describe
+from maihda.present.result import Result
+
+_WIDEST = 110
+
+
+def summary(result: Result, *, notes: bool = True) -> str:
+    document = describe(result)
+    margin = max(len(finding.label) for finding in document.findings) + 2
+    blocks = [
+        [_wrap(line) for line in (document.title, *document.description)],
+        [_wrap(warning, "WARNING: ") for warning in document.warnings],
+        [_wrap(finding.text, finding.label.ljust(margin)) for finding in document.findings],
+        *([f"{table.caption}:", *_grid(table)] for table in document.tables if table.in_summary),
+        [_wrap(document.small_cells)] if document.small_cells else [],
+        note_lines(document.notes) if notes else [],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def note_lines(notes: Iterable[str]) -> list[str]:
+    return [_wrap(note, "Note: ") for note in notes]
+
+
+def _printable(text: str) -> str:
+    """A label's control characters would move the cursor or colour the screen."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def _wrap(text: str, lead: str = "") -> str:
+    width = min(_WIDEST, max(40, shutil.get_terminal_size((_WIDEST, 0)).columns))
+    wrapper = textwrap.TextWrapper(width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(_printable(text))
+
+
+def _grid(table: Table) -> list[str]:
+    columns = []
+    for column in table.columns:
+        values, limits = zip(*column.cells(), strict=True)
+        columns.append(_align([column.heading, *values], right=column.style is not None))
+        if column.has_limits:
+            columns.append(_align(["", *limits], right=False))
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def _align(cells: list[str], *, right: bool) -> list[str]:
+    cells = [_printable(cell) for cell in cells]
+    width = max(map(cell_len, cells))
+    padding = [" " * (width - cell_len(cell)) for cell in cells]
+    return [space + cell if right else cell + space for space, cell in zip(padding, cells, strict=True)]
