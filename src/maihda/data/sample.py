@@ -14,6 +14,7 @@ class Factor:
     codes: Ints
     reference: int = 0  # the code of the category that coefficients compare with
     edges: tuple[float, ...] = ()  # the cut points, if the column was binned
+    coded_as: tuple[float, ...] = ()  # the number behind each label, if the labels are value labels
 
 
 @dataclass(frozen=True)

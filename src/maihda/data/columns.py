@@ -1,0 +1,279 @@
+"""One column's cells as gaps, numbers or categories. Text is cleaned once for each distinct value."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from maihda.arrays import Bools, Floats, Ints
+from maihda.data import numerals
+from maihda.data.labels import GAPS, OTHER_GAPS, as_number, key, listing, natural_order, number_label, tidy
+from maihda.data.sample import Factor
+from maihda.data.table import RawColumn
+from maihda.errors import MaihdaError
+from maihda.spec import MAX_CATEGORIES, Value
+
+MAX_SPELLINGS = 20 * MAX_CATEGORIES  # more distinct values than this are refused before any is looked at
+_NARROW_SPAN = 256  # codes this close together are used as they are, without a search for the distinct ones
+
+
+@dataclass
+class Rows:
+    """The rows in hand: how to name one in a message, and the notes made about them so far."""
+
+    describe: Callable[[int], str]
+    notes: list[str]
+    weights: Floats | None = None  # how many people each stands for
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Cells as codes into a list of texts, which may hold unused texts and several spellings of one category."""
+
+    name: str
+    codes: Ints
+    texts: Sequence[str]
+    gaps: Bools | None = None
+    numbers: Sequence[float] = ()  # the value behind each text, if the texts are value labels
+    declared: bool = False  # the texts are in their proper order
+    ordered: bool = False
+
+    def take(self, rows: Ints) -> "Coded":
+        return Coded(self.name, self.codes[rows], self.texts, None, self.numbers, self.declared, self.ordered)
+
+    def coded(self) -> "Coded":
+        return self
+
+    def factor(self, weights: Floats | None, notes: list[str]) -> Factor:
+        """The categories that occur, in order, each under its most common spelling."""
+        counts = np.bincount(self.codes, weights, len(self.texts)).tolist()
+        spellings: dict[str, list[int]] = {}
+        for code, count in enumerate(counts):
+            if count:
+                spellings.setdefault(key(self.texts[code]), []).append(code)
+        if len(spellings) > MAX_CATEGORIES:
+            raise too_many_categories(self.name, len(spellings))
+        categories = [(self._label(codes, counts, notes), codes) for codes in spellings.values()]
+        if not self.declared:
+            categories.sort(key=lambda category: natural_order(category[0]))
+        recode = [0] * len(self.texts)
+        for position, (_, codes) in enumerate(categories):
+            for code in codes:
+                recode[code] = position
+        return Factor(
+            self.name,
+            tuple([label for label, _ in categories]),
+            np.array(recode, np.int16).take(self.codes),
+            coded_as=tuple([self.numbers[codes[0]] for _, codes in categories]) if self.numbers else (),
+        )
+
+    def _label(self, codes: list[int], counts: list[float], notes: list[str]) -> str:
+        text = self.texts[codes[0]]
+        if len(codes) > 1:
+            written = [self.texts[code] for code in sorted(codes, key=lambda code: (-counts[code], self.texts[code]))]
+            text = written[0]
+            notes.append(f"In {self.name!r}, {listing(written)} were read as one category.")
+        label = tidy(text)
+        is_number = label[-1:].isdigit() and as_number(label) is not None
+        return key(label) if is_number and not re.match("0[0-9]", label) else label  # 1.0 is 1, but 01 stays
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Cells as numbers, in the type that they were stored in."""
+
+    name: str
+    values: NDArray[Any]
+    gaps: Bools | None = None
+    value_labels: Mapping[float, str] = field(default_factory=dict)
+    text: pl.Series | None = None  # the cells as written, kept while any is not a number; its value is NaN
+
+    def take(self, rows: Ints) -> "Measured":
+        values = self.values[rows]
+        text = self.text.gather(rows) if self.text is not None and np.isnan(values).any() else None
+        return Measured(self.name, values, None, self.value_labels, text)
+
+    def coded(self) -> Coded:
+        if self.text is not None:
+            return Coded(self.name, *_text_codes(self.name, self.text))
+        codes, distinct = _distinct(self.name, self.values)
+        texts = [number_label(value) for value in distinct]
+        if not self.value_labels:
+            return Coded(self.name, codes, texts, declared=True)
+        numbers = distinct.astype(float).tolist()
+        labels = [tidy(self.value_labels.get(number, "")) or text for number, text in zip(numbers, texts, strict=True)]
+        keys = [key(label) for label in labels]
+        for i, text in enumerate(texts):
+            if keys.count(keys[i]) > 1:  # different codes stay different categories
+                labels[i] += f" ({text})"
+        return Coded(self.name, codes, labels, numbers=numbers, declared=True)
+
+    def is_words(self) -> bool:
+        """Whether the cells are categories, as opposed to numbers with some stray text."""
+        if self.text is None:
+            return False
+        stray = np.isnan(self.values)
+        words = self.text.filter(stray).unique()
+        if words.str.strip_chars().str.contains(numerals.AMBIGUOUS).any():
+            return False
+        return len(words) >= len(np.unique(self.values[~stray]))
+
+    def span(self, rows: Rows, remedy: str = "") -> tuple[float, float]:
+        """The least and greatest value, once every cell is known to be a finite number."""
+        low, high = float(self.values.min()), float(self.values.max())
+        if math.isfinite(low) and math.isfinite(high):
+            return low, high
+        row = int(np.isfinite(self.values).argmin())
+        cell = tidy(self.text[row]) if self.text is not None else str(self.values[row])
+        where = f"Column {self.name!r} has {cell[:60]!r} in {rows.describe(row)}"
+        if re.match(numerals.AMBIGUOUS, cell):
+            raise MaihdaError(
+                f"{where}, where the mark may separate decimals or thousands. "
+                "Set `decimal` to the file's decimal mark, '.' or ','."
+            )
+        raise MaihdaError(f"{where}, where a finite number is needed. Correct it, or list it in `missing`{remedy}.")
+
+    def refuse(self, wrong: Bools, rows: Rows, reason: str) -> None:
+        if wrong.any():
+            row = int(wrong.argmax())
+            value = number_label(self.values[row])
+            raise MaihdaError(f"Column {self.name!r} has {value} in {rows.describe(row)}, but {reason}.")
+
+    def floats(self) -> Floats:
+        return self.values.astype(np.float64, copy=False)
+
+
+Column = Coded | Measured
+
+
+def too_many_categories(name: str, count: int) -> MaihdaError:
+    return MaihdaError(
+        f"Column {name!r} has {count:,} different values, and the limit is {MAX_CATEGORIES} categories. "
+        "Merge some, cut numbers into groups with `bins`, or check that this is the column you meant."
+    )
+
+
+@dataclass(frozen=True)
+class CellReader:
+    """Finds one column's gaps, and reads its other cells."""
+
+    name: str
+    missing: tuple[Value, ...]
+    decimal: str | None
+    likely_decimal: str | None
+    notes: list[str]
+
+    def read(self, raw: RawColumn, *, as_numbers: bool) -> Column:
+        """Numbers are always Measured. Text is Coded unless it is wanted `as_numbers`."""
+        series, dtype = raw.series, raw.series.dtype
+        if isinstance(dtype, (pl.Categorical, pl.Enum, pl.String)):
+            return self._numerals(series.cast(pl.String)) if as_numbers else self._words(raw)
+        if dtype.is_numeric():
+            return self._numbers(series, raw.value_labels)
+        if isinstance(dtype, pl.Boolean):
+            return self._numbers(series.cast(pl.UInt8), {0: "False", 1: "True"})
+        if isinstance(dtype, pl.Null) or (isinstance(dtype, (pl.Date, pl.Datetime, pl.Time)) and not as_numbers):
+            return self.read(RawColumn(series.cast(pl.String)), as_numbers=as_numbers)
+        raise MaihdaError(f"Column {self.name!r} holds {dtype.base_type()} values. Convert it to numbers or text.")
+
+    def _gap_texts(self, texts: Sequence[str]) -> list[int]:
+        """Which of some distinct texts stand for a missing value."""
+        codes = {key(str(code)) for code in self.missing}
+        found = []
+        for position, text in enumerate(texts):
+            stripped = text.strip()
+            if stripped in GAPS or stripped in OTHER_GAPS or (codes and key(text) in codes):
+                found.append(position)
+        return found
+
+    def _note_gaps(self, texts: Sequence[str]) -> None:
+        if unusual := sorted({text.strip() for text in texts} & OTHER_GAPS):
+            self.notes.append(f"In {self.name!r}, {listing(unusual)} was read as a missing value.")
+
+    def _words(self, raw: RawColumn) -> Coded:
+        codes, texts = _text_codes(self.name, raw.series)
+        gaps = None
+        if gap_codes := self._gap_texts(texts):
+            is_gap = np.zeros(len(texts), bool)
+            is_gap[gap_codes] = True
+            gaps = is_gap.take(codes)
+            self._note_gaps([texts[code] for code in gap_codes if texts[code] and (codes == code).any()])
+        return Coded(self.name, codes, texts, gaps, (), raw.declared, raw.ordered)
+
+    def _numbers(self, series: pl.Series, value_labels: Mapping[float, str]) -> Measured:
+        if isinstance(series.dtype, (pl.Decimal, pl.Int128, pl.UInt128, pl.Float16)):
+            series = series.cast(pl.Float64)
+        gaps = None
+        if series.dtype.is_float():
+            values = series.to_numpy()
+            gaps = np.isnan(values)
+        elif series.null_count():
+            values, gaps = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
+        else:
+            values = series.to_numpy()
+        return Measured(self.name, values, self._with_missing_codes(gaps, values, value_labels), value_labels)
+
+    def _with_missing_codes(
+        self, gaps: Bools | None, values: NDArray[Any], value_labels: Mapping[float, str]
+    ) -> Bools | None:
+        for code in self.missing:
+            numbers = [number for number, label in value_labels.items() if key(label) == key(str(code))]
+            number = as_number(code) if isinstance(code, str) else code
+            for value in numbers if number is None else [number]:
+                gaps = values == value if gaps is None else gaps | (values == value)
+            if isinstance(code, str) and key(code) in ("inf", "-inf"):
+                gaps = (values == float(code)) | (False if gaps is None else gaps)
+        return gaps
+
+    def _numerals(self, text: pl.Series) -> Measured:
+        numbers = text.cast(pl.Float64, strict=False)
+        is_point = (self.decimal or self.likely_decimal) == "."
+        if numbers.null_count() == text.null_count() and (is_point or not text.str.contains(".", literal=True).any()):
+            return self._numbers(numbers, {})
+        distinct = text.drop_nulls().unique()
+        parsed = numerals.parse(distinct.str.strip_chars(), self.decimal, self.likely_decimal)
+        words = distinct.filter(parsed.is_null())
+        if len(words) > MAX_SPELLINGS:
+            words = words.filter(words.str.strip_chars().is_in([*GAPS, *OTHER_GAPS, *map(str, self.missing)]))
+        gap_words = words.gather(self._gap_texts(words.to_list())).to_list()
+        self._note_gaps(gap_words)
+        values = text.replace_strict(distinct, parsed, default=None, return_dtype=pl.Float64)
+        column = self._numbers(values, {})
+        stray = (values.is_null() & ~text.is_in(gap_words)).fill_null(False).to_numpy()
+        if column.gaps is None or not stray.any():
+            return column
+        return replace(column, gaps=column.gaps & ~stray, text=text)
+
+
+def _text_codes(name: str, series: pl.Series) -> tuple[Ints, list[str]]:
+    """Each cell's position in a list of texts, in which null is the empty text."""
+    if isinstance(series.dtype, pl.String):
+        series = series.cast(pl.Categorical(pl.Categories.random()))  # its own mapping, so that codes are dense
+    dtype, has_nulls = series.dtype, series.null_count() > 0
+    if series.null_count() == len(series):
+        return np.zeros(len(series), np.uint8), [""]
+    physical = series.to_physical()
+    codes, distinct = _distinct(name, (physical.fill_null(strategy="min") if has_nulls else physical).to_numpy())
+    assert isinstance(dtype, (pl.Categorical, pl.Enum))
+    texts = [str(dtype.categories[code]) for code in distinct.tolist()]
+    if has_nulls:
+        codes = np.where(series.is_null().to_numpy(), np.int16(len(texts)), codes)
+        texts.append("")
+    return codes, texts
+
+
+def _distinct(name: str, values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """Codes into an ascending array that holds every value, and perhaps others between them."""
+    low, high = values.min(), values.max()
+    if float(high) - float(low) < _NARROW_SPAN and (values.dtype.kind != "f" or (values == np.rint(values)).all()):
+        codes = np.subtract(values, low, out=np.empty(len(values), np.uint8), casting="unsafe")
+        return codes, np.arange(int(low), int(high) + 1, dtype=values.dtype)
+    distinct = pl.Series(values).unique().sort().to_numpy()
+    if len(distinct) > MAX_SPELLINGS:
+        raise too_many_categories(name, len(distinct))
+    return np.searchsorted(distinct, values).astype(np.int16), distinct

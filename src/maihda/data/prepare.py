@@ -1,0 +1,159 @@
+"""From a user's data to the one sample that every model uses, and from new rows to that sample's coding."""
+
+import numpy as np
+
+from maihda.arrays import Bools, Floats, Ints
+from maihda.data import bins
+from maihda.data.columns import CellReader, Coded, Column, Measured, Rows
+from maihda.data.labels import as_number
+from maihda.data.outcome import counts, make_outcome
+from maihda.data.predictors import find_category, make_covariate, make_strata
+from maihda.data.read import read
+from maihda.data.sample import Factor, Sample
+from maihda.data.table import RawColumn, Request, Table
+from maihda.errors import MaihdaError, unknown
+from maihda.spec import Spec
+
+
+def prepare(data: object, spec: Spec) -> Sample:
+    """Read the used columns, choose the complete rows, and only then check and code them."""
+    categorical = tuple([name for name in spec.strata + spec.categorical if name not in spec.bins])
+    table = read(data, Request(spec.columns, categorical=categorical, encoding=spec.encoding, collapse=True))
+    if spec.decimal and all(raw.series.dtype.is_numeric() for raw in table.columns.values()):
+        raise MaihdaError("`decimal` has no effect, because these columns are stored as numbers. Remove it.")
+    notes = list(table.notes)
+    columns = {
+        name: _cell_reader(name, table, spec, notes).read(raw, as_numbers=_wants_numbers(name, raw, spec))
+        for name, raw in table.columns.items()
+    }
+
+    kept, exclusions = _choose_rows(columns, table, spec)
+    rows, repeats = Rows(table.describe_row, notes), table.repeats
+    if kept is not None:
+        columns = {name: column.take(kept) for name, column in columns.items()}
+        rows.describe = lambda index: table.describe_row(int(kept[index]))
+        repeats = None if repeats is None else repeats[kept]
+
+    frequency = counts(_measured(columns[spec.frequency]), rows) if spec.frequency else None
+    frequency = _product(frequency, None if repeats is None else repeats.astype(np.float64))
+    trials = counts(_measured(columns[spec.trials]), rows) if spec.trials else None
+    exposure = _exposure(_measured(columns[spec.exposure]), rows) if spec.exposure else None
+    rows.weights = _product(frequency, trials)
+    outcome = make_outcome(columns[spec.outcome], spec, rows, trials, exposure)
+    stratum, dimensions = make_strata([columns[name] for name in spec.strata], spec, rows)
+    covariates = tuple([make_covariate(columns[name], spec, rows) for name in spec.covariates])
+    rows_read = len(table) if table.repeats is None else int(table.repeats.sum())
+    return Sample(
+        outcome, frequency, stratum, dimensions, covariates, rows_read, exclusions, tuple(notes), table.source
+    )
+
+
+def encode(data: object, spec: Spec, sample: Sample) -> tuple[list[Ints], list[Floats | Ints | None]]:
+    """New rows in the sample's coding: each dimension's codes, and each covariate's values or codes if it is there."""
+    table = read(data, Request(spec.strata, optional=spec.covariates, encoding=spec.encoding, strict=False))
+    rows = Rows(table.describe_row, [])
+
+    def complete(name: str, as_numbers: bool) -> Column:
+        column = _cell_reader(name, table, spec, []).read(table.columns[name], as_numbers=as_numbers)
+        if column.gaps is not None and column.gaps.any():
+            where = rows.describe(int(column.gaps.argmax()))
+            raise MaihdaError(f"Column {name!r} has no value in {where}. A prediction needs one in every row.")
+        return column
+
+    def categories(factor: Factor) -> Ints:
+        column = complete(factor.name, as_numbers=bool(factor.edges))
+        if isinstance(column, Measured) and factor.edges and not _has_bin_labels(column, factor):
+            column.span(rows, ", or give the label of one of the groups")
+            column = bins.cut(column, factor.edges)
+        return _match(column.coded(), factor, rows)
+
+    covariates: list[Floats | Ints | None] = []
+    for covariate in sample.covariates:
+        if covariate.name not in table.columns:
+            covariates.append(None)
+        elif isinstance(covariate, Factor):
+            covariates.append(categories(covariate))
+        else:
+            column = _measured(complete(covariate.name, as_numbers=True))
+            column.span(rows)
+            covariates.append(column.floats())
+    return [categories(dimension) for dimension in sample.dimensions], covariates
+
+
+def _cell_reader(name: str, table: Table, spec: Spec, notes: list[str]) -> CellReader:
+    return CellReader(name, spec.missing_codes(name), spec.decimal, table.likely_decimal, notes)
+
+
+def _wants_numbers(name: str, raw: RawColumn, spec: Spec) -> bool:
+    """Whether text in this column should be read as numbers where it can be."""
+    if name in spec.bins:
+        return True
+    if name in spec.strata or name in spec.categorical:
+        return False
+    if name in spec.covariates:
+        return not raw.is_categorical
+    if name != spec.outcome or spec.trials or spec.implied_family not in (None, "binomial", "ordinal"):
+        return True
+    return not (spec.event or spec.order or raw.declared)
+
+
+def _choose_rows(
+    columns: dict[str, Column], table: Table, spec: Spec
+) -> tuple[Ints | None, tuple[tuple[str, int], ...]]:
+    """The rows to keep (None for all), and how many were dropped for each reason."""
+    reasons = [(f"missing {name}", column.gaps) for name, column in columns.items()]
+    if spec.frequency:
+        reasons.append((f"{spec.frequency} is 0", _measured(columns[spec.frequency]).values == 0))
+    if size := spec.trials or spec.exposure:  # events in no trials or no time are kept, to be refused
+        is_empty = (_measured(columns[size]).values == 0) & (_measured(columns[spec.outcome]).values == 0)
+        reasons.append((f"{size} is 0", is_empty))
+    dropped: Bools | None = None
+    exclusions = []
+    for reason, applies in reasons:
+        if applies is not None and applies.any():
+            new = applies if dropped is None else applies & ~dropped
+            dropped = new if dropped is None else dropped | new
+            if count := int(np.count_nonzero(new) if table.repeats is None else table.repeats[new].sum()):
+                exclusions.append((reason, count))
+    if dropped is None:
+        return None, ()
+    if dropped.all():
+        account = "; ".join(f"{reason}: {count:,}" for reason, count in exclusions)
+        raise MaihdaError(f"No rows are left to analyse ({account}). Check these columns, and `missing`.")
+    return np.flatnonzero(~dropped), tuple(exclusions)
+
+
+def _measured(column: Column) -> Measured:
+    assert isinstance(column, Measured)  # as is every column that was read as numbers
+    return column
+
+
+def _exposure(column: Measured, rows: Rows) -> Floats:
+    if column.span(rows)[0] <= 0:
+        column.refuse(column.values <= 0, rows, "an exposure must be above zero. Correct it, or list it in `missing`")
+    return column.floats()
+
+
+def _product(first: Floats | None, second: Floats | None) -> Floats | None:
+    return second if first is None else first if second is None else first * second
+
+
+def _has_bin_labels(column: Measured, factor: Factor) -> bool:
+    return column.text is not None and find_category(factor, column.text[0]) is not None
+
+
+def _match(column: Coded, factor: Factor, rows: Rows) -> Ints:
+    recode = np.zeros(len(column.texts), np.intp)
+    present, first_rows = np.unique(column.codes, return_index=True)
+    for row, code in sorted(zip(first_rows.tolist(), present.tolist(), strict=True)):
+        text = column.texts[code]
+        found = find_category(factor, text)
+        if found is None and column.numbers and all(as_number(label) is not None for label in factor.labels):
+            found = find_category(factor, column.numbers[code])  # labelled now, but bare numbers in the fit
+        if found is None:
+            problem = unknown("such category as", text, factor.labels)
+            raise MaihdaError(
+                f"Column {factor.name!r} does not match the analysed data in {rows.describe(row)}. {problem}"
+            )
+        recode[code] = found
+    return recode[column.codes]

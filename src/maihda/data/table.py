@@ -1,0 +1,94 @@
+"""The used columns of a file or frame, as read and before any cleaning."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from maihda.arrays import Ints
+from maihda.data.labels import fold
+from maihda.errors import MaihdaError, unknown
+
+PROBE_ROWS = 250_000  # a longer source is streamed to its distinct rows, if this many show that it collapses
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader is asked for."""
+
+    names: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()  # known to hold categories, which a reader may exploit
+    encoding: str | None = None
+    collapse: bool = False
+    strict: bool = True  # refuse an `encoding` that this source has no use for
+
+    def locate(self, header: Sequence[str]) -> dict[str, int]:
+        """Each wanted column's position. An exact name wins; else letter case and stray spaces are ignored."""
+        found: dict[str, int] = {}
+        for name in self.names + self.optional:
+            matches = [i for i, title in enumerate(header) if title == name]
+            matches = matches or [i for i, title in enumerate(header) if fold(title) == fold(name)]
+            if len(matches) > 1:
+                raise MaihdaError(f"The data have {len(matches)} columns called {name!r}. Give each its own name.")
+            if not matches:
+                if name in self.optional:
+                    continue
+                raise unknown("column", name, [title.strip() for title in header if title.strip()])
+            if matches[0] in found.values():
+                raise MaihdaError(f"Column {header[matches[0]]!r} is named twice. A column has one role: name it once.")
+            found[name] = matches[0]
+        return found
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    series: pl.Series
+    value_labels: Mapping[float, str] = field(default_factory=dict)
+    is_categorical: bool = False  # stored as categories, even if they look like numbers
+    declared: bool = False  # an Enum's categories are in an order that the user chose
+    ordered: bool = False  # and that order runs from low to high
+
+    @classmethod
+    def of(cls, series: pl.Series) -> "RawColumn":
+        is_enum = isinstance(series.dtype, pl.Enum)
+        return cls(series, {}, is_enum or isinstance(series.dtype, pl.Categorical), declared=is_enum, ordered=is_enum)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of one length, under the names that were asked for."""
+
+    columns: Mapping[str, RawColumn]
+    repeats: Ints | None = None  # if collapsed, how many rows of the source each row stands for
+    first_rows: Ints | None = None  # and the first of them, ascending
+    line_of: Callable[[int], int] | None = None  # from a row of the source to its line in a text file
+    likely_decimal: str | None = "."  # what the source as a whole suggests
+    notes: tuple[str, ...] = ()
+    source: str | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())).series)
+
+    def describe_row(self, index: int) -> str:
+        row = index if self.first_rows is None else int(self.first_rows[index])
+        return f"row {row + 1}" + (f" (line {self.line_of(row)} of the file)" if self.line_of else "")
+
+
+def collect(query: pl.LazyFrame, request: Request) -> Table:
+    """Run a query of the used columns. A long one with few distinct rows is never held whole."""
+    if not request.collapse:
+        return _table(query.collect())
+    head = query.head(PROBE_ROWS).collect(engine="streaming")
+    if head.height < PROBE_ROWS:
+        return _table(head)
+    if any(dtype.is_nested() or dtype.is_object() for dtype in head.dtypes) or head.n_unique() > PROBE_ROWS // 2:
+        return _table(query.collect())
+    row, repeats = (max(head.columns, key=len) + suffix for suffix in (" row", " repeats"))  # never a user's name
+    groups = query.with_row_index(row).group_by(head.columns).agg(pl.col(row).min(), pl.len().alias(repeats))
+    *columns, first_rows, counts = groups.collect(engine="streaming").sort(row).get_columns()
+    return Table(_table(pl.DataFrame(columns)).columns, counts.to_numpy().astype("int64"), first_rows.to_numpy())
+
+
+def _table(frame: pl.DataFrame) -> Table:
+    return Table({series.name: RawColumn.of(series) for series in frame.get_columns()})
