@@ -16,16 +16,20 @@ def number_groups(columns: Iterable[tuple[Ints, int]]) -> tuple[Ints, Ints]:
 
     Returns each row's group, and one row of each group.
     """
-    key, size = np.zeros(0, np.intp), 0
+    key: Ints = np.zeros(0, np.intp)
+    size = 0
     for codes, categories in columns:
-        if not size:
-            key, size = codes.astype(np.intp), categories
-            continue
         if size * categories >= 2**62:
             key, size = _renumber(key, size)
-        key *= categories
-        key += codes
-        size *= categories
+        span = max(size, 1) * categories
+        narrowest = np.int16 if span < 2**15 else np.int32 if span < 2**31 else np.intp  # less memory to pass over
+        if size:
+            key = key.astype(narrowest, copy=False)
+            key *= categories
+            key += codes
+        else:
+            key = codes.astype(narrowest)
+        size = span
     key, size = _renumber(key, size)
     example = np.empty(size, np.intp)
     example[key] = np.arange(len(key))
@@ -38,11 +42,12 @@ def number_values(values: Floats) -> tuple[Ints, int]:
     return codes, len(distinct)
 
 
-def _renumber(key: NDArray[np.intp], size: int) -> tuple[NDArray[np.intp], int]:
+def _renumber(key: Ints, size: int) -> tuple[NDArray[np.intp], int]:
+    key = key.astype(np.intp, copy=False)
     if size > 8 * len(key) + 2**16:  # a table of all possible keys would cost more than a sort
         distinct, key = np.unique(key, return_inverse=True)
         return key, len(distinct)
     seen = np.zeros(size, bool)
     seen[key] = True
     rank = np.cumsum(seen) - 1
-    return (key if rank[-1] == size - 1 else rank[key]), int(rank[-1]) + 1
+    return (key if rank[-1] == size - 1 else rank.take(key)), int(rank[-1]) + 1

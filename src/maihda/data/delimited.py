@@ -203,7 +203,8 @@ def _rewrite(text: _Text, header: _Header, used: list[int], notes: list[str]) ->
     """The used cells of an irregular file as regular CSV, with each row's line. Ragged rows are refused."""
     width = len(header.names)
     named = max(i for i, name in enumerate(header.names) if name.strip()) + 1
-    output, lines = io.StringIO(), []
+    output = io.StringIO()
+    lines: list[int] = []
     writer = csv.writer(output, quoting=csv.QUOTE_ALL)
     remark, after_blank, row_width = None, False, 0
     for line, cells in text.records(header.separator, header.last_line):
