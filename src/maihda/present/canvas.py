@@ -5,7 +5,7 @@ Positions are computed and collections preferred, because layout engines and man
 
 import math
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,7 @@ DARK, MID, PALE, ACCENT, GREY = "#17466e", "#8fb0cc", "#e9edf1", "#c85200", "#6b
 ROW = 0.125  # inches for a category of the matrix
 MOST_DOTS = 600  # more strata than this are finer than print
 _MOST_ROWS = 48
-MOST_VECTORS = 1_000
+MOST_VECTORS = 1_000  # more points than this become pixels, to keep files small
 _LABEL_SIZE = 7.0
 
 
@@ -35,7 +35,8 @@ def font(size: float = 8, **more: Any) -> dict[str, Any]:
 def page(overview: Overview, height: float) -> "Figure":
     from matplotlib.figure import Figure
 
-    figure = Figure((WIDTH, height + (0 if overview.converged else 0.25)), dpi=200, layout="none")
+    figure = Figure((WIDTH, height + (0 if overview.converged else 0.25)), dpi=200)
+    figure.set_layout_engine("none")
     if not overview.converged:
         figure.text(0.5, 0.99, NOT_CONVERGED, **font(ha="center", va="top", color=ACCENT, weight="bold"))
     return figure
@@ -54,18 +55,20 @@ def panel(figure: "Figure", left: float, bottom: float, width: float, height: fl
     return axes
 
 
-def axis_label(text: str, inches: float) -> str:
-    return textwrap.fill(text, int(inches * 15), max_lines=2, placeholder="…")
-
-
-def points(axes: "Axes", x: Floats, y: Floats, **style: Any) -> None:
-    axes.plot(x, y, linestyle="none", rasterized=len(x) > MOST_VECTORS, **style)
+def axis_label(text: str, unit: str, inches: float) -> str:
+    """At most two lines. The unit is never cut."""
+    width, unit = int(inches * 16), f"({unit})" if unit else ""
+    if len(text) + len(unit) < width:
+        return f"{text} {unit}".strip()
+    first, *rest = textwrap.wrap(text, width)
+    return first + "\n" + f"{_short(' '.join(rest), width - len(unit))} {unit}".strip()
 
 
 def whiskers(axes: "Axes", x: Floats, low: Floats, high: Floats, **style: Any) -> None:
-    """Vertical lines, drawn as one broken line."""
-    heights = np.column_stack([low, high, np.full(len(x), np.nan)]).ravel()
-    axes.plot(np.repeat(x, 3), heights, solid_capstyle="butt", rasterized=len(x) > MOST_VECTORS, **style)
+    """Vertical lines, drawn as a few broken lines. Just one could be too long to turn into pixels."""
+    for part in np.array_split(np.arange(len(x)), 1 + len(x) // 5_000):
+        heights = np.column_stack([low[part], high[part], np.full(len(part), np.nan)]).ravel()
+        axes.plot(np.repeat(x[part], 3), heights, solid_capstyle="butt", **style)
 
 
 def matrix_dimensions(overview: Overview) -> list[Dimension]:
@@ -89,10 +92,12 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
     from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
 
     figure, count = axes.figure, len(strata)
-    downward = Affine2D().scale(1, -ROW) + figure.dpi_scale_trans + ScaledTranslation(0, 0, axes.transAxes)
+    corner = cast("Affine2D", axes.transAxes)
+    downward = Affine2D().scale(1, -ROW) + figure.dpi_scale_trans + ScaledTranslation(0, 0, corner)
     by_stratum = blended_transform_factory(axes.transData, downward)
     by_width = blended_transform_factory(axes.transAxes, downward)
-    marks, rows, row = [], [], 0.9
+    rows: list[float] = []
+    marks, row = [], 0.9
     for dimension in dimensions:
         label = font(_LABEL_SIZE, transform=by_width, ha="right", va="center")
         figure.text(-0.008, row, _short(dimension.name), weight="bold", **label)
@@ -103,7 +108,7 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
         rows.extend(own)
         row = own[-1] + 1
 
-    def boxes(corners: list[tuple[float, float, float]], colours: Any) -> None:
+    def boxes(corners: list[tuple[Any, Any, float]], colours: Any) -> None:
         shapes = [[(a, y - 0.42), (b, y - 0.42), (b, y + 0.42), (a, y + 0.42)] for a, b, y in corners]
         collection = PolyCollection(shapes, facecolors=colours, linewidths=0, transform=by_stratum, clip_on=False)
         axes.add_collection(collection, autolim=False)
@@ -113,12 +118,15 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
     if count <= MOST_DOTS:
         pitch = 72 * axes.get_position().width * WIDTH / (right - left)
         x, y = np.tile(np.arange(count, dtype=float), len(marks)), np.concatenate(marks)
-        common = {"color": DARK, "transform": by_stratum, "clip_on": False}
+        common: dict[str, Any] = {"color": DARK, "transform": by_stratum, "clip_on": False}
         if pitch >= 3:
+            top = -axes.bbox.height / figure.dpi / ROW
+            ends = np.full(count, top), np.full(count, rows[-1])
+            guide = common | {"color": "#dde3e9", "linewidth": 0.4, "zorder": 1}  # leads the eye down to the dots
+            whiskers(axes, x[:count], *ends, scaley=False, **guide)
             axes.plot(x, y, "o", markersize=min(5, 0.8 * pitch), markeredgewidth=0, **common)
         else:
-            heights = np.column_stack([y - 0.42, y + 0.42, np.full(len(x), np.nan)]).ravel()
-            axes.plot(np.repeat(x, 3), heights, linewidth=0.9 * pitch, solid_capstyle="butt", snap=False, **common)
+            whiskers(axes, x, y - 0.42, y + 0.42, linewidth=0.9 * pitch, snap=False, **common)
         return
     run = math.ceil(count / 60)  # shade runs of neighbouring strata by the share that has the category
     starts = np.arange(0, count, run)
@@ -128,7 +136,7 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
     boxes(corners, [to_rgba(DARK, share) for share in np.concatenate(shares)])
 
 
-def _short(label: str) -> str:
+def _short(label: str, most: int = 36) -> str:
     """Cut from the middle, since long labels tend to differ at their ends."""
     label = " ".join(label.split())
-    return label if len(label) <= 36 else f"{label[:20]}…{label[-15:]}"
+    return label if len(label) <= most else f"{label[: most // 2]}…{label[1 - most // 2 :]}"

@@ -26,7 +26,8 @@ class Style:
             return f"<{self.floor}"
         scaled = value * self.factor
         notation = "e" if abs(scaled) >= 1e12 else "f"
-        return f"{scaled:{'+' * self.signed}z,.{self.decimals}{notation}}"
+        sign = "+" if self.signed and abs(scaled) > 1e-12 else "z"  # -0.0 says on which side of zero a limit lies
+        return f"{scaled:{sign},.{self.decimals}{notation}}"
 
     def text(self, estimate: float, conf_low: float | None = None, conf_high: float | None = None) -> str:
         return " ".join(filter(None, self.parts(estimate, conf_low, conf_high)))
@@ -113,7 +114,7 @@ class Section:
 @dataclass(frozen=True)
 class Document:
     title: str
-    description: tuple[str, ...]
+    description: str
     warnings: tuple[str, ...]  # to be shown wherever any of the results is
     findings: tuple[Finding, ...]
     tables: tuple[Table, ...]

@@ -43,8 +43,8 @@ def splits_between(result: Protected) -> bool:
 def variance(result: Protected) -> "Figure":
     bars = [("All variation", "Between strata", "Within strata", wording.measure(result, "vpc", "null"))]
     if splits_between(result):
-        pcv = wording.measure(result, "pcv", "adjusted")
-        bars.append(("Variation\nbetween strata", capital(wording.fixed_part(result)), "Interactions", pcv))
+        pcv, rest = wording.measure(result, "pcv", "adjusted"), "The rest" if result.spec.effects else "Interactions"
+        bars.append(("Variation\nbetween strata", capital(wording.fixed_part(result)), rest, pcv))
     height = 0.75 * len(bars)
     figure = canvas.page(result.overview, height + 0.6)
     axes = canvas.panel(figure, 1.15, 0.5, WIDTH - 1.35, height)
@@ -68,8 +68,8 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
     # A small stratum stands at its additive prediction, so that its place says nothing of its own data.
     table = result.strata(model=model, scale=scale)
     table = table.sort(pl.coalesce("estimate", "expected"), nulls_last=True, maintain_order=True)
-    factor, label = _units(result, scale, capital(wording.quantity(overview)), "%")
-    figure, axes = _ranked(result, table, label, table["expected"].null_count())
+    factor, unit = _units(result, scale, "%")
+    figure, axes = _ranked(result, table, capital(wording.quantity(overview)), unit, table["expected"].null_count())
     _estimates(axes, table, factor, ~table["suppressed"], _with_intervals(result, wording.MODELS[model]))
     small = table["suppressed"] & table["expected"].is_not_null()
     if small.any():
@@ -82,8 +82,8 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
 
 def interactions(result: Protected, scale: str = "outcome") -> "Figure":
     table = result.interactions(scale=scale).sort("estimate", nulls_last=True, maintain_order=True)
-    factor, label = _units(result, scale, f"Interaction in {wording.quantity(result.overview)}", "percentage points")
-    figure, axes = _ranked(result, table, label, result.hidden)
+    factor, unit = _units(result, scale, "percentage points")
+    figure, axes = _ranked(result, table, f"Interaction in {wording.quantity(result.overview)}", unit, result.hidden)
     axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
     flagged = table["flagged"].fill_null(False)
     _estimates(axes, table, factor, ~table["suppressed"] & ~flagged, _with_intervals(result, "Adjusted model"))
@@ -95,22 +95,22 @@ def interactions(result: Protected, scale: str = "outcome") -> "Figure":
 
 def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     table = result.strata(model=model).filter(~pl.col("suppressed")).sort("n", descending=True, maintain_order=True)
-    factor, label = _units(result, "outcome", wording.quantity(result.overview), "%")
+    factor, unit = _units(result, "outcome", "%")
     side = 3.4
     figure = canvas.page(result.overview, side + 0.8)
     axes = canvas.panel(figure, (WIDTH - side) / 2, 0.65, side, side)
     simple, shrunken = (factor * _numbers(table[name]) for name in ("observed", "estimate"))
     if len(table):
         area = np.clip(8_000 / len(table), 6, 130) * _numbers(table["n"]) / table["n"][0] + 3
-        style = {"facecolors": MID + "99", "edgecolors": DARK, "linewidths": 0.5}
-        axes.scatter(simple, shrunken, area, rasterized=len(table) > canvas.MOST_VECTORS, **style)  # type: ignore[arg-type]
+        style: dict[str, Any] = {"facecolors": MID + "99", "edgecolors": DARK, "linewidths": 0.5}
+        axes.scatter(simple, shrunken, area, rasterized=len(table) > canvas.MOST_VECTORS, **style)
     ends = (*axes.get_xlim(), *axes.get_ylim())
     limits = min(ends), max(ends)
     axes.plot(limits, limits, color=GREY, linewidth=0.7, linestyle="--", zorder=0)
     axes.set(xlim=limits, ylim=limits)
     axes.locator_params(nbins=6)
-    axes.set_xlabel(canvas.axis_label(f"Simple {label}", WIDTH), **font())
-    axes.set_ylabel(canvas.axis_label(f"{wording.MODELS[model]}'s {label}", side), **font())
+    axes.set_xlabel(canvas.axis_label(f"Observed {wording.quantity(result.overview)}", unit, WIDTH), **font())
+    axes.set_ylabel(canvas.axis_label(f"Shrunken estimate, {model} model", unit, side), **font())
     return figure
 
 
@@ -124,12 +124,12 @@ def matrix_key(result: Protected) -> str:
     return wording.sentences(key if shown else "", f"Too many categories to show: {left_out}." if left_out else "")
 
 
-def _units(result: Protected, scale: str, label: str, percent: str) -> tuple[int, str]:
-    """What to multiply the values by, and the axis label."""
+def _units(result: Protected, scale: str, percent: str) -> tuple[int, str]:
+    """What to multiply the values by, and their unit."""
     link = result.overview.link
     if scale == "link" and link != "identity":
-        return 1, f"{label} ({link} scale)"
-    return (100, f"{label} ({percent})") if wording.is_probability(result.overview) else (1, label)
+        return 1, f"{link} scale"
+    return (100, percent) if wording.is_probability(result.overview) else (1, "")
 
 
 def _with_intervals(result: Protected, text: str) -> str:
@@ -141,7 +141,7 @@ def _numbers(column: pl.Series) -> Floats:
     return column.cast(pl.Float64).to_numpy()
 
 
-def _ranked(result: Protected, table: pl.DataFrame, label: str, hidden: int) -> tuple["Figure", "Axes"]:
+def _ranked(result: Protected, table: pl.DataFrame, label: str, unit: str, hidden: int) -> tuple["Figure", "Axes"]:
     """Empty axes with a place for each row of `table`, above their identities. The last `hidden` have no value."""
     dimensions = canvas.matrix_dimensions(result.overview)
     margin, below = canvas.matrix_size(dimensions)
@@ -152,7 +152,7 @@ def _ranked(result: Protected, table: pl.DataFrame, label: str, hidden: int) -> 
     axes.locator_params(axis="y", nbins=6)
     axes.grid(axis="y", color=PALE, linewidth=0.6)
     axes.set_axisbelow(True)
-    axes.set_ylabel(canvas.axis_label(label, height), **font())
+    axes.set_ylabel(canvas.axis_label(label, unit, height), **font())
     if hidden:
         key = f"Fewer than {result.min_cell} people: hidden"
         axes.axvspan(count - hidden - 0.5, count - 0.5, color="#dddddd", linewidth=0, label=key)
@@ -175,15 +175,17 @@ def _estimates(
     x = _numbers(chosen.arg_true())
     estimate, low, high = (factor * _numbers(table[c].filter(chosen)) for c in ("estimate", "conf_low", "conf_high"))
     size = float(np.clip(260 / len(table), 1.6, 5))
-    canvas.whiskers(axes, x, low, high, color=line, linewidth=size / 3)
-    if marker != "o":  # the exceptions must stand out among hundreds
-        size = max(size, 3.2 if len(table) <= canvas.MOST_VECTORS else 2)
+    dense = len(table) > canvas.MOST_VECTORS
+    depth = -0.5 if marker == "x" else 0  # predictions for hidden strata must not cover the estimates
+    canvas.whiskers(axes, x, low, high, color=line, linewidth=size / 3, rasterized=dense, zorder=2 + depth)
+    if marker != "o" and not dense:  # the exceptions must stand out among hundreds
+        size = max(size, 3.2)
     edge = 0.8 if marker == "x" else 0
-    canvas.points(axes, x, estimate, marker=marker, ms=size, mew=edge, color=colour, label=key, zorder=3)
+    axes.plot(x, estimate, marker, ms=size, mew=edge, color=colour, label=key, rasterized=dense, zorder=3 + depth)
 
 
 def _legend(axes: "Axes") -> None:
-    where = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
+    where: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
     legend = axes.legend(ncols=3, frameon=False, fontsize=7, handlelength=1, columnspacing=1.2, **where)
     for handle in legend.get_lines():
         handle.set_markersize(4.5)

@@ -38,13 +38,15 @@ def _templates() -> "Environment":
 
 def _svg(figure: Figure) -> str:
     import matplotlib
-    from matplotlib.backends.backend_svg import FigureCanvasSVG
 
     drawing, text = figure.draw(), io.StringIO()
     # Text stays text, so the browser's fonts supply whatever characters matplotlib's lack.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": figure.name}), warnings.catch_warnings():
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": figure.name, "savefig.bbox": None}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        FigureCanvasSVG(drawing).print_svg(text, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        drawing.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = text.getvalue()
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])  # these ids repeat from figure to figure
     return re.sub(r"<style.*?</style>", "", svg, count=1)  # its one rule would apply to the whole page

@@ -45,20 +45,19 @@ def describe(analysis: Result) -> Document:
     )
 
 
-def _description(result: Protected) -> tuple[str, ...]:
+def _description(result: Protected) -> str:
     overview = result.overview
     dimensions = " × ".join(dimension.name for dimension in overview.dimensions)
     possible = f" (of {overview.possible_strata:,} possible)" if overview.possible_strata > overview.strata else ""
     link = "" if overview.link == "identity" else f" {overview.link}"
     family = wording.capital(overview.family.replace("_", " "))
     covariates = "; ".join(f"{name} ({coding})" for name, coding in overview.covariates.items())
-    lines = (
+    return wording.sentences(
         f"{overview.people:,} people in {overview.strata:,} strata{possible}: {dimensions}.",
         f"Covariates: {covariates}." if covariates else "",
         f"{family}{link} models, by {overview.estimation}.",
         wording.intervals_are(overview) or "Point estimates only.",
     )
-    return tuple(line for line in lines if line)
 
 
 def _small_cells(result: Protected) -> str:

@@ -18,7 +18,7 @@ def summary(result: Result, *, notes: bool = True) -> str:
     document = describe(result)
     margin = max(len(finding.label) for finding in document.findings) + 2
     blocks = [
-        [_wrap(line) for line in (document.title, *document.description)],
+        [_wrap(document.title), _wrap(document.description)],
         [_wrap(warning, "WARNING: ") for warning in document.warnings],
         [_wrap(finding.text, finding.label.ljust(margin)) for finding in document.findings],
         *([f"{table.caption}:", *_grid(table)] for table in document.tables if table.in_summary),

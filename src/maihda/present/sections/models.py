@@ -24,8 +24,8 @@ def partition(result: Protected) -> Section:
     overview = result.overview
     findings = (_inequality(result), _additivity(result), _discrimination(result), _median_ratio(result))
     variances = result.variances()
-    largest = variances.group_by("level").agg(pl.col("estimate").max())["estimate"].min()
-    styles = {f"{level} variance": resolving(largest, 3) for level in variances["level"]}  # type: ignore[arg-type]
+    largest = variances.group_by("level").agg(pl.max_horizontal("estimate", "conf_high").max())
+    styles = {f"{level} variance": resolving(size, 3, at_least=2) for level, size in largest.iter_rows()}
     labels = {f"{level} variance": _VARIANCES.get(level, f"Variance: {level}") for level in variances["level"]}
     labels |= {name: label for name, (label, _) in _MEASURES.items()}
     styles |= {name: style for name, (_, style) in _MEASURES.items()}
@@ -71,7 +71,7 @@ def coefficients(result: Protected) -> Section:
     columns = (
         Column("", pl.Series(labels)),
         *_side_by_side(rows, terms["term"], styles),
-        Column("p (adjusted)", terms["p_value"], P_VALUE),
+        Column("p-value", terms["p_value"], P_VALUE),
     )
     caption = "Fixed effects"
     if as_ratios:
@@ -86,9 +86,8 @@ def coefficients(result: Protected) -> Section:
         "Thresholds are cumulative odds at baseline." if as_ratios and overview.family == "ordinal" else "",
         "Terms that would reveal a small category are hidden." if rows["estimate"].has_nulls() else "",
         intervals_are(overview),
-        "The p-values are from t tests, so they need not agree with the intervals near the threshold."
-        if overview.intervals == "posterior"
-        else "",
+        "The p-values are the adjusted model's, from t tests.",
+        "In borderline cases they can disagree with the intervals." if overview.intervals == "posterior" else "",
     )
     return Section(tables=(Table("coefficients", caption, columns, note),))
 
@@ -170,20 +169,24 @@ def _additivity(result: Protected) -> Finding:
             f"{PERCENT.text(*pcv)}: adding the {terms} does not reduce the variation between strata.",
             "A negative value can arise by chance when the dimensions account for little.",
         )
-    rest = "The rest is what their combinations add: interaction."
+    meaning = "A main effect is what an identity adds whatever the others are."
+    rest = "The rest is particular to combinations of identities: interaction."
+    if result.spec.effects:
+        meaning, rest = "", "The rest comes from interactions, and from any main effects that were left out."
     if pcv[0] > 0.9995:
         rest = "No variance is left for interactions at the best estimate, which does not show that there are none."
-    return Finding("PCV", f"{PERCENT.text(*pcv)} of the variation between strata follows from the {terms}.", rest)
+    source = f"follows from the {terms}" if result.spec.effects else "is additive, from each identity's main effect"
+    return Finding("PCV", f"{PERCENT.text(*pcv)} of the variation between strata {source}.", sentences(meaning, rest))
 
 
 def _discrimination(result: Protected) -> Finding | None:
     auc = measure(result, "auc", "null")
     if auc is None:
         return None
-    known = "stratum and covariates tell" if result.overview.covariates else "stratum alone tells"
+    known = "strata and covariates tell" if result.overview.covariates else "strata tell"
     return Finding(
         "AUC",
-        f"{_AUC.text(*auc)}: how well {known} cases from non-cases (0.5 is chance, 1 is perfect).",
+        f"{_AUC.text(*auc)}: how well {known} cases from non-cases (0.5 is chance, 1 perfect).",
         "Strata can differ widely on average and still say little about any one person.",
     )
 

@@ -60,11 +60,12 @@ def interactions(result: Protected) -> Section:
     if not overview.intervals or result.hidden == overview.strata:
         return Section(figures=(figure,))
     shown = f"{len(table) - result.hidden:,} strata{' shown' if result.hidden else ''}"
+    on_scale = "" if overview.link == "identity" else f" on the {overview.link} scale"
     verb = "departs" if len(flagged) <= 1 else "depart"
     finding = Finding(
         "Interactions",
         f"{f'{len(flagged):,}' if len(flagged) else 'None'} of the {shown} clearly {verb} "
-        f"from what the {fixed_part(result)} predict.",
+        f"from what the {fixed_part(result)} predict{on_scale}.",
         sentences(
             "A stratum is flagged when its interaction's interval excludes zero.",
             "Flags are per stratum, with no allowance for their number, so some may be chance."
@@ -88,14 +89,16 @@ def interactions(result: Protected) -> Section:
 def shrinkage(result: Protected) -> Section:
     note = sentences(
         "Each circle is a stratum, and larger circles have more people.",
-        "The adjusted model moves a stratum from its simple value, on the diagonal, "
+        "The adjusted model moves a stratum from its observed value, on the diagonal, "
         f"towards what the {fixed_part(result)} predict: the fewer its people, the further.",
-        "The estimates also allow for the covariates, and the simple values do not."
+        "The estimates also allow for the covariates, and the observed values do not."
         if result.overview.covariates
         else "",
         f"Not drawn: {counted(result.hidden, 'small stratum', 'small strata')}." if result.hidden else "",
     )
-    figure = Figure("shrinkage", "Simple values and shrunken estimates", note, lambda: figures.shrinkage(result))
+    figure = Figure(
+        "shrinkage", "Simple (observed) values and shrunken estimates", note, lambda: figures.shrinkage(result)
+    )
     return Section(figures=(figure,))
 
 
@@ -104,22 +107,24 @@ def _every_stratum(result: Protected, averaged: str) -> Table:
     interaction = result.interactions()
     columns = (
         *_who(result, table),
-        Column("Simple", table["observed"], style),
+        Column("Observed", table["observed"], style),
         Column("Null model", result.strata(model="null")["estimate"], style),
         Column("Fixed part", table["expected"], style),
         _interval("Adjusted model", table, style),
         _interval("Interaction", interaction, wording.difference_style(result)),
+        Column("Flagged", interaction["flagged"].replace_strict({True: "yes", False: ""}, return_dtype=pl.String)),
         Column("Rank", table["rank"], COUNT, (table["rank_low"], table["rank_high"])),
         Column("Reliability", table["reliability"], Style(2)),
     )
     note = sentences(
-        f"The {quantity(overview)}: as observed (simple), from the null model, from the adjusted model's "
+        f"The {quantity(overview)}: as observed, from the null model, from the adjusted model's "
         f"{fixed_part(result)} alone (fixed part), and from the adjusted model in full.",
         averaged,
         f"The interaction ({wording.difference_unit(overview)}) is the full estimate minus the fixed part.",
         f"Rank 1 is the highest estimate{' among the strata shown' * bool(result.hidden)}.",
         "Reliability is the weight that the adjusted model gives to a stratum's own data.",
         intervals_are(overview),
+        f"Strata of fewer than {result.min_cell} people show at most the fixed part." if result.hidden else "",
     )
     return Table("strata", "Every stratum", columns, note, supplement=True)
 
