@@ -54,13 +54,13 @@ def _likely_codes(values: NDArray[Any], low: float, high: float) -> list[float]:
     found: list[float] = []
     if low in _LOW:
         codes = np.unique(values[is_bottom]).tolist()
-        is_scale = codes == list(range(int(low), 0)) and most <= -2 * low  # such as -3 to 3
-        if (least >= 0 and not is_scale) or least - low >= apart:
+        is_scale = codes == list(range(int(low), 0)) and (most <= -2 * low or len(codes) > 4)  # such as -3 to 3
+        if (least >= 0 and not is_scale) or (least < 0 and least - low >= apart):
             found += [code for code in codes if code < least]
-    if top:
+    if top and (high > 9 or not (rest % 1).any()):
         codes = [code for code in np.unique(values[is_top]).tolist() if code > most]
-        found += [code for code, before in zip(codes, [most, *codes], strict=False) if code - before >= apart][:1]
-        found += [code for code in codes if found and 0 < found[-1] < code]
+        first = np.flatnonzero(np.diff([most, *codes]) >= apart)
+        found += codes[first[0] :] if len(first) else []
     return found
 
 

@@ -1,7 +1,9 @@
 """One column's cells as gaps, numbers or categories. Text is cleaned once for each distinct value."""
 
+import contextlib
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,6 +21,9 @@ from maihda.errors import MaihdaError
 from maihda.spec import MAX_CATEGORIES, Value
 
 MAX_SPELLINGS = 20 * MAX_CATEGORIES  # more distinct values than this are refused before any is looked at
+_WITH_UNIT = r"^[$€£¥]?\s?[+-]?[0-9][0-9.,]*\s?[%$€£\p{L}]{0,6}$"
+_FEW_AMOUNTS = 12  # up to this many, values such as `5 mg` or `$100` may be categories
+_LARGEST = 1e100  # sums of squares stay finite
 _NARROW_SPAN = 256  # codes this close together are used as they are, without a search for the distinct ones
 
 
@@ -41,7 +46,7 @@ class Coded:
     gaps: Bools | None = None
     numbers: Sequence[float] = ()  # the value behind each text, if the texts are value labels
     declared: bool = False  # the texts are in their proper order
-    ordered: bool = False
+    ordered: bool = False  # which is known to run from low to high
 
     def take(self, rows: Ints) -> "Coded":
         return Coded(self.name, self.codes[rows], self.texts, None, self.numbers, self.declared, self.ordered)
@@ -107,26 +112,29 @@ class Measured:
             return Coded(self.name, codes, texts, declared=True)
         numbers = distinct.astype(float).tolist()
         labels = [tidy(self.value_labels.get(number, "")) or text for number, text in zip(numbers, texts, strict=True)]
-        keys = [key(label) for label in labels]
+        uses = Counter(map(key, labels))
         for i, text in enumerate(texts):
-            if keys.count(keys[i]) > 1:  # different codes stay different categories
+            if uses[key(labels[i])] > 1:  # different codes stay different categories
                 labels[i] += f" ({text})"
         return Coded(self.name, codes, labels, numbers=numbers, declared=True)
 
-    def is_words(self) -> bool:
-        """Whether the cells are categories, as opposed to numbers with some stray text."""
+    def is_words(self, rows: Rows) -> bool:
+        """Whether the cells are categories, as opposed to numbers with stray text or with units."""
         if self.text is None:
             return False
-        stray = np.isnan(self.values)
-        words = self.text.filter(stray).unique()
-        if words.str.strip_chars().str.contains(numerals.AMBIGUOUS).any():
+        is_text = np.isnan(self.values)
+        words = self.text.filter(is_text).unique().str.strip_chars()
+        if words.str.contains(numerals.AMBIGUOUS).any() or words.str.contains(_WITH_UNIT).sum() > _FEW_AMOUNTS:
             return False
-        return len(words) >= len(np.unique(self.values[~stray]))
+        share = np.average(is_text, weights=rows.weights)
+        return bool(share >= 0.5) and len(words) >= len(np.unique(self.values[~is_text]))
 
     def span(self, rows: Rows, remedy: str = "") -> tuple[float, float]:
         """The least and greatest value, once every cell is known to be a finite number."""
         low, high = float(self.values.min()), float(self.values.max())
         if math.isfinite(low) and math.isfinite(high):
+            if max(-low, high) > _LARGEST:
+                self.refuse(abs(self.values) > _LARGEST, rows, "that is too large. Correct it, or list it in `missing`")
             return low, high
         row = int(np.isfinite(self.values).argmin())
         cell = tidy(self.text[row]) if self.text is not None else str(self.values[row])
@@ -171,6 +179,8 @@ class CellReader:
     def read(self, raw: RawColumn, *, as_numbers: bool) -> Column:
         """Numbers are always Measured. Text is Coded unless it is wanted `as_numbers`."""
         series, dtype = raw.series, raw.series.dtype
+        if series.name.startswith(("^", "*")):  # Polars would take the name for a pattern
+            return self.read(replace(raw, series=series.alias("")), as_numbers=as_numbers)
         if isinstance(dtype, (pl.Categorical, pl.Enum, pl.String)):
             return self._numerals(series.cast(pl.String)) if as_numbers else self._words(raw)
         if dtype.is_numeric():
@@ -186,13 +196,13 @@ class CellReader:
         codes = {key(str(code)) for code in self.missing}
         found = []
         for position, text in enumerate(texts):
-            stripped = text.strip()
+            stripped = tidy(text)
             if stripped in GAPS or stripped in OTHER_GAPS or (codes and key(text) in codes):
                 found.append(position)
         return found
 
     def _note_gaps(self, texts: Sequence[str]) -> None:
-        if unusual := sorted({text.strip() for text in texts} & OTHER_GAPS):
+        if unusual := sorted(set(map(tidy, texts)) & OTHER_GAPS):
             self.notes.append(f"In {self.name!r}, {listing(unusual)} was read as a missing value.")
 
     def _words(self, raw: RawColumn) -> Coded:
@@ -223,11 +233,10 @@ class CellReader:
     ) -> Bools | None:
         for code in self.missing:
             numbers = [number for number, label in value_labels.items() if key(label) == key(str(code))]
-            number = as_number(code) if isinstance(code, str) else code
-            for value in numbers if number is None else [number]:
-                gaps = values == value if gaps is None else gaps | (values == value)
-            if isinstance(code, str) and key(code) in ("inf", "-inf"):
-                gaps = (values == float(code)) | (False if gaps is None else gaps)
+            with contextlib.suppress(ValueError):
+                numbers = [float(key(code)) if isinstance(code, str) else code]
+            for number in numbers:
+                gaps = values == number if gaps is None else gaps | (values == number)
         return gaps
 
     def _numerals(self, text: pl.Series) -> Measured:
@@ -270,9 +279,9 @@ def _text_codes(name: str, series: pl.Series) -> tuple[Ints, list[str]]:
 def _distinct(name: str, values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """Codes into an ascending array that holds every value, and perhaps others between them."""
     low, high = values.min(), values.max()
-    if float(high) - float(low) < _NARROW_SPAN and (values.dtype.kind != "f" or (values == np.rint(values)).all()):
+    if high.item() - low.item() < _NARROW_SPAN and (values.dtype.kind != "f" or (values == np.rint(values)).all()):
         codes = np.subtract(values, low, out=np.empty(len(values), np.uint8), casting="unsafe")
-        return codes, np.arange(int(low), int(high) + 1, dtype=values.dtype)
+        return codes, low + np.arange(int(high) - int(low) + 1).astype(values.dtype)
     distinct = pl.Series(values).unique().sort().to_numpy()
     if len(distinct) > MAX_SPELLINGS:
         raise too_many_categories(name, len(distinct))

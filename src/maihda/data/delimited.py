@@ -1,6 +1,6 @@
 """CSV and its relatives, as people save them. The columns asked for show where the header is and what separates it."""
 
-import codecs
+import contextlib
 import csv
 import io
 from collections.abc import Iterator
@@ -20,7 +20,9 @@ from maihda.errors import MaihdaError
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 100  # the header is among these
 _BLOCK = 2**18  # bytes checked at a time, few enough to stay in the processor's cache
-_QUOTE, _NEWLINE = b'"\n'
+_QUOTE, _NEWLINE, _RETURN = b'"\n\r'
+# Left to itself, the detector takes a few Western accents for one of many rarer code pages.
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
 _END = "\0end"  # a line that follows the file's last, and is swallowed if a quote is still open
 
 
@@ -71,8 +73,8 @@ def read_delimited(path: Path, request: Request) -> Table:
     if width - 1 in positions.values() and not _ends_with_newline(text):
         notes.append(f"The last line of {text.name} has no line ending. Check that its last value is not cut off.")
 
-    if _is_regular(text, header):
-        query = _scan(text.content, header.separator, header.last_line, width, positions)
+    if regular_rows := _count_if_regular(text, header):
+        query = _scan(text.content, header.separator, header.last_line, width, positions).head(regular_rows)
         lines = None
     else:
         content, lines = _rewrite(text, header, list(positions.values()), notes)
@@ -81,7 +83,7 @@ def read_delimited(path: Path, request: Request) -> Table:
     def line_of(row: int) -> int:
         return lines[row] if lines else next(islice(text.records(header.separator, header.last_line), row, None))[0]
 
-    marks = numerals.likely_mark(pl.Series(header.following, dtype=pl.String).str.strip_chars())
+    marks = numerals.marks_in(pl.Series(header.following, dtype=pl.String).str.strip_chars())
     likely = marks[0] if len(marks) == 1 else "." if header.separator == "," else None
     return replace(collect(query, request), line_of=line_of, likely_decimal=likely, notes=tuple(notes))
 
@@ -107,7 +109,7 @@ def _decode(path: Path, encoding: str | None, notes: list[str]) -> _Text:
         return _Text(path.name, path)
     import charset_normalizer
 
-    match = charset_normalizer.from_path(path).best()
+    match = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
     if match is None:
         raise MaihdaError(f"{path.name} does not look like text. Save it again as CSV, or set `encoding`.")
     if not match.encoding.startswith("utf"):
@@ -122,7 +124,7 @@ def _is_utf8(path: Path) -> bool:
         try:
             for block in _blocks(file):
                 if not block.isascii():
-                    codecs.utf_8_decode(block, "strict", True)
+                    block.decode()
         except UnicodeDecodeError:
             return False
     return True
@@ -134,11 +136,9 @@ def _find_header(text: _Text, request: Request) -> _Header:
     best, best_score = None, (0, 0)
     for separator in _SEPARATORS:
         records: list[tuple[int, list[str]]] = []
-        try:
+        with contextlib.suppress(MaihdaError):  # an open quote is reported later, if this is the right separator
             for record in islice(text.records(separator), _HEAD_ROWS):
                 records.append(record)
-        except MaihdaError:  # quotes make no sense with this separator; with the right one, they are reported later
-            pass
         for i, (line, cells) in enumerate(records):
             score = (len(wanted.intersection(map(fold, cells))), sum(bool(cell.strip()) for cell in cells))
             if score > best_score:
@@ -158,45 +158,53 @@ def _ends_with_newline(text: _Text) -> bool:
         return file.read() in b"\r\n"
 
 
-def _is_regular(text: _Text, header: _Header) -> bool:
-    """Whether every row is as wide as the header, and none is blank. Polars checks neither."""
+def _count_if_regular(text: _Text, header: _Header) -> int:
+    """The number of rows if all are as wide as the header and none is blank, else 0. Polars checks neither."""
     with text.open() as file:
         if any(b"\r" in line.rstrip(b"\r\n") for line in islice(file, header.last_line)):
-            return False
-        held = b""
-        for block in _blocks(file):
-            block = held + block if block.endswith(b"\n") else held + block + b"\n"
-            verdict = _check_block(block, ord(header.separator), len(header.names))
-            if verdict is False or len(held) > 8 * _BLOCK:
-                return False
-            held = block if verdict is None else b""
-        return not held
+            return 0
+        total, held = 0, b""
+        blocks = _blocks(file)
+        for block in blocks:
+            lines = held + block
+            if not lines.endswith(b"\n") or lines.endswith((b"\n\n", b"\n\r\n")):
+                if any(rest.strip(b"\r\n") for rest in blocks):
+                    return 0
+                lines = lines.rstrip(b"\r\n") + b"\n"  # blank lines at the very end are harmless
+            rows = _count_block(lines, ord(header.separator), len(header.names))
+            if rows == 0 or len(held) > 8 * _BLOCK:
+                return 0
+            total, held = (total, lines) if rows is None else (total + rows, b"")
+        return 0 if held else total
 
 
-def _check_block(block: bytes, separator: int, width: int) -> bool | None:
-    """Whether whole lines are regular, or None if they end inside quotes."""
+def _count_block(block: bytes, separator: int, width: int) -> int | None:
+    """The number of rows in some whole lines if they are regular, 0 if not, or None if they end inside quotes."""
     octets = np.frombuffer(block, np.uint8)
-    has_quotes = _QUOTE in block
-    is_mark = (octets == separator) | (octets == _NEWLINE)
-    marks = np.flatnonzero(is_mark | (octets == _QUOTE) if has_quotes else is_mark)
-    kinds = octets.take(marks)
-    if has_quotes:
-        is_quote = kinds == _QUOTE
-        quotes = marks[is_quote]
+    is_separator, is_end = octets == separator, octets == _NEWLINE
+    if _RETURN in block and ((octets[:-1] == _RETURN) & ~is_end[1:]).any():  # a line ending that Polars lacks
+        return 0
+    if _QUOTE in block:
+        quotes = np.flatnonzero(octets == _QUOTE)
         if len(quotes) % 2:
             return None
-        before, after = octets.take(quotes[::2] - 1), octets.take(quotes[1::2] + 1)
-        beside = np.zeros(256, bool)
-        beside[[separator, _QUOTE, _NEWLINE, ord("\r")]] = True
-        if not (beside.take(before).all() and beside.take(after).all()):
-            return False
-        outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-        marks, kinds = marks[outside], kinds[outside]
-    ends = marks[width - 1 :: width]
-    if np.count_nonzero(kinds == _NEWLINE) * width != len(marks) or (kinds[width - 1 :: width] != _NEWLINE).any():
-        return False
-    lengths = np.diff(ends, prepend=-1) - (octets.take(ends - 1) == ord("\r"))
-    return bool((lengths > width).all())
+        may_adjoin = np.zeros(256, bool)
+        may_adjoin[[separator, _QUOTE, _NEWLINE, _RETURN]] = True
+        quotes[1::2] += 1  # now the limits of the quoted stretches
+        neighbours = np.concatenate([quotes[::2] - 1, quotes[1::2]])
+        if not may_adjoin.take(octets.take(neighbours)).all():
+            return 0
+        stretches = np.diff(quotes, prepend=0, append=len(octets))
+        is_outside = (np.arange(len(stretches)) & 1 == 0).repeat(stretches)
+        is_separator &= is_outside
+        is_end &= is_outside
+    ends = np.flatnonzero(is_end)
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    counts = np.add.reduceat(is_separator.view(np.uint8), starts, dtype=np.uint8 if width < 256 else np.int32)
+    is_blank = ends - starts - (octets.take(ends - 1) == _RETURN) < width
+    total = np.count_nonzero(is_separator)  # shows a count that wrapped around
+    is_regular = total == len(ends) * (width - 1) and (counts == width - 1).all() and not is_blank.any()
+    return len(ends) if is_regular else 0
 
 
 def _rewrite(text: _Text, header: _Header, used: list[int], notes: list[str]) -> tuple[bytes, list[int]]:
@@ -210,8 +218,6 @@ def _rewrite(text: _Text, header: _Header, used: list[int], notes: list[str]) ->
     for line, cells in text.records(header.separator, header.last_line):
         if not "".join(cells).strip():
             after_blank = True
-            continue
-        if cells == header.names:  # files joined end to end
             continue
         if len(cells) < named and lines and (remark or after_blank or (len(cells) == 1 and _ends_with_newline(text))):
             remark = remark or (line, len(cells))

@@ -1,6 +1,7 @@
 """Tables in memory: Polars, pandas, Arrow, and plain dicts and lists. Neither pandas nor pyarrow is imported."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -85,9 +86,10 @@ def _from_dict(data: Mapping[Any, Any], request: Request) -> Table:
         raise MaihdaError(f"The columns differ in length ({sizes}). Give each the same number of values, or just one.")
     length = lengths.pop() if lengths else 1
     columns = {name: lists[name] if name in lists else [value] * length for name, value in cells.items()}
-    return Table(
-        {
-            name: RawColumn(pl.Series([None if cell is None else str(cell) for cell in column], dtype=pl.String))
-            for name, column in columns.items()
-        }
-    )
+    return Table({name: RawColumn(_from_cells(column)) for name, column in columns.items()})
+
+
+def _from_cells(cells: list[Any]) -> pl.Series:
+    if all(isinstance(cell, Real) and not isinstance(cell, bool) for cell in cells):
+        return pl.Series(np.array(cells))
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
 GAPS = frozenset({"", "NA", "na", "."})
@@ -9,6 +10,8 @@ OTHER_GAPS = frozenset(  # what programs write for a missing value; reading thes
     {"N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "#NULL!", "\\N"}
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 )
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u2060\ufeff"))
+_TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")  # what a spreadsheet's autocorrection changes
 _PLAIN_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:(?:\.|,(?![0-9]{3}$))([0-9]*?)0*)?")
 _DIGITS = re.compile(r"([0-9]{1,30}(?:\.[0-9]+)?)")
 _THOUSANDS = re.compile(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))")
@@ -16,13 +19,15 @@ _BELOW = re.compile(r"(?:<=?|≤|under|below|less than|up to) ?(?=\W?[0-9])")
 _ABOVE = re.compile(r"(?:>=?|≥|over|above|more than) ?(?=\W?[0-9])")
 
 
+@lru_cache(maxsize=4096)
 def tidy(text: str) -> str:
     """Text without stray spaces, and with each accented letter in one form."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
-    return tidy(text).casefold()
+    return tidy(unicodedata.normalize("NFKC", text)).casefold().translate(_TYPOGRAPHY)
 
 
 def number_label(number: object) -> str:
@@ -34,12 +39,15 @@ def number_label(number: object) -> str:
 def key(text: str) -> str:
     """What all spellings of one category share: `Female` and `female `, or `1` and `1.0`."""
     folded = fold(text)
+    if folded.endswith(".") and folded[-2:-1].isalpha():
+        return folded[:-1]
     if number := _PLAIN_NUMBER.fullmatch(folded):
         sign, whole, fraction = number.groups()
         return sign + whole + (f".{fraction}" if fraction else "")
     return folded
 
 
+@lru_cache(maxsize=4096)
 def as_number(text: str) -> float | None:
     """The value of a label that is a plain number."""
     canonical = key(text)
@@ -62,6 +70,6 @@ def natural_order(text: str) -> tuple[object, ...]:
     return (tuple(pieces), side, text)
 
 
-def listing(labels: "list[str] | tuple[str, ...]", most: int = 6) -> str:
+def listing(labels: Sequence[str], most: int = 6) -> str:
     """Some labels, quoted, for a message."""
     return ", ".join(map(repr, labels[:most])) + (f" and {len(labels) - most:,} more" if len(labels) > most else "")

@@ -11,11 +11,11 @@ def parse(text: pl.Series, decimal: str | None, likely: str | None) -> pl.Series
 
     Unless `decimal` is given, the column's other numbers settle it, or else the source's `likely` mark.
     """
-    text = text.str.replace("−", "-", literal=True)
+    text = text.str.normalize("NFKC").str.replace("−", "-", literal=True)
     if decimal:
         return _read(text, decimal)
     readings = {mark: _read(text, mark) for mark in _GROUPING}
-    shown = marks_shown(readings)
+    shown = _marks_shown(readings)
     either = readings["."].fill_null(readings[","])
     if len(shown) == 1:
         return readings[shown[0]].fill_null(either)
@@ -26,12 +26,12 @@ def parse(text: pl.Series, decimal: str | None, likely: str | None) -> pl.Series
     return either.set(unsettled.fill_null(False), None)
 
 
-def likely_mark(cells: pl.Series) -> list[str]:
+def marks_in(cells: pl.Series) -> list[str]:
     """The decimal marks that some cells prove to be in use."""
-    return marks_shown({mark: _read(cells, mark) for mark in _GROUPING})
+    return _marks_shown({mark: _read(cells, mark) for mark in _GROUPING})
 
 
-def marks_shown(readings: dict[str, pl.Series]) -> list[str]:
+def _marks_shown(readings: dict[str, pl.Series]) -> list[str]:
     return [
         mark for mark, other in _GROUPING.items() if (readings[mark].is_not_null() & readings[other].is_null()).any()
     ]

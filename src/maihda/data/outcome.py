@@ -38,8 +38,6 @@ def make_outcome(column: Column, spec: Spec, rows: Rows, trials: Floats | None, 
         return Outcome(name, family, link, values, trials=trials, event=name)
     if low == high and (exposure is None or high == 0):
         raise _constant(name, f"the value {number_label(low)}")
-    if max(-low, high) > 1e100:
-        column.refuse(abs(values) > 1e100, rows, "that is too large to analyse. Correct it, or list it in `missing`")
     codes.note_numbers(column, low, high, rows.notes)
     if not spec.implied_family:
         _note_other_family(column, low, high, rows.notes)
@@ -68,7 +66,7 @@ def _constant(name: str, what: str) -> MaihdaError:
 
 
 def _detect_family(column: Column, rows: Rows) -> str:
-    if isinstance(column, Coded) or column.is_words():
+    if isinstance(column, Coded) or column.is_words(rows):
         coded = column.coded()
         labels = coded.factor(None, []).labels
         if len(labels) <= 2:
@@ -101,7 +99,7 @@ def _note_other_family(column: Measured, low: float, high: float, notes: list[st
 
 
 def _categories(column: Column, spec: Spec, rows: Rows) -> Factor:
-    if isinstance(column, Measured) and not (spec.event or spec.order or column.is_words()):
+    if isinstance(column, Measured) and not (spec.event or spec.order or column.is_words(rows)):
         column.span(rows)
         if spec.family == "binomial" and column.values.dtype.kind == "f":
             reason = "a binary outcome has two values. For proportions give the number of cases, and `trials`"
@@ -155,7 +153,7 @@ def _ordinal(factor: Factor, column: Column, spec: Spec, link: str, notes: list[
     order = list(range(size))
     if spec.order:
         order = _given_order(factor, spec, notes)
-    elif None in numbers and not (isinstance(column, Coded) and column.declared):
+    elif None in numbers and not (isinstance(column, Coded) and column.ordered):
         raise MaihdaError(f"The order of {listing(factor.labels)} in {name!r} is unknown. List them in `order`.")
     scores = [number for code in order if (number := numbers[code]) is not None]
     if len(scores) < size or any(low >= high for low, high in pairwise(scores)):

@@ -15,6 +15,7 @@ from maihda.spec import MAX_STRATA, Spec, Value
 
 MIN_STRATA = 4  # the fewest that leave anything beyond the main effects of two dimensions
 MANY_CATEGORIES = 30  # beyond this, bare numbers are more likely a measurement than codes
+_TOTALS = ("total", "all", "overall", "both", "both sexes", "all ages", "persons")
 
 
 def make_strata(columns: Sequence[Column], spec: Spec, rows: Rows) -> tuple[Ints, tuple[Factor, ...]]:
@@ -25,7 +26,7 @@ def make_strata(columns: Sequence[Column], spec: Spec, rows: Rows) -> tuple[Ints
     sizes = np.bincount(group, rows.weights).astype(np.float64, copy=False)
     factors = [_finish(column.take(example).factor(sizes, rows.notes), edges, spec, rows) for column, edges in coded]
     for factor in factors:
-        _check_dimension(factor, spec)
+        _check_dimension(factor, spec, rows.notes)
     _refuse_repeated_header(factors, group, rows)
     stratum, example = number_groups((factor.codes, len(factor.labels)) for factor in factors)
     _check_count(len(example), spec)
@@ -37,7 +38,7 @@ def make_strata(columns: Sequence[Column], spec: Spec, rows: Rows) -> tuple[Ints
 
 def make_covariate(column: Column, spec: Spec, rows: Rows) -> Factor | Numeric:
     name = column.name
-    if isinstance(column, Measured) and not _is_categorical(column, spec):
+    if isinstance(column, Measured) and not _is_categorical(column, spec, rows):
         low, high = column.span(rows, ", or name the column in `categorical`")
         if low == high:
             raise _constant_covariate(name, number_label(low))
@@ -78,8 +79,8 @@ def require_category(factor: Factor, value: Value, keyword: str) -> int:
     return code
 
 
-def _is_categorical(column: Measured, spec: Spec) -> bool:
-    if column.name in spec.categorical or column.name in spec.bins or column.is_words():
+def _is_categorical(column: Measured, spec: Spec, rows: Rows) -> bool:
+    if column.name in spec.categorical or column.name in spec.bins or column.is_words(rows):
         return True
     return bool(column.value_labels) and bool(np.isin(column.values, list(column.value_labels)).all())
 
@@ -107,11 +108,16 @@ def _finish(factor: Factor, edges: tuple[float, ...], spec: Spec, rows: Rows) ->
     return factor
 
 
-def _check_dimension(factor: Factor, spec: Spec) -> None:
+def _check_dimension(factor: Factor, spec: Spec, notes: list[str]) -> None:
     name, labels = factor.name, factor.labels
     if len(labels) == 1:
         remedy = "Choose other cut points in `bins`." if factor.edges else "Remove it from `strata`."
         raise MaihdaError(f"The dimension {name!r} has one category, {labels[0]!r}, in the analysed rows. {remedy}")
+    if totals := [label for label in labels if key(label) in _TOTALS]:
+        notes.append(
+            f"In {name!r}, {listing(totals)} was analysed as a category. "
+            "If its rows add up the others, list it in `missing`, or people are counted twice."
+        )
     if name not in spec.categorical and len(labels) > MANY_CATEGORIES:
         numbers = sum(as_number(label) is not None for label in labels)
         if numbers > MANY_CATEGORIES:

@@ -17,8 +17,7 @@ from maihda.spec import Spec
 
 def prepare(data: object, spec: Spec) -> Sample:
     """Read the used columns, choose the complete rows, and only then check and code them."""
-    categorical = tuple([name for name in spec.strata + spec.categorical if name not in spec.bins])
-    table = read(data, Request(spec.columns, categorical=categorical, encoding=spec.encoding, collapse=True))
+    table = read(data, Request(spec.columns, encoding=spec.encoding, collapse=True))
     if spec.decimal and all(raw.series.dtype.is_numeric() for raw in table.columns.values()):
         raise MaihdaError("`decimal` has no effect, because these columns are stored as numbers. Remove it.")
     notes = list(table.notes)
@@ -94,7 +93,7 @@ def _wants_numbers(name: str, raw: RawColumn, spec: Spec) -> bool:
         return not raw.is_categorical
     if name != spec.outcome or spec.trials or spec.implied_family not in (None, "binomial", "ordinal"):
         return True
-    return not (spec.event or spec.order or raw.declared)
+    return not (spec.event or spec.order or raw.ordered)
 
 
 def _choose_rows(

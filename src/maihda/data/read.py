@@ -1,5 +1,6 @@
 """Reading the used columns of a file or a table. A new format is one function and one entry of READERS."""
 
+import json
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +10,7 @@ import polars as pl
 
 from maihda.data.delimited import read_delimited
 from maihda.data.frames import read_frame, read_query
+from maihda.data.labels import fold, listing
 from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError
 
@@ -56,7 +58,16 @@ def _refuse_encoding(request: Request) -> None:
 
 def _read_parquet(path: Path, request: Request) -> Table:
     _refuse_encoding(request)
-    return read_query(pl.scan_parquet(path, glob=False, hive_partitioning=False), request)
+    table = read_query(pl.scan_parquet(path, glob=False, hive_partitioning=False), request)
+    # Polars keeps the order of its own Enums, but cannot read the order that pandas saved.
+    saved = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}")).get("columns", ())
+    ordered = {fold(str(column["name"])) for column in saved if (column.get("metadata") or {}).get("ordered")}
+    lost = [name for name, raw in table.columns.items() if fold(name) in ordered and not raw.series.dtype.is_numeric()]
+    note = (
+        f"The order of the categories of {listing(lost)} cannot be read from {path.name}, so they are sorted by label. "
+        "To keep it, pass the table from pandas.read_parquet."
+    )
+    return replace(table, notes=(note,)) if lost else table
 
 
 def _read_stata(path: Path, request: Request) -> Table:

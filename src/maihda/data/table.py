@@ -9,7 +9,7 @@ from maihda.arrays import Ints
 from maihda.data.labels import fold
 from maihda.errors import MaihdaError, unknown
 
-PROBE_ROWS = 250_000  # a longer source is streamed to its distinct rows, if this many show that it collapses
+PROBE_ROWS = 100_000  # a longer source is streamed to its distinct rows, if this many show that it collapses
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,6 @@ class Request:
 
     names: tuple[str, ...]
     optional: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()  # known to hold categories, which a reader may exploit
     encoding: str | None = None
     collapse: bool = False
     strict: bool = True  # refuse an `encoding` that this source has no use for
@@ -82,12 +81,14 @@ def collect(query: pl.LazyFrame, request: Request) -> Table:
     head = query.head(PROBE_ROWS).collect(engine="streaming")
     if head.height < PROBE_ROWS:
         return _table(head)
-    if any(dtype.is_nested() or dtype.is_object() for dtype in head.dtypes) or head.n_unique() > PROBE_ROWS // 2:
+    if any(dtype.is_nested() or dtype.is_object() for dtype in head.dtypes) or head.n_unique() > PROBE_ROWS * 2 // 3:
         return _table(query.collect())
-    row, repeats = (max(head.columns, key=len) + suffix for suffix in (" row", " repeats"))  # never a user's name
-    groups = query.with_row_index(row).group_by(head.columns).agg(pl.col(row).min(), pl.len().alias(repeats))
-    *columns, first_rows, counts = groups.collect(engine="streaming").sort(row).get_columns()
-    return Table(_table(pl.DataFrame(columns)).columns, counts.to_numpy().astype("int64"), first_rows.to_numpy())
+    keys = [pl.nth(i + 1).alias(str(i)) for i in range(head.width)]  # by position: users' names may be any text
+    groups = query.with_row_index(max(head.columns, key=len) + " row").select(pl.nth(0).alias("row"), *keys)
+    groups = groups.group_by(pl.exclude("row")).agg(pl.col("row").min(), pl.len())
+    *columns, first_rows, repeats = groups.collect(engine="streaming").sort("row").get_columns()
+    named = dict(zip(head.columns, map(RawColumn.of, columns), strict=True))
+    return Table(named, repeats.to_numpy().astype("int64"), first_rows.to_numpy())
 
 
 def _table(frame: pl.DataFrame) -> Table:
