@@ -1,1 +1,26 @@
-"""Intersectional analysis of inequality (MAIHDA)."""
+"""Intersectional analysis of inequality (MAIHDA). Names load on first use, so that the command line starts quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from maihda.errors import MaihdaError
+
+if TYPE_CHECKING:
+    from maihda.api import Analysis, fit
+    from maihda.study.example import example
+
+__version__ = "0.1.0"
+__all__ = ["Analysis", "MaihdaError", "example", "fit"]
+
+_HOMES = {"Analysis": "api", "fit": "api", "example": "study.example"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'maihda' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"maihda.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

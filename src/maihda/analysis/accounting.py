@@ -1,0 +1,61 @@
+"""Who is in the analysis, and how large the strata are."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from maihda.analysis import tables
+from maihda.analysis.overview import Overview
+from maihda.data.sample import Sample
+from maihda.model.cells import Cells
+from maihda.model.pair import Pair
+
+SIZE_BANDS = (1, 5, 10, 20, 30, 50, 100)
+
+
+def possible_strata(sample: Sample) -> int:
+    return math.prod(len(dimension.labels) for dimension in sample.dimensions)
+
+
+def sample_table(cells: Cells) -> pl.DataFrame:
+    sample = cells.sample
+    analysed, people = sample.rows_read - sum(count for _, count in sample.exclusions), int(cells.sizes.sum())
+    rows = [("rows read", sample.rows_read), *sample.exclusions, ("rows analysed", analysed)]
+    if people != analysed:
+        rows.append(("people analysed", people))
+    rows += [("strata observed", sample.n_strata), ("strata possible", min(possible_strata(sample), 2**63 - 1))]
+    return pl.DataFrame(rows, {"item": pl.String, "count": pl.Int64}, orient="row")
+
+
+def sizes_table(cells: Cells) -> pl.DataFrame:
+    bands = np.searchsorted(SIZE_BANDS, cells.sizes, "right") - 1
+    names = [f"{low}–{high - 1}" for low, high in zip(SIZE_BANDS, SIZE_BANDS[1:], strict=False)] + [
+        f"{SIZE_BANDS[-1]} or more"
+    ]
+    strata = np.bincount(bands, minlength=len(names))
+    people = np.bincount(bands, cells.sizes, len(names)).astype(np.int64)
+    return tables.table({"size": names, "strata": strata, "share": strata / strata.sum(), "people": people})
+
+
+def overview(pair: Pair) -> Overview:
+    cells, sample, spec = pair.cells, pair.cells.sample, pair.spec
+    return Overview(
+        outcome=sample.outcome.name,
+        family=sample.outcome.family,
+        link=sample.outcome.link,
+        event=sample.outcome.event,
+        unit=cells.response.unit,
+        dimensions=tables.dimensions(sample),
+        covariates={covariate.name: covariate.coding for covariate in cells.covariates},
+        people=int(cells.sizes.sum()),
+        strata=sample.n_strata,
+        possible_strata=possible_strata(sample),
+        estimation=pair.null.fit.likelihood.name.replace(
+            f", {getattr(pair.null.fit.likelihood, 'nodes', '')} nodes", ""
+        ),
+        intervals=spec.intervals if spec.draws else None,
+        level=spec.level,
+        converged=all(model.fit.optimum.converged for model in pair.models),
+        source=sample.source,
+    )

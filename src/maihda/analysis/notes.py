@@ -1,0 +1,145 @@
+"""What was assumed or is doubtful, in plain words. No note gives a value for a stratum or a small category."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from maihda.analysis import partition
+from maihda.analysis.accounting import possible_strata
+from maihda.data.sample import Factor
+from maihda.model.model import Model
+from maihda.model.outcomes import Ordered, OverdispersedCount
+from maihda.model.pair import Pair
+
+FEW_STRATA = 20
+SMALL_STRATUM = 10
+FEW_CASES = 5  # for each stratum
+
+
+def notes(pair: Pair) -> list[str]:
+    about_fits = [note for model in pair.models for note in fit_notes(model)]
+    return [*about_fits, *pair.cells.sample.notes, *_extremes(pair), *_coding(pair), *_design(pair), *_results(pair)]
+
+
+def fit_notes(model: Model) -> Iterator[str]:
+    if not model.fit.optimum.converged:
+        yield f"The {model.name} model did not converge. Do not rely on its results."
+    checks = model.checks
+    if checks and not checks.passed:
+        yield (
+            f"The sampler failed its own checks for the {model.name} model, which has about "
+            f"{checks.effective_draws:,.0f} effective draws. Its intervals are rough: raise `draws`."
+        )
+    elif checks and checks.worked_harder:
+        yield (
+            f"The {model.name} model's posterior is far from normal, so the sampler ran longer. It then passed its "
+            f"checks, with about {checks.effective_draws:,.0f} effective draws."
+        )
+
+
+def _extremes(pair: Pair) -> Iterator[str]:
+    """Categories in which everyone has the lowest or the highest outcome have no finite coefficient."""
+    cells, response = pair.cells, pair.cells.response
+    if not response.collapses:
+        return
+    sample, values = cells.sample, response.outcome.values
+    if isinstance(response, Ordered):
+        ends = {"has only the lowest outcome": values, "has only the highest outcome": values.max() - values}
+    else:
+        ends = {"has no events": values}
+        if response.has_cases:
+            ends["has only events"] = (1 if response.outcome.trials is None else response.outcome.trials) - values
+    found = []
+    for what, distance in ends.items():
+        by_stratum = np.bincount(sample.stratum, distance)
+        columns = [(factor, by_stratum, cells.sizes.astype(float)) for factor in sample.dimensions]
+        columns += [(factor, distance, response.people) for factor in sample.covariates if isinstance(factor, Factor)]  # type: ignore[misc]
+        for factor, totals, people in columns:
+            sizes = np.bincount(factor.codes, people)
+            for code in np.flatnonzero(np.bincount(factor.codes, totals) == 0):
+                if sizes[code] >= pair.spec.min_cell:
+                    found.append(f"{factor.name}={factor.labels[code]} {what}")
+                else:
+                    found.append(f"a very small category of {factor.name} has too few people to estimate")
+    if found:
+        listed = "; ".join(list(dict.fromkeys(found))[:8]) + "; and more" * (len(set(found)) > 8)
+        yield (
+            f"Some coefficients have no finite estimate: {listed}. Their size, standard errors and p-values mean "
+            "nothing. Read the inner limit of their intervals instead, or merge categories."
+        )
+    elif (np.diagonal(pair.adjusted.fit.covariance)[: pair.adjusted.point.coefficients.shape[1]] > 30**2).any():
+        yield (
+            "Some coefficients have no finite estimate, because the dimensions and covariates predict some people's "
+            "outcome perfectly. Their size, standard errors and p-values mean nothing."
+        )
+
+
+def _coding(pair: Pair) -> Iterator[str]:
+    cells = pair.cells
+    for covariate in cells.covariates:
+        if covariate.within is not None:
+            name = cells.sample.dimensions[covariate.within].name
+            yield (
+                f"The ranges of {covariate.name} do not overlap across the categories of {name}, so it is centred and "
+                f"averaged within those categories. Otherwise it would take over the differences by {name}."
+            )
+    if aliased := pair.adjusted.effects.aliased:
+        yield f"Empty combinations of the dimensions leave {aliased} of the adjusted model's coefficients without an estimate."
+    if any(len(term) > 1 for term in pair.adjusted.effects.terms) or len(pair.adjusted.effects.terms) < len(
+        pair.spec.strata
+    ):
+        yield (
+            "The adjusted model has the chosen `effects`, so the PCV is the share that those explain, and a stratum's "
+            "interaction is its departure from them."
+        )
+
+
+def _design(pair: Pair) -> Iterator[str]:
+    cells, spec = pair.cells, pair.spec
+    strata, response = cells.sample.n_strata, cells.response
+    if strata < FEW_STRATA:
+        yield (
+            f"With only {strata} strata, the stratum variances, and so the VPC and PCV, are imprecise. Report them "
+            "with their intervals."
+            + (
+                " Maximum likelihood also overstates the PCV here; method='reml' does so less."
+                if not pair.null.restricted
+                else ""
+            )
+        )
+    if (small := int((cells.sizes < SMALL_STRATUM).sum())) > strata / 5:
+        yield (
+            f"{small:,} of the {strata:,} strata have fewer than {SMALL_STRATUM} people. Their estimates rest mostly "
+            "on the additive effects, and an interaction in one of them would rarely be detected."
+        )
+    if empty := possible_strata(cells.sample) - strata:
+        yield f"{empty:,} of the {strata + empty:,} combinations of the dimensions have nobody in the sample."
+    if response.has_cases:
+        cases = response.total(response.outcome.values)
+        if min(cases, cells.sizes.sum() - cases) < FEW_CASES * strata:
+            yield (
+                f"On average a stratum has fewer than {FEW_CASES} people with the rarer outcome. The data then say "
+                "little about interactions, and the AUC, which is measured on the same people, is optimistic."
+            )
+    if pair.null.n_draws < spec.draws:
+        yield f"With so many strata, the intervals use {pair.null.n_draws:,} draws, to stay within memory."
+    if spec.draws and spec.intervals == "conventional":
+        yield (
+            "Conventional stratum intervals ignore the uncertainty of the coefficients and variances, and are too "
+            "narrow. They are for replicating published work, and the PCV has none."
+        )
+
+
+def _results(pair: Pair) -> Iterator[str]:
+    pcv = partition.pcv(pair)[0]
+    if np.isnan(pcv):
+        yield "The null model's stratum variance is estimated at zero or next to it, so there is no PCV."
+    elif pair.adjusted.fit.ranks[0] == 0:
+        yield (
+            "The adjusted model's stratum variance is estimated at zero, so its stratum estimates are the additive "
+            "ones. That is a valid result, but no proof that there are no interactions: see the PCV's lower limit."
+        )
+    elif pcv < 0:
+        yield "The PCV is negative: the additive effects explain less of the stratum variance than chance alone would."
+    if isinstance(pair.cells.response, OverdispersedCount) and pair.adjusted.point.shape.max() < -12:
+        yield "The counts show no overdispersion, so θ has no finite estimate and the results are the Poisson model's."

@@ -1,0 +1,133 @@
+"""What a model predicts for combinations of the dimensions, draw by draw."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from maihda.analysis.averaging import Population, Spread, averaged
+from maihda.arrays import Floats, Ints, number_groups
+from maihda.errors import unknown
+from maihda.inference.draws import Draws
+from maihda.model.model import Model
+from maihda.model.outcomes import Curve
+
+CHUNK_VALUES = 250_000  # rows × draws
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Rows to predict for."""
+
+    codes: list[Ints]  # of each dimension
+    stratum: Ints  # −1 for a combination that nobody in the sample has
+    covariates: dict[int, Floats | Ints]  # the values that are fixed; the other covariates are averaged over
+
+    def __len__(self) -> int:
+        return len(self.stratum)
+
+    @classmethod
+    def observed(cls, model: Model) -> Self:
+        sample = model.cells.sample
+        return cls([dimension.codes for dimension in sample.dimensions], np.arange(sample.n_strata), {})
+
+    def take(self, rows: slice | Ints) -> Self:
+        covariates = {index: values[rows] for index, values in self.covariates.items()}
+        return replace(
+            self, codes=[codes[rows] for codes in self.codes], stratum=self.stratum[rows], covariates=covariates
+        )
+
+    def chunks(self, draws: int) -> Iterator[Self]:
+        size = max(CHUNK_VALUES // max(draws, 1), 32)
+        return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
+
+
+class Predictor:
+    def __init__(self, model: Model, draws: Draws, scale: str = "outcome") -> None:
+        if scale not in ("outcome", "link"):
+            raise unknown("scale called", scale, ("outcome", "link"))
+        self.model, self.draws, self.scale, self.cells = model, draws, scale, model.cells
+        self.slopes = draws.coefficients[:, len(model.effects.matrix) :]
+        self._spreads: dict[tuple[tuple[int, ...], int], Spread] = {}
+
+    def expected(self, targets: Targets) -> Floats:
+        """(rows, draws): the fixed part of the predictor, with covariates that are not fixed at their means."""
+        features, estimable = self.model.effects.at(targets.codes)
+        eta = features.T @ self.draws.coefficients[:, : len(features)].T
+        for index, values in targets.covariates.items():
+            covariate = self.cells.covariates[index]
+            columns = covariate.columns(values, 0 if covariate.within is None else targets.codes[covariate.within])
+            eta += columns.T @ self.slopes[:, self.cells.places[index]].T
+        eta[~estimable] = np.nan
+        return eta
+
+    def own(self, targets: Targets) -> Floats:
+        """(rows, draws): each stratum's random effect."""
+        effects = np.multiply(self.draws.strata[0, targets.stratum], self.draws.unit, dtype=float)
+        if (targets.stratum < 0).any():
+            effects[targets.stratum < 0] = self._new_stratum
+        return effects
+
+    def mean(self, eta: Floats, targets: Targets) -> Floats:
+        """On the chosen scale."""
+        if self.scale == "link":
+            return eta
+        return self.through(lambda curve, rows: self.cells.response.mean(curve, rows, self.draws), eta, targets)
+
+    def through(self, quantity: Callable[[Curve, Floats], Floats], eta: Floats, targets: Targets) -> Floats:
+        """A function of the predictors and of the curve that averages over the population, for each row."""
+        free = [index for index in range(len(self.cells.covariates)) if index not in targets.covariates]
+        by_dimension: dict[int | None, tuple[int, ...]] = {}
+        for index in free:
+            within = self.cells.covariates[index].within
+            by_dimension[within] = (*by_dimension.get(within, ()), index)
+        common = [self._spread(by_dimension.pop(None), None, 0)] if None in by_dimension else []
+        undefined = np.isnan(eta[:, 0])
+        if undefined.any():
+            eta = np.nan_to_num(eta)
+        if not by_dimension:
+            result = quantity(self._curve(common), eta)
+        else:
+            keys = [
+                (targets.codes[within], int(targets.codes[within].max()) + 1)
+                for within in by_dimension
+                if within is not None
+            ]
+            groups, examples = number_groups(keys)
+            parts = []
+            for group, example in enumerate(examples):
+                own = [
+                    self._spread(indices, within, int(targets.codes[within or 0][example]))
+                    for within, indices in by_dimension.items()
+                ]
+                parts.append(quantity(self._curve(common + own), eta[groups == group]))
+            result = np.concatenate(parts)[np.argsort(np.argsort(groups, kind="stable"))]
+        if undefined.any():
+            result[undefined] = np.nan
+        return result
+
+    def _curve(self, spreads: list[Spread]) -> Curve:
+        link = self.cells.response.link
+        return lambda eta: link.inverse(averaged(link, spreads, eta))
+
+    def _spread(self, covariates: tuple[int, ...], within: int | None, category: int) -> Spread:
+        if (covariates, category) not in self._spreads:
+            cells = self.cells
+            columns = np.r_[tuple(cells.places[index] for index in covariates)]
+            values, people = cells.layout.covariates[columns], cells.totals(cells.response.people)
+            if within is not None:
+                inside = cells.sample.dimensions[within].codes[cells.stratum] == category
+                values, people = values[:, inside], people[inside]
+            estimate = self.model.point.coefficients[0, len(self.model.effects.matrix) + columns] / cells.response.scale
+            self._spreads[covariates, category] = Population(values, people, estimate).spread(self.slopes[:, columns])
+        return self._spreads[covariates, category]
+
+    @cached_property
+    def _new_stratum(self) -> Floats:
+        if self.draws is self.model.point:
+            return np.zeros(1)
+        return np.sqrt(self.draws.covariances[0][:, 0, 0]) * self.model.rng("new stratum").standard_normal(
+            len(self.draws)
+        )

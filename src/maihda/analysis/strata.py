@@ -1,0 +1,147 @@
+"""Each stratum's simple mean, shrunken estimate, rank and interaction."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from maihda.analysis import tables
+from maihda.analysis.intervals import limits, summarise
+from maihda.analysis.predictor import Predictor, Targets
+from maihda.arrays import Bools, Floats
+from maihda.errors import MaihdaError, unknown
+from maihda.model.cells import Cells
+from maihda.model.model import Model
+from maihda.model.outcomes import Ordered
+from maihda.runner import progress
+
+RANKED_DRAWS = 1000
+RANKED_VALUES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Strata:
+    """One pass over a model's draws serves both tables."""
+
+    model: Model
+    scale: str
+    targets: Targets
+
+    def table(self) -> pl.DataFrame:
+        cells, estimate, expected, _, _, ranks = self.model.cells, *self._summaries
+        observed = simple_means(cells, self.model.spec.level if self.model.spec.draws else None)
+        if self.scale == "link":
+            observed = cells.response.on_link(observed)
+        return tables.table(
+            tables.labels(cells.sample)
+            | {"n": cells.sizes}
+            | tables.interval(np.where(np.isfinite(observed), observed, np.nan), "observed")
+            | tables.interval(expected, "expected")
+            | {"reliability": reliability(self.model)}
+            | tables.interval(estimate)
+            | tables.interval(ranks, "rank")
+        ).cast(dict.fromkeys(("rank", "rank_low", "rank_high"), pl.Int64))
+
+    def interactions(self, threshold: float, adjust: str | None) -> pl.DataFrame:
+        _, _, departure, moments, _ = self._summaries
+        return departures(self.model, departure, moments, threshold, adjust)
+
+    @cached_property
+    def _summaries(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        model, spec, draws = self.model, self.model.spec, self.model.draws
+        at_point, at_draws = Predictor(model, model.point, self.scale), draws and Predictor(model, draws, self.scale)
+        ranked = min(RANKED_DRAWS, max(RANKED_VALUES // len(self.targets), 200))
+        points, parts, moments, leading = _means(at_point, self.targets), [], [], []
+        for chunk in progress(self.targets.chunks(model.n_draws), "Summarising the strata"):
+            drawn = _means(at_draws, chunk) if at_draws else (None, None, None)
+            parts.append(
+                [summarise(point[chunk.stratum], values, spec) for point, values in zip(points, drawn, strict=True)]
+            )
+            if drawn[0] is not None and drawn[2] is not None:
+                leading.append(drawn[0][:, :ranked].T.copy())
+                moments.append([drawn[2][:, :ranked].mean(axis=1), drawn[2][:, :ranked].std(axis=1)])
+        estimate, expected, departure = np.concatenate(parts, axis=2)
+        ranks = np.full(estimate.shape, np.nan)
+        ranks[0] = np.sort(-estimate[0]).searchsorted(-estimate[0]) + 1
+        if not leading:
+            return estimate, expected, departure, ranks[1:], ranks
+        order = np.argsort(np.concatenate(leading, axis=1))
+        places = np.empty(order.shape[::-1], np.int32)
+        places[order, np.arange(len(order))[:, None]] = np.arange(order.shape[1], 0, -1)
+        low, high = limits(places, spec)
+        ranks[1:] = np.minimum(np.floor(low), ranks[0]), np.maximum(np.ceil(high), ranks[0])
+        return estimate, expected, departure, np.concatenate(moments, axis=1), ranks
+
+
+def _means(predictor: Predictor, targets: Targets) -> tuple[Floats, Floats, Floats]:
+    fixed = predictor.expected(targets)
+    estimate, expected = predictor.mean(fixed + predictor.own(targets), targets), predictor.mean(fixed, targets)
+    return estimate, expected, estimate - expected
+
+
+def departures(model: Model, departure: Floats, moments: Floats, threshold: float, adjust: str | None) -> pl.DataFrame:
+    """The table of interactions. `moments` are the mean and SD of each one's draws."""
+    if not threshold >= 0:
+        raise MaihdaError(f"`threshold` must be zero or more, not {threshold!r}.")
+    if adjust not in (None, "bh"):
+        raise unknown("`adjust` called", adjust, ("bh",))
+    flagged: Bools | list[None] = [None] * departure.shape[1]
+    if model.draws is not None:
+        flagged = (departure[1] > threshold) | (departure[2] < -threshold)
+        if adjust:
+            flagged &= _discoveries(
+                2 * special.ndtr((threshold - np.abs(moments[0])) / (moments[1] + 1e-300)), 1 - model.spec.level
+            )
+    columns = tables.labels(model.cells.sample) | {"n": model.cells.sizes} | tables.interval(departure)
+    return tables.table(columns | {"flagged": pl.Series(flagged, dtype=pl.Boolean)})
+
+
+def _discoveries(p_values: Floats, rate: float) -> Bools:
+    """Benjamini and Hochberg's step-up rule."""
+    ordered = np.sort(p_values)
+    passing = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / len(ordered)]
+    return np.asarray(p_values <= passing.max(initial=-1))
+
+
+def simple_means(cells: Cells, level: float | None) -> Floats:
+    response, stratum = cells.response, cells.sample.stratum
+    base, scores = np.bincount(stratum, response.base).astype(float), response.scores
+    mean = np.bincount(stratum, response.weighted(scores)) / base
+    if level is None:
+        return np.stack([mean, mean + np.nan, mean + np.nan])
+    exposure = response.outcome.exposure
+    squares = np.bincount(
+        stratum, response.weighted((scores - mean[stratum] * (1 if exposure is None else exposure)) ** 2)
+    )
+    return np.vstack([mean, response.simple_limits(mean, base, squares, cells.sizes.astype(float), level)])
+
+
+def reliability(model: Model) -> Floats:
+    """The share of the stratum variance that the stratum's own data recover."""
+    return np.clip(model.fit.theta[0] ** 2 * model.fit.information[0][0, 0], 0, 1)
+
+
+def probabilities(model: Model, targets: Targets) -> pl.DataFrame:
+    """The chance of each category of an ordinal outcome."""
+    response = model.cells.response
+    if not isinstance(response, Ordered):
+        raise MaihdaError("Category probabilities are for ordinal outcomes. Use strata() for this one.")
+
+    def chances(predictor: Predictor, chunk: Targets) -> Floats:
+        eta = predictor.expected(chunk) + predictor.own(chunk)
+        above = predictor.through(
+            lambda curve, rows: np.stack([*response.above(curve, rows, predictor.draws)], axis=1), eta, chunk
+        )
+        return -np.diff(above, axis=1, prepend=1, append=0)
+
+    categories = response.outcome.labels
+    at_point, at_draws = Predictor(model, model.point), model.draws and Predictor(model, model.draws)
+    chunks = targets.chunks(model.n_draws * len(categories))
+    parts = [summarise(chances(at_point, chunk), at_draws and chances(at_draws, chunk), model.spec) for chunk in chunks]
+    return tables.table(
+        tables.labels(model.cells.sample, [np.repeat(codes, len(categories)) for codes in targets.codes])
+        | {"n": np.repeat(model.cells.sizes, len(categories)), "category": list(categories) * len(targets)}
+        | tables.interval(np.concatenate(parts, axis=1).reshape(3, -1))
+    )

@@ -1,0 +1,96 @@
+"""What the ways of integrating out the random effects have in common."""
+
+from abc import ABC, abstractmethod
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from maihda.arrays import Floats
+from maihda.engine.design import Design
+from maihda.engine.optimise import Optimum, Point, maximise
+from maihda.engine.solver import Effects
+
+
+class Solution(NamedTuple):
+    effects: Effects  # the coefficients, the shape and the random effects' conditional modes, in a batch of one
+    residual: float  # the Gaussian variance, which theta is relative to; 1 for other families
+
+
+class Likelihood(ABC):
+    """A marginal log-likelihood. Its parameters start with the design's theta."""
+
+    design: Design
+    name: str
+
+    @abstractmethod
+    def __call__(self, parameters: Floats) -> Point: ...
+
+    @abstractmethod
+    def start(self) -> Floats: ...
+
+    @abstractmethod
+    def solution(self, point: Point) -> Solution: ...
+
+    @abstractmethod
+    def covariance(self, point: Point) -> Floats:
+        """Of the estimated coefficients and shape."""
+
+    @abstractmethod
+    def information(self, point: Point) -> list[Floats]:
+        """For each term, the diagonal blocks of Z'V⁻¹Z at known coefficients, in theta's units."""
+
+    def climb(self, start: Floats) -> Optimum:
+        return maximise(self, self(start))
+
+
+def theta_derivatives(
+    design: Design, theta: Floats, scores: list[Floats], information: list[Floats], drift: list[Floats] | None = None
+) -> tuple[Floats, Floats, Floats]:
+    """The log-likelihood's gradient and curvature in theta, and the gradient of its quadratic form alone.
+
+    In a covariance matrix the gradient is Σ (ss' − P) / 2 over levels, for scores s and information P. `drift` is the
+    change in s that comes from the weights' dependence on the mode. The curvature treats levels as independent.
+    """
+    gradient, form, curvature = np.empty(len(theta)), np.empty(len(theta)), np.zeros((len(theta), len(theta)))
+    for index, (place, _, _) in enumerate(design.triangles):
+        score, width = scores[index], design.widths[index]
+        products = (score[:, None] * score).reshape(width**2, -1)
+        blocks = information[index].reshape(width**2, -1)
+        squares = products.sum(axis=1)
+        slope = (squares - blocks.sum(axis=1)) / 2
+        if drift is not None:
+            slope += (drift[index] @ score.T).ravel()
+        bends = _second_derivatives(width)
+        jacobian = theta[place] @ bends
+        observed = ((products - blocks / 2) @ blocks.T).reshape((width,) * 4).swapaxes(1, 2).reshape(width**2, -1)
+        gradient[place], form[place] = jacobian @ slope, jacobian @ squares
+        curvature[place, place] = jacobian @ observed @ jacobian.T - bends @ slope
+    return gradient, curvature, form
+
+
+def scoring_step(design: Design, theta: Floats, scores: list[Floats], information: list[Floats]) -> Floats:
+    """One step of Fisher scoring in the covariances, which lands near the optimum from almost anywhere."""
+    roots = []
+    for root, score, blocks in zip(design.roots(theta[None]), scores, information, strict=True):
+        width = len(score)
+        flat = blocks.reshape(width**2, -1)
+        fisher = (flat @ flat.T).reshape((width,) * 4).swapaxes(1, 2).reshape(width**2, -1)
+        ridge = np.eye(width**2) * (1e-9 * fisher.trace() + 1e-30)
+        step = np.linalg.solve(fisher + ridge, (score @ score.T).ravel() - flat.sum(axis=1))
+        values, vectors = np.linalg.eigh(root[0] @ root[0].T + step.reshape(width, width))
+        floor = 0.1 / np.sqrt(fisher.trace() + 1)  # zero is a stationary point in theta, so stay clear of it
+        roots.append(np.linalg.cholesky(vectors * np.minimum(np.maximum(values, floor), 1e6) @ vectors.T))
+    return design.theta(roots)
+
+
+def first_guess(design: Design) -> Floats:
+    return np.array([0.3 * (i == j) for width in design.widths for i in range(width) for j in range(i + 1)])
+
+
+@cache
+def _second_derivatives(width: int) -> Floats:
+    """Of a covariance matrix's entries with respect to two entries of its Cholesky factor."""
+    units = np.eye(width**2).reshape(-1, width, width)[np.tri(width, dtype=bool).ravel()]
+    products = units[:, None] @ units.mT
+    return np.asarray(products + products.mT).reshape(len(units), len(units), width**2)

@@ -1,0 +1,98 @@
+"""Newton's method, for likelihoods that come with their gradient and a good idea of their curvature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from maihda.arrays import Bools, Floats
+
+TOLERANCE = 1e-9  # the squared distance from the optimum, in standard errors, that counts as arrival
+MAX_ITERATIONS = 200
+MAX_STEP = 2.0  # parameters are standardised, so a longer step is a leap in the dark
+
+
+@dataclass(frozen=True)
+class Point:
+    at: Floats
+    value: float
+    gradient: Floats
+    curvature: Floats  # minus the Hessian
+    exact: bool  # if not, the steps taken so far correct the curvature
+    state: Any = None  # whatever the likelihood wants back
+
+
+@dataclass(frozen=True)
+class Optimum:
+    point: Point
+    iterations: int
+    converged: bool
+
+
+Objective = Callable[[Floats], Point]
+
+
+def maximise(objective: Objective, point: Point, free: Bools | None = None) -> Optimum:
+    """Climb from `point`, moving only the `free` parameters."""
+    history: list[tuple[Floats, Floats]] = []
+    for iteration in range(MAX_ITERATIONS):
+        step = newton_step(point, history, free)
+        gain = float(step @ point.gradient)
+        if gain < TOLERANCE:
+            return Optimum(point, iteration, True)
+        length = min(1.0, MAX_STEP * max(1.0, 0.5 * float(np.abs(point.at).max())) / float(np.abs(step).max()))
+        noise = 1e-8 + 1e-12 * abs(point.value)
+        for _ in range(20):
+            trial = _attempt(objective, point.at + length * step)
+            if trial is not None and trial.value >= point.value + 1e-4 * length * gain - noise:
+                break
+            length *= 0.35
+        else:
+            if not history:
+                return Optimum(point, iteration, gain < 1e-4)
+            history.clear()
+            continue
+        if gain < 1e-6 and trial.value <= point.value + 1e-3 * gain and iteration > 10:  # rounding error rules
+            return Optimum(trial, iteration + 1, True)
+        if not trial.exact:
+            history = [*history[-min(len(step), 8) :], (trial.at - point.at, point.gradient - trial.gradient)]
+        point = trial
+    return Optimum(point, MAX_ITERATIONS, False)
+
+
+def newton_step(point: Point, history: list[tuple[Floats, Floats]], free: Bools | None = None) -> Floats:
+    curvature = point.curvature
+    for moved, change in history:
+        expected = curvature @ moved
+        modelled, observed = moved @ expected, moved @ change
+        if modelled > 0 and observed > 0.05 * modelled:  # the BFGS update
+            curvature = curvature + change[:, None] * (change / observed) - expected[:, None] * (expected / modelled)
+    if free is None:
+        return _uphill(curvature, point.gradient)
+    step = np.zeros(len(free))
+    if free.any():
+        step[free] = _uphill(curvature[np.ix_(free, free)], point.gradient[free])
+    return step
+
+
+def invert(curvature: Floats) -> Floats:
+    """The inverse, with any direction of negative or no curvature made positive."""
+    scale = 1 / np.sqrt(np.maximum(np.abs(curvature.diagonal()), 1e-12))
+    values, vectors = np.linalg.eigh(curvature * scale * scale[:, None])
+    vectors = vectors * scale[:, None]
+    return np.asarray(vectors / np.maximum(np.abs(values), 1e-12) @ vectors.T)
+
+
+def _uphill(curvature: Floats, gradient: Floats) -> Floats:
+    _, step, failed = lapack.dposv(curvature, gradient)
+    return invert(curvature) @ gradient if failed else np.asarray(step)
+
+
+def _attempt(objective: Objective, at: Floats) -> Point | None:
+    try:
+        point = objective(at)
+    except np.linalg.LinAlgError:  # a step so wild that the weights underflow
+        return None
+    return point if np.isfinite(point.value + point.gradient.sum()) else None

@@ -1,0 +1,148 @@
+"""Metropolis chains that turn draws of the Gaussian stand-in into draws of the true posterior.
+
+A chain's state is a point of theta's support and the effects' whitened deviations from their mean at that point. The
+stand-in proposes, so only the remainder decides. One move renews theta and the effects outside the largest term.
+Another renews that term's levels, each accepted on its own, so that thousands of levels do not lower the acceptance.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from maihda.arrays import Floats, Ints
+from maihda.engine.solver import Effects, Factor, Whitened, flip, times
+from maihda.inference.approximation import Approximation
+
+CACHED_VALUES = 40_000  # chains × cells
+
+
+class Pool(NamedTuple):
+    """The stand-in, solved at each point of theta's support."""
+
+    factor: Factor
+    mean: Whitened
+    proposal: Floats  # the chance of proposing each point
+    log_ratio: Floats  # log of its posterior mass under the stand-in, over that chance
+
+
+class Sweep(NamedTuple):
+    point: Ints
+    dense: Floats
+    strata: Floats
+
+
+class Chains:
+    def __init__(self, approximation: Approximation, pool: Pool, rng: np.random.Generator) -> None:
+        self.approximation, self.pool, self.rng = approximation, pool, rng
+        self.design, self.layout = approximation.design, approximation.layout
+        self.natural, self.cumulative = approximation.sites.natural(), np.cumsum(pool.proposal)
+        leaf = self.layout.leaf
+        cells = len(leaf.codes)
+        self.count = int(np.clip(CACHED_VALUES // cells, 8, 100))
+        self.levels = None
+        if not np.array_equal(leaf.codes, np.arange(leaf.levels)):
+            self.levels = sparse.csr_array((np.ones(cells), (leaf.codes, np.arange(cells))), (leaf.levels, cells))
+        self.persistence = 0.0  # how much of the old deviations a cautious proposal keeps
+        self.acceptance = 1.0
+
+        self.point, self.deviations = self._propose_point(), self._noise(0)
+        self.effects, self.eta = self._locate(self.point, self.deviations)
+        self.by_level, self.rest = self._remainder(self.eta, self.effects)
+
+    def warm_up(self) -> None:
+        """If whole new proposals are often refused, find the size of a partial one that is not."""
+        self.acceptance = float(np.mean([self._sweep(True) for _ in range(8)][3:]))
+        if self.acceptance < 0.4:
+            turn = 0.7
+            for _ in range(40):
+                self.persistence = float(np.cos(turn))
+                turn = float(np.clip(turn * np.exp(0.5 * (self._sweep(True) - 0.35)), 0.05, 1.3))
+
+    def run(self, sweeps: int, thinning: int) -> Iterator[Sweep]:
+        for sweep in range(sweeps * thinning):
+            self._sweep(self.layout.chain[0] == 0 or sweep % 3 == 0)
+            if (sweep + 1) % thinning == 0:
+                yield Sweep(self.point, self.effects.dense, self.effects.strata)
+
+    def _sweep(self, with_levels: bool) -> float:
+        if self.persistence:
+            self._renew_shared(self._propose_point(), 1.0)
+            accepted = self._renew_shared(self.point, self.persistence)
+        else:
+            accepted = self._renew_shared(self._propose_point(), 0.0)
+        if with_levels:
+            self._renew_levels()
+        return accepted
+
+    def _renew_shared(self, point: Ints, persistence: float) -> float:
+        old, fresh, share = self.deviations, self._noise(1), np.sqrt(1 - persistence**2)
+        chain = [persistence * kept + share * new for kept, new in zip(old.chain[1:], fresh.chain, strict=True)]
+        deviations = Whitened([old.chain[0], *chain], persistence * old.dense + share * fresh.dense)
+        effects, eta = self._locate(point, deviations)
+        by_level, rest = self._remainder(eta, effects)
+        gain = (by_level - self.by_level).sum(axis=1) + rest - self.rest
+        gain += self.pool.log_ratio[point] - self.pool.log_ratio[self.point]
+        refused = np.flatnonzero(~(gain > -self.rng.standard_exponential(self.count)))
+        point = point.copy()
+        pairs = [(point, self.point), (eta, self.eta), (by_level, self.by_level), (rest, self.rest)]
+        pairs += [(effects.dense, self.effects.dense), (effects.strata, self.effects.strata)]
+        for new, kept in (*pairs, (deviations.dense, old.dense), *zip(chain, old.chain[1:], strict=True)):
+            new[refused] = kept[refused]
+        self.point, self.deviations, self.effects, self.eta = point, deviations, effects, eta
+        self.by_level, self.rest = by_level, rest
+        return 1 - len(refused) / self.count
+
+    def _renew_levels(self) -> None:
+        deviations, root = self.deviations.chain[0], self.pool.factor.stages[0].root[self.point]
+        change = self.rng.standard_normal(deviations.shape)
+        if self.persistence and self.rng.random() < 0.5:  # a short step now and then reaches heavy tails
+            change = 0.8 * deviations + 0.6 * change
+        change -= deviations
+        shift = times(change, flip(root))[:, 0]
+        eta = self.eta + self._by_cell(shift)
+        by_level, _ = self._remainder(eta, self.effects)
+        accepted = by_level - self.by_level > -self.rng.standard_exponential(by_level.shape)
+        deviations += change * accepted[:, None, None]
+        shift *= accepted[:, None]
+        self.eta += self._by_cell(shift)
+        np.copyto(self.by_level, by_level, where=accepted)
+        if self.layout.chain[0] == 0:
+            self.effects = self.effects._replace(strata=self.effects.strata + shift)
+
+    def _by_cell(self, shift: Floats) -> Floats:
+        return shift[:, 0] if self.levels is None and shift.shape[1] == 1 else self.layout.leaf.predictor(shift)
+
+    def _locate(self, point: Ints, deviations: Whitened) -> tuple[Effects, Floats]:
+        mean = self.pool.mean
+        chain = [centre[point] + deviation for centre, deviation in zip(mean.chain, deviations.chain, strict=True)]
+        effects = self.pool.factor.take(point).colour(Whitened(chain, mean.dense[point] + deviations.dense))
+        return effects, self.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])
+
+    def _remainder(self, eta: Floats, effects: Effects) -> tuple[Floats, Floats]:
+        by_cell, rest = self.approximation.remainder(eta, effects.dense[:, self.design.of_shape], self.natural)
+        return by_cell if self.levels is None else (self.levels @ by_cell.T).T, np.zeros(self.count) + rest
+
+    def _propose_point(self) -> Ints:
+        return np.minimum(self.cumulative.searchsorted(self.rng.random(self.count)), len(self.cumulative) - 1)
+
+    def _noise(self, skip: int) -> Whitened:
+        mean = self.pool.mean
+        chain = [self.rng.standard_normal((self.count, *part.shape[1:])) for part in mean.chain[skip:]]
+        return Whitened(chain, self.rng.standard_normal((self.count, mean.dense.shape[1])))
+
+
+def effective_size(series: Floats) -> Floats:
+    """For (sweeps, chains, quantities), from the autocorrelation over all chains, summed while it is positive."""
+    sweeps, chains, _ = series.shape
+    centred = series - series.mean(axis=(0, 1))
+    variance = (centred**2).mean(axis=(0, 1)) + 1e-300
+    time, live = np.ones(len(variance)), np.arange(len(variance))
+    for lag in range(1, sweeps):
+        correlation = np.einsum("sck,sck->k", centred[lag:], centred[:-lag]) / (sweeps * chains * variance[live])
+        time[live] += 2 * np.maximum(correlation, 0)
+        live, centred = live[correlation > 0.02], centred[:, :, correlation > 0.02]
+        if not len(live):
+            break
+    return sweeps * chains / time

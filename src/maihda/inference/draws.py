@@ -1,0 +1,62 @@
+"""A model's parameters with an axis of draws. A point estimate is the case of one draw."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from maihda.arrays import Floats, Ints
+from maihda.engine.estimate import Fit
+
+
+@dataclass(frozen=True)
+class Draws:
+    covariances: list[Floats]  # (draws, width, width) for each term
+    residual: Floats  # the Gaussian variance; ones for other families
+    pooled: Floats  # (draws, effects of the design's pooled features)
+    coefficients: Floats
+    shape: Floats
+    strata: Floats  # (width, strata, draws): the strata's random effects, in multiples of `unit`
+    noise: Floats  # (draws, width, width): what the coefficients' uncertainty adds to their variance over strata
+    unit: float = 1.0
+
+    def __len__(self) -> int:
+        return len(self.residual)
+
+    @classmethod
+    def at(cls, fit: Fit) -> Self:
+        design, (effects, residual) = fit.design, fit.solution
+        covariances = [residual * root @ root.mT for root in design.roots(fit.theta[None])]
+        return cls(
+            covariances,
+            np.array([residual]),
+            effects.dense[:, design.layout.n_indicators : design.n_random],
+            effects.dense[:, design.of_coefficients],
+            effects.dense[:, design.of_shape],
+            np.moveaxis(effects.strata, 0, -1),
+            np.zeros_like(covariances[0]),
+        )
+
+    def take(self, draws: slice | Ints) -> Self:
+        arrays = self.residual, self.pooled, self.coefficients, self.shape
+        return type(self)(
+            [covariance[draws] for covariance in self.covariances],
+            *(array[draws] for array in arrays),
+            self.strata[..., draws],
+            self.noise[draws],
+            self.unit,
+        )
+
+    def rescaled(self, centre: float, unit: float) -> Self:
+        """For the outcome centre + unit × y."""
+        coefficients = self.coefficients * unit
+        coefficients[:, 0] += centre
+        return replace(
+            self,
+            covariances=[covariance * unit**2 for covariance in self.covariances],
+            residual=self.residual * unit**2,
+            pooled=self.pooled * unit,
+            coefficients=coefficients,
+            noise=self.noise * unit**2,
+            unit=self.unit * unit,
+        )

@@ -1,0 +1,152 @@
+"""Draws from a model's posterior: the variances first, then all effects given them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from maihda.arrays import Floats, Ints
+from maihda.engine.design import Design
+from maihda.engine.estimate import Fit, Observations
+from maihda.engine.families import Family
+from maihda.engine.gaussian import CrossProducts
+from maihda.engine.solver import Factor, Stage, Whitened
+from maihda.inference.approximation import Approximation
+from maihda.inference.chains import Chains, Pool, effective_size
+from maihda.inference.draws import Draws
+from maihda.inference.priors import Priors
+from maihda.inference.surrogate import BATCH_VALUES, Surrogate
+from maihda.inference.variances import MIN_EFFECTIVE, Sampler, Support, resample
+from maihda.runner import progress
+
+POOL_VALUES = 10_000_000  # held for theta's support while the chains run
+THINNINGS = (1, 4, 16)  # the chains run this much longer until they pass their check
+ENOUGH = 0.15  # effective draws for each draw
+MAX_CELL_VISITS = 2e9  # by the longer runs
+
+
+@dataclass(frozen=True)
+class Checks:
+    effective_draws: float  # the least for any variance or coefficient
+    pareto_k: float  # of the weights of theta's support
+    worked_harder: bool
+    passed: bool
+
+
+def posterior(
+    fit: Fit, observations: Observations, priors: Priors, count: int, rng: np.random.Generator
+) -> tuple[Draws, Checks]:
+    if isinstance(observations, CrossProducts):
+        return _independent(fit, observations, priors, count, rng)
+    return _corrected(fit, observations, priors, count, rng)
+
+
+def _independent(
+    fit: Fit, products: CrossProducts, priors: Priors, count: int, rng: np.random.Generator
+) -> tuple[Draws, Checks]:
+    design = fit.design
+    exact = Surrogate(design, products.quadratic, products.linear, priors, products.squares, products.rows)
+    sampler = Sampler(fit, priors, products.rows, rng)
+    sampler.adapt(exact.log_likelihood, exact.affordable)
+    support = sampler.support(exact.log_likelihood, count, exact.affordable)
+    used, point = np.unique(resample(support.weights, count, rng), return_inverse=True)
+    chain = design.layout.chain
+    skip = chain.index(0) if 0 in chain else len(chain)  # nothing reported needs the effects of people or contexts
+    dense, strata = np.empty((count, design.n_dense)), np.empty((count, *design.features.shape[1:]), np.float32)
+    noise, places = [], rng.permutation(count)  # so that any run of draws is a fair sample
+    step = max(1, BATCH_VALUES // max(strata[0].size, design.n_dense**2))
+    for part, factor, mean in progress(exact.batches(support.theta[used], support.residual_sd[used]), "Drawing"):
+        noise.append(exact.noise(factor) * support.residual_sd[used[part], None, None] ** 2)
+        first, last = point.searchsorted([part.start, part.stop])
+        for start in range(first, last, step):
+            draws = slice(start, min(start + step, last))
+            members, sd = point[draws] - part.start, support.residual_sd[used[point[draws]]]
+            whitened = [centre[members] for centre in (*mean.chain[skip:], mean.dense)]
+            for values in whitened:
+                values += (rng.standard_normal(values.shape).T * sd).T
+            effects = factor.take(members, skip).colour(Whitened(whitened[:-1], whitened[-1]))
+            dense[places[draws]], strata[places[draws]] = effects.dense, effects.strata
+    point = point[np.argsort(places)]
+    draws = _assemble(design, support, used[point], dense, strata, np.concatenate(noise)[point])
+    return draws, Checks(min(support.effective, count), support.pareto_k, False, support.effective >= MIN_EFFECTIVE)
+
+
+def _corrected(fit: Fit, family: Family, priors: Priors, count: int, rng: np.random.Generator) -> tuple[Draws, Checks]:
+    design, sampler = fit.design, Sampler(fit, priors, None, rng)
+    approximation = Approximation(
+        design, family, priors, sampler.centre(), fit.solution.effects.dense[0, design.of_shape]
+    )
+    for _ in range(2):  # the stand-in is best at one theta, and theta's posterior depends on the stand-in
+        approximation.refine(sampler.centre())
+        surrogate = approximation.surrogate()
+        sampler.adapt(surrogate.log_likelihood, surrogate.affordable)
+    support = sampler.support(surrogate.log_likelihood, count, surrogate.affordable)
+    support, pool, noise = _pool(surrogate, support, rng)
+    chains = Chains(approximation, pool, rng)
+    chains.warm_up()
+
+    sweeps = max(-(-count // chains.count), 10)
+    point = np.empty((sweeps, chains.count), np.intp)
+    dense = np.empty((sweeps, chains.count, design.n_dense))
+    strata = np.empty((sweeps, chains.count, *design.features.shape[1:]), np.float32)
+    for thinning in THINNINGS:
+        for index, sweep in enumerate(progress(chains.run(sweeps, thinning), "Drawing", sweeps)):
+            point[index], dense[index], strata[index] = sweep
+        watched = np.concatenate([support.theta[point], dense[:, :, design.n_random :]], axis=2)
+        effective = float(effective_size(watched).min())
+        if effective > ENOUGH * point.size or 4 * thinning * point.size * chains.eta.shape[1] > MAX_CELL_VISITS:
+            break
+    point, dense, strata = (array.reshape(-1, *array.shape[2:])[:count] for array in (point, dense, strata))
+    passed = effective > min(ENOUGH * count, 400) and support.effective >= MIN_EFFECTIVE
+    effective = min(effective, count, support.effective if sampler.dimensions > 1 else np.inf)
+    return _assemble(design, support, point, dense, strata, noise[point]), Checks(
+        effective, support.pareto_k, thinning > 1, passed
+    )
+
+
+def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> tuple[Support, Pool, Floats]:
+    """Solve the stand-in at as much of the support as fits in memory."""
+    design = surrogate.design
+    # The true posterior may have heavier tails than the stand-in's, so a share of the proposals is flatter.
+    flatter = support.weights * np.exp(
+        -0.7 / np.sqrt(design.n_theta) * np.maximum(support.log_density - support.log_density.max(), -30)
+    )
+    proposal = 0.85 * support.weights + 0.15 * flatter / flatter.sum()
+    log_ratio = np.log(support.weights / proposal)
+    size = design.n_dense**2 + sum(term.levels * term.width * (term.width + 1) for term in design.layout.terms)
+    room = max(POOL_VALUES // size, 100)
+    if len(proposal) > room:
+        kept, copies = np.unique(resample(proposal, room, rng), return_counts=True)
+        proposal, log_ratio = copies / room, log_ratio[kept]
+        support = support._replace(theta=support.theta[kept], residual_sd=support.residual_sd[kept])
+    factors, means, noise = [], [], []
+    for _, factor, mean in surrogate.batches(support.theta, support.residual_sd):
+        shared = factors[0].stages[0].coupling if factors else factor.stages[0].coupling
+        stages = [factor.stages[0]._replace(coupling=shared), *factor.stages[1:]]
+        factors.append(replace(factor, stages=stages, precision=np.empty(0)))
+        means.append(mean)
+        noise.append(surrogate.noise(factor))
+    stages = [
+        Stage(
+            parts[0].own,
+            np.concatenate([part.coupling for part in parts]) if stage else shared,
+            np.concatenate([part.root for part in parts]),
+        )
+        for stage, parts in enumerate(zip(*(factor.stages for factor in factors), strict=True))
+    ]
+    factor = Factor(design, stages, np.empty(0), np.concatenate([factor.root for factor in factors]), np.empty(0))
+    chain = [np.concatenate(parts) for parts in zip(*(mean.chain for mean in means), strict=True)]
+    mean = Whitened(chain, np.concatenate([mean.dense for mean in means]))
+    return support, Pool(factor, mean, proposal, log_ratio), np.concatenate(noise)
+
+
+def _assemble(design: Design, support: Support, point: Ints, dense: Floats, strata: Floats, noise: Floats) -> Draws:
+    sd = support.residual_sd[point]
+    return Draws(
+        [root @ root.mT for root in design.roots(support.theta[point] * sd[:, None])],
+        sd**2,
+        dense[:, design.layout.n_indicators : design.n_random].copy(),
+        dense[:, design.of_coefficients].copy(),
+        dense[:, design.of_shape].copy(),
+        np.moveaxis(strata, 0, -1),
+        noise,
+    )

@@ -1,0 +1,98 @@
+"""How covariates enter a model: centred and scaled for the fit, and in the user's coding for the report."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from maihda.arrays import Floats, Ints
+from maihda.data.sample import Factor, Numeric, Sample
+from maihda.errors import MaihdaError
+from maihda.model.effects import Name, contrasts
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """The model's columns are a fixed linear function of the reported ones."""
+
+    name: str
+    names: list[Name]
+    coding: str
+    report: Floats  # (1 + columns, columns): the intercept's change and the reported coefficients, from the model's
+    table: Floats | None = None  # (columns, categories), for a categorical covariate
+    centres: Floats | None = None  # one, or one for each category of the dimension `within`
+    sd: float = 1.0
+    within: int | None = None
+
+    def columns(self, values: Floats | Ints, category: Ints | int = 0) -> Floats:
+        """`category` is each value's category of the dimension `within`."""
+        if self.table is not None:
+            return self.table.take(values, axis=1)  # type: ignore[arg-type]
+        assert self.centres is not None
+        centred = values - self.centres[category]
+        centred *= 1 / self.sd
+        return np.asarray(centred[None])
+
+
+def categorical(column: Factor, codes: Ints, people: Floats | None) -> Covariate:
+    shares = np.bincount(codes, people)
+    table = contrasts(len(column.labels))
+    table = table - (table @ shares / shares.sum())[:, None]
+    others = [code for code in range(len(column.labels)) if code != column.reference]
+    reference = table[:, column.reference]
+    return Covariate(
+        column.name,
+        [Name(f"{column.name}={column.labels[code]}", column.name, column.labels[code]) for code in others],
+        f"{len(column.labels)} categories, compared with {column.labels[column.reference]}",
+        np.vstack([reference, table.T[others] - reference]),
+        table=table,
+    )
+
+
+def numeric(
+    column: Numeric, values: Floats, people: Floats | None, stratum: Ints, sample: Sample, may_nest: bool = True
+) -> Covariate:
+    within = _splitting_dimension(values, stratum, sample) if may_nest else None
+    if within is None:
+        centres = np.array([np.average(values, weights=people)])
+        centred, coding = values - centres[0], "numeric, linear"
+    else:
+        dimension = sample.dimensions[within]
+        category = dimension.codes[stratum]
+        centres = np.bincount(category, values if people is None else values * people) / np.bincount(category, people)
+        centred, coding = (
+            values - centres[category],
+            f"numeric, linear, centred within the categories of {dimension.name}",
+        )
+        if np.abs(centred).max() <= 1e-12 * np.abs(centres).max():
+            raise MaihdaError(
+                f"The covariate {column.name!r} repeats the dimension {dimension.name!r}: it has one value in each "
+                "category. Remove it from `covariates`."
+            )
+    sd = float(
+        np.sqrt(centred @ centred / len(centred) if people is None else centred * people @ centred / people.sum())
+    )
+    report = np.array([[-centres[0] if within is None else 0.0], [1.0]]) / sd
+    return Covariate(column.name, [Name(column.name, column.name)], coding, report, None, centres, sd, within)
+
+
+def _splitting_dimension(values: Floats, stratum: Ints, sample: Sample) -> int | None:
+    """The dimension, if any, across whose categories the covariate's ranges do not overlap."""
+    candidates = sorted(range(len(sample.dimensions)), key=lambda index: -len(sample.dimensions[index].labels))
+    for step in (len(values) // 500 + 1, 1):  # a few rows nearly always show an overlap
+        low, high = np.full(sample.n_strata, np.inf), np.full(sample.n_strata, -np.inf)
+        np.minimum.at(low, stratum[::step], values[::step])
+        np.maximum.at(high, stratum[::step], values[::step])
+        candidates = [index for index in candidates if _are_apart(sample.dimensions[index], low, high, step == 1)]
+        if not candidates:
+            return None
+    return candidates[0]
+
+
+def _are_apart(dimension: Factor, low: Floats, high: Floats, strict: bool) -> bool:
+    """Two ranges may share an end, as rounding makes them, unless one is a single value, as in a 0/1 column."""
+    starts, ends = np.full(len(dimension.labels), np.inf), np.full(len(dimension.labels), -np.inf)
+    np.minimum.at(starts, dimension.codes, low)
+    np.maximum.at(ends, dimension.codes, high)
+    ranges = sorted((start, end) for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if start <= end)
+    return all(b < c or (b == c and (not strict or (a < b and c < d))) for (a, b), (c, d) in pairwise(ranges))

@@ -1,0 +1,216 @@
+"""All that differs between families above the engine: how rows collapse, and what is reported on which scale."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from maihda.arrays import Floats, Ints, number_values
+from maihda.data.sample import Sample
+from maihda.engine import families
+from maihda.engine.estimate import Observations
+from maihda.engine.gaussian import CrossProducts
+from maihda.engine.layout import Layout
+from maihda.engine.links import LINKS, Latent
+from maihda.inference.draws import Draws
+
+Curve = Callable[[Floats], Floats]  # from a predictor to the inverse link's average over a population
+
+
+class Response(ABC):
+    """A sample's outcome, seen through its family."""
+
+    unit: str  # what a stratum's estimate is
+    collapses: ClassVar[bool] = True
+    has_cases: ClassVar[bool] = False  # whether people are cases or not, so that there is an AUC
+    has_counts: ClassVar[bool] = False
+    n_shape = 0
+    centre, scale = 0.0, 1.0  # the engine sees (outcome − centre) / scale
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.outcome, self.link = sample, sample.outcome, LINKS[sample.outcome.link]
+
+    @cached_property
+    def people(self) -> Floats | None:
+        """In each row; None means one."""
+        return self.weighted(self.outcome.trials)
+
+    @cached_property
+    def base(self) -> Floats | None:
+        """What each row adds to the denominator of a simple mean."""
+        return self.people if self.outcome.exposure is None else self.weighted(self.outcome.exposure)
+
+    @property
+    def scores(self) -> Floats:
+        """What each row adds to the numerator of a simple mean, once."""
+        return self.outcome.values
+
+    def weighted(self, values: Floats | None) -> Floats | None:
+        frequency = self.sample.frequency
+        return values if frequency is None else frequency if values is None else values * frequency
+
+    def total(self, values: Floats) -> float:
+        return float(values.sum() if self.sample.frequency is None else values @ self.sample.frequency)
+
+    def keys(self) -> list[Floats]:
+        """Columns in which the rows of one cell must also agree."""
+        return []
+
+    @abstractmethod
+    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+        """From each row's cell and one row of each cell."""
+
+    def level_one(self, draws: Draws, mean_count: Floats | None) -> Floats:
+        """The variance among people that the VPC's denominator holds."""
+        assert isinstance(self.link, Latent)
+        return np.full(len(draws), self.link.variance)
+
+    def mean(self, curve: Curve, eta: Floats, draws: Draws) -> Floats:
+        """The outcome's mean, for predictors whose last axis is the draws."""
+        return curve(eta)
+
+    def on_link(self, means: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return self.link(means)
+
+    def simple_limits(self, mean: Floats, base: Floats, squares: Floats, n: Floats, level: float) -> Floats:
+        """The usual interval of a simple mean, from its squared residuals' sum."""
+        with np.errstate(invalid="ignore", divide="ignore"):
+            half = special.stdtrit(n - 1, (1 + level) / 2) * np.sqrt(squares * n / (n - 1)) / base
+        return np.array([mean - half, mean + half])
+
+    def _means(self, cell: Ints, base: Floats | None) -> tuple[Floats, Floats]:
+        weight = np.bincount(cell, base).astype(float)
+        return np.bincount(cell, self.weighted(self.outcome.values)) / weight, weight
+
+
+class Continuous(Response):
+    unit = "mean"
+    collapses = False
+
+    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+        values, frequency = self.outcome.values, self.sample.frequency
+        rows = len(values) if frequency is None else frequency.sum()
+        self.centre = self.total(values) / rows
+        standard = values - self.centre
+        self.scale = float(np.sqrt(standard @ self.weighted(standard) / (rows - 1)))  # type: ignore[operator]
+        standard *= 1 / self.scale
+        return CrossProducts.of(layout, families.Gaussian(standard, frequency))
+
+    def level_one(self, draws: Draws, mean_count: Floats | None) -> Floats:
+        return draws.residual
+
+
+class Binary(Response):
+    unit = "probability"
+    has_cases = True
+
+    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+        assert isinstance(self.link, Latent)
+        cases, trials, constant = self.outcome.values, self.outcome.trials, 0.0
+        if trials is not None:
+            constant = -self.total(np.log1p(trials) + special.betaln(cases + 1, trials - cases + 1))
+        return families.Binomial(self.link, *self._means(cell, self.people), constant=constant)
+
+    def simple_limits(self, mean: Floats, base: Floats, squares: Floats, n: Floats, level: float) -> Floats:
+        """Wilson's interval."""
+        pull = special.ndtri((1 + level) / 2) ** 2 / n
+        centre, half = mean + pull / 2, np.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
+        return np.array(
+            [np.minimum((centre - half) / (1 + pull), mean), np.maximum((centre + half) / (1 + pull), mean)]
+        ).clip(0, 1)
+
+
+class Count(Response):
+    has_counts = True
+
+    def __init__(self, sample: Sample) -> None:
+        super().__init__(sample)
+        self.unit = "mean" if self.outcome.exposure is None else "rate"
+
+    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+        counts, frequencies = self._distribution
+        constant = -float(special.gammaln(counts + 1) @ frequencies)
+        if self.outcome.exposure is not None:
+            constant += self.total(self.outcome.values * np.log(self.outcome.exposure))
+        return families.Poisson(self.link, *self._means(cell, self.base), constant=constant)
+
+    def dispersion(self, draws: Draws) -> Floats:
+        return np.exp(draws.shape).sum(axis=1)
+
+    def level_one(self, draws: Draws, mean_count: Floats | None) -> Floats:
+        assert mean_count is not None
+        return np.log1p(1 / mean_count + self.dispersion(draws))
+
+    def simple_limits(self, mean: Floats, base: Floats, squares: Floats, n: Floats, level: float) -> Floats:
+        """The exact Poisson interval, widened by any overdispersion within the stratum."""
+        events = mean * base
+        inflation = np.maximum(squares * n / np.maximum(n - 1, 1) / np.maximum(events, 1), 1)
+        low = np.nan_to_num(special.gammaincinv(events / inflation, (1 - level) / 2))
+        return np.array([low, special.gammaincinv(events / inflation + 1, (1 + level) / 2)]) * inflation / base
+
+    @cached_property
+    def _distribution(self) -> tuple[Floats, Floats]:
+        codes, size = number_values(self.outcome.values)
+        counts = np.zeros(size)
+        counts[codes] = self.outcome.values
+        frequencies = np.bincount(codes, self.sample.frequency).astype(float)
+        return counts[frequencies > 0], frequencies[frequencies > 0]
+
+
+class OverdispersedCount(Count):
+    n_shape = 1
+
+    def keys(self) -> list[Floats]:
+        return [] if self.outcome.exposure is None else [self.outcome.exposure]
+
+    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+        counts, frequencies = self._distribution
+        offset = None if self.outcome.exposure is None else np.log(self.outcome.exposure[example])
+        constant = -float(special.gammaln(counts + 1) @ frequencies)
+        return families.NegativeBinomial(
+            self.link, *self._means(cell, self.people), offset, constant, counts=counts, frequencies=frequencies
+        )
+
+
+class Ordered(Response):
+    unit = "expected score"
+
+    def __init__(self, sample: Sample) -> None:
+        super().__init__(sample)
+        self.n_shape = len(self.outcome.labels) - 2
+
+    @property
+    def scores(self) -> Floats:
+        return np.array(self.outcome.scores, float)[self.outcome.values.astype(np.intp)]
+
+    def keys(self) -> list[Floats]:
+        return [self.outcome.values]
+
+    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+        assert isinstance(self.link, Latent)
+        weight = np.bincount(cell, self.people).astype(float)
+        return families.Ordinal(self.link, self.outcome.values[example], weight, categories=len(self.outcome.labels))
+
+    def above(self, curve: Curve, eta: Floats, draws: Draws) -> Iterator[Floats]:
+        """The chance of exceeding each category but the last."""
+        return (curve(eta - cut) for cut in (0.0, *draws.shape.T))
+
+    def mean(self, curve: Curve, eta: Floats, draws: Draws) -> Floats:
+        steps = zip(np.diff(self.outcome.scores), self.above(curve, eta, draws), strict=True)
+        return np.asarray(self.outcome.scores[0] + sum(step * chance for step, chance in steps))
+
+    def on_link(self, means: Floats) -> Floats:
+        return np.full_like(means, np.nan)
+
+
+RESPONSES: dict[str, type[Response]] = {
+    "gaussian": Continuous,
+    "binomial": Binary,
+    "poisson": Count,
+    "negative_binomial": OverdispersedCount,
+    "ordinal": Ordered,
+}

@@ -1,0 +1,57 @@
+"""The two models of a MAIHDA."""
+
+from dataclasses import dataclass
+
+from maihda.data.sample import Sample
+from maihda.errors import MaihdaError, unknown
+from maihda.model.cells import Cells, collapse
+from maihda.model.effects import Effects, with_margins
+from maihda.model.model import Model, fit_model
+from maihda.spec import Spec
+
+
+@dataclass(frozen=True)
+class Pair:
+    spec: Spec
+    cells: Cells
+    null: Model
+    adjusted: Model
+
+    @property
+    def models(self) -> tuple[Model, Model]:
+        return self.null, self.adjusted
+
+    def named(self, name: str) -> Model:
+        if name not in ("null", "adjusted"):
+            raise unknown("model called", name, ("null", "adjusted"))
+        return self.null if name == "null" else self.adjusted
+
+
+def fit_pair(sample: Sample, spec: Spec) -> Pair:
+    if spec.effects is None:
+        terms = tuple((index,) for index in range(len(spec.strata)))
+    else:
+        terms = with_margins([tuple(spec.strata.index(name) for name in term) for term in spec.effects])
+    effects = Effects(sample.dimensions, terms)
+    if len(effects.matrix) >= sample.n_strata:
+        raise MaihdaError(
+            f"The effects of {' and '.join(map(repr, spec.strata))} use up all {sample.n_strata} strata, so nothing is "
+            "left to measure interaction with. MAIHDA needs at least two dimensions that cross, and `effects` must "
+            "leave out their highest interaction."
+        )
+    cells = collapse(sample)
+    _refuse_unfit(spec, cells)
+    null = fit_model("null", spec, cells, Effects(sample.dimensions, ()))
+    return Pair(spec, cells, null, fit_model("adjusted", spec, cells, effects))
+
+
+def _refuse_unfit(spec: Spec, cells: Cells) -> None:
+    if spec.method == "reml" and (spec.quadrature or 1) > 1:
+        raise MaihdaError("REML uses the Laplace approximation. Remove `quadrature`, or use method='ml'.")
+    sample = cells.sample
+    is_rate_table = cells.response.has_counts and not cells.response.n_shape
+    if len(sample.stratum) == sample.n_strata and cells.sizes.max() == 1 and not is_rate_table:
+        raise MaihdaError(
+            "Every stratum has one row, so variation between strata cannot be told from variation within them. Use one "
+            "row for each person, or give `trials` or `frequency` for a table of counts."
+        )

@@ -1,0 +1,36 @@
+"""Progress bars for long work. They are off unless the caller asks, and appear only after a second."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+Item = TypeVar("Item")
+PATIENCE = 1.0  # seconds
+
+_showing = ContextVar("showing", default=False)
+
+
+@contextmanager
+def show_progress() -> Iterator[None]:
+    """Within this context, long work shows its progress on standard error, if that is a terminal."""
+    token = _showing.set(True)
+    try:
+        yield
+    finally:
+        _showing.reset(token)
+
+
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+    remaining, started = iter(items), time.monotonic()
+    for done, item in enumerate(remaining, 1):
+        yield item
+        if _showing.get() and time.monotonic() - started > PATIENCE:
+            from rich.console import Console
+            from rich.progress import track
+
+            console = Console(stderr=True)
+            yield from track(
+                remaining, label, total, done, console=console, transient=True, disable=not console.is_terminal
+            )
