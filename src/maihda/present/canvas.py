@@ -121,9 +121,8 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
         common: dict[str, Any] = {"color": DARK, "transform": by_stratum, "clip_on": False}
         if pitch >= 3:
             top = -axes.bbox.height / figure.dpi / ROW
-            ends = np.full(count, top), np.full(count, rows[-1])
             guide = common | {"color": "#dde3e9", "linewidth": 0.4, "zorder": 1}  # leads the eye down to the dots
-            whiskers(axes, x[:count], *ends, scaley=False, **guide)
+            whiskers(axes, x[:count], np.full(count, top), np.full(count, rows[-1]), scaley=False, **guide)
             axes.plot(x, y, "o", markersize=min(5, 0.8 * pitch), markeredgewidth=0, **common)
         else:
             whiskers(axes, x, y - 0.42, y + 0.42, linewidth=0.9 * pitch, snap=False, **common)

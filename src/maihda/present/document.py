@@ -25,7 +25,7 @@ class Style:
         if self.floor is not None and value < self.floor:
             return f"<{self.floor}"
         scaled = value * self.factor
-        notation = "e" if abs(scaled) >= 1e12 else "f"
+        notation = "e" if abs(scaled) >= 1e10 else "f"
         sign = "+" if self.signed and abs(scaled) > 1e-12 else "z"  # -0.0 says on which side of zero a limit lies
         return f"{scaled:{sign},.{self.decimals}{notation}}"
 

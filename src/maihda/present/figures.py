@@ -109,7 +109,8 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     axes.plot(limits, limits, color=GREY, linewidth=0.7, linestyle="--", zorder=0)
     axes.set(xlim=limits, ylim=limits)
     axes.locator_params(nbins=6)
-    axes.set_xlabel(canvas.axis_label(f"Observed {wording.quantity(result.overview)}", unit, WIDTH), **font())
+    observed = wording.quantity(result.overview).replace("expected score", "mean score", 1)
+    axes.set_xlabel(canvas.axis_label(f"Observed {observed}", unit, WIDTH), **font())
     axes.set_ylabel(canvas.axis_label(f"Shrunken estimate, {model} model", unit, side), **font())
     return figure
 

@@ -1,6 +1,5 @@
 """Small cells. Every summary, figure and file is made from a `Protected` result, and never sees what that hides."""
 
-import re
 from functools import cached_property
 from itertools import combinations
 
@@ -36,13 +35,7 @@ class Protected:
 
     @property
     def notes(self) -> list[str]:
-        """The result's notes, less any that could say something of a small category, such as that it has no events."""
-        cells = [cell for cell in self._small_cells if len(cell) == 1]
-        notes = self._result.notes
-        kept = [note for note in notes if not any(_mentions(note, cell) for cell in cells)]
-        if len(kept) < len(notes):
-            kept.append(f"Notes that name a category of fewer than {self.min_cell} people are left out.")
-        return kept
+        return self._result.notes  # they are worded to give no value for a small cell
 
     @cached_property
     def _measures(self) -> pl.DataFrame:
@@ -77,9 +70,10 @@ class Protected:
                 if len(cell) == 1:
                     hide |= pl.col("variable").is_null() & pl.col("term").str.contains(parts[0], literal=True)
             else:  # it involves a reference category, so the terms that are measured from it give it away
-                hide |= pl.col("variable").is_null() | pl.col("variable").is_in(list(cell))
+                own = pl.col("variable").is_in(list(cell)) | (pl.col("variable").is_null() & _names_any(cell))
+                hide |= own | (pl.col("variable").is_null() & own.any().over("model"))
         numbers = [name for name, kind in table.schema.items() if kind.is_numeric()]
-        return _blank(table, hide.fill_null(False) & (pl.col("model") != "null"), numbers)
+        return _blank(table, hide.fill_null(False), numbers)
 
     @cached_property
     def _terms(self) -> list[dict[str, str]]:
@@ -125,6 +119,10 @@ def protect(result: Result, min_cell: int | None = None) -> Protected:
     return Protected(result, result.spec.min_cell if min_cell is None else min_cell)
 
 
+def _names_any(cell: dict[str, str]) -> pl.Expr:
+    return pl.col("term").str.contains_any([f"{name}=" for name in cell])
+
+
 def _blank(table: pl.DataFrame, where: pl.Expr, columns: list[str]) -> pl.DataFrame:
     return table.with_columns(pl.when(~where).then(table[name]).alias(name) for name in columns)
 
@@ -139,7 +137,3 @@ def _close_ranks(table: pl.DataFrame) -> pl.DataFrame:
         return pl.when(pl.col(name).is_not_null()).then(pl.Series(places)).cast(table[name].dtype).alias(name)
 
     return table.with_columns(renumber("rank"), renumber("rank_low"), renumber("rank_high", upper=True))
-
-
-def _mentions(note: str, cell: dict[str, str]) -> bool:
-    return all(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", note) for pair in cell.items() for word in pair)

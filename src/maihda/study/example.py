@@ -50,8 +50,8 @@ def example(rows: int = 12_000, seed: int = 0) -> pl.DataFrame:
 
     # Mostly additive, with two patterns and a little that is particular to each stratum.
     burden = 0.14 * income + by(ethnicity, 0, 0.3, 0.04, -0.05) + 0.03 * (bmi - 27) + 0.15 * smoker
-    burden += 0.35 * ((sex == 0) & (ethnicity == 1) & (income == 2)) + 0.25 * ((sex == 0) & (age_group == 2))
-    burden += random.normal(0, 0.06, (2, 4, 3, 3))[sex, ethnicity, age_group, income]
+    burden += 0.6 * ((sex == 0) & (ethnicity == 1) & (income == 2)) + 0.45 * ((sex == 0) & (age_group == 2))
+    burden += random.normal(0, 0.1, (2, 4, 3, 3))[sex, ethnicity, age_group, income]
     decades = (age - 48) / 10
     pressure = 121 + 3.4 * decades + 3.5 * sex + 13 * burden + random.normal(0, 14, rows)
     years = random.uniform(0.5, 3, rows).round(1)

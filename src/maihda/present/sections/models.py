@@ -17,6 +17,7 @@ _MEASURES = {
     "mor": ("Median odds ratio", _RATIO),
     "mrr": ("Median rate ratio", _RATIO),
 }
+_ORDINAL_ODDS = "Ratios above 1 favour higher categories. Thresholds are the baseline odds of being below them."
 _VARIANCES = {"stratum": "Variance between strata", "residual": "Variance within strata"}
 
 
@@ -25,14 +26,15 @@ def partition(result: Protected) -> Section:
     findings = (_inequality(result), _additivity(result), _discrimination(result), _median_ratio(result))
     variances = result.variances()
     largest = variances.group_by("level").agg(pl.max_horizontal("estimate", "conf_high").max())
-    styles = {f"{level} variance": resolving(size, 3, at_least=2) for level, size in largest.iter_rows()}
+    styles = {f"{level} variance": resolving(size, 4) for level, size in largest.iter_rows()}
     labels = {f"{level} variance": _VARIANCES.get(level, f"Variance: {level}") for level in variances["level"]}
     labels |= {name: label for name, (label, _) in _MEASURES.items()}
     styles |= {name: style for name, (_, style) in _MEASURES.items()}
     rows = pl.concat(
         [variances.with_columns(measure=pl.col("level") + " variance"), result.measures()], how="diagonal_relaxed"
     )
-    names = rows["measure"].unique(maintain_order=True)
+    present = rows["measure"].unique(maintain_order=True)
+    names = pl.Series("measure", [name for name in dict.fromkeys([*labels, *present]) if name in present])
     columns = _side_by_side(rows, names, tuple(styles.get(name, _AUC) for name in names))
     scale = "" if overview.family == "gaussian" else f"Variances and the VPC are on the {_scale(result)}."
     table = Table(
@@ -83,7 +85,7 @@ def coefficients(result: Protected) -> Section:
         "; ".join(f"{name}: {coding}" for name, coding in overview.covariates.items())
         + "." * bool(overview.covariates),
         "The intercept is a baseline, not a ratio." if as_ratios and "intercept" in terms["term"] else "",
-        "Thresholds are cumulative odds at baseline." if as_ratios and overview.family == "ordinal" else "",
+        _ORDINAL_ODDS if as_ratios and overview.family == "ordinal" else "",
         "Terms that would reveal a small category are hidden." if rows["estimate"].has_nulls() else "",
         intervals_are(overview),
         "The p-values are the adjusted model's, from t tests.",
@@ -131,9 +133,9 @@ def _references(result: Protected, terms: pl.DataFrame) -> str:
 
 
 def _models(result: Protected) -> str:
-    covariates = " and the covariates" if result.overview.covariates else ""
+    covariates = "the covariates and " if result.overview.covariates else ""
     return (
-        f"The null model (Model 1) has a random effect for each stratum{covariates}; "
+        f"The null model (Model 1) has {covariates}a random effect for each stratum; "
         f"the adjusted model (Model 2) adds the {fixed_part(result)} of the dimensions."
     )
 
@@ -148,10 +150,10 @@ def _inequality(result: Protected) -> Finding | None:
     if vpc is None:
         return None
     scale = "" if overview.link == "identity" else f", on the {_scale(result)}"
-    covariates = " that the covariates leave" if overview.covariates else ""
+    covariates = "Allowing for the covariates, " if overview.covariates else ""
     return Finding(
         "VPC",
-        f"{PERCENT.text(*vpc)} of the variation in {overview.outcome}{covariates} lies between strata{scale}.",
+        f"{covariates}{PERCENT.text(*vpc)} of the variation in {overview.outcome} lies between strata{scale}.",
         "The rest is among people in the same stratum. A stratum is a social position, not a cause: "
         "these differences describe inequality and do not explain it.",
     )
@@ -169,13 +171,13 @@ def _additivity(result: Protected) -> Finding:
             f"{PERCENT.text(*pcv)}: adding the {terms} does not reduce the variation between strata.",
             "A negative value can arise by chance when the dimensions account for little.",
         )
-    meaning = "A main effect is what an identity adds whatever the others are."
+    meaning = "A main effect is the difference that goes with one identity, whatever the others are."
     rest = "The rest is particular to combinations of identities: interaction."
     if result.spec.effects:
         meaning, rest = "", "The rest comes from interactions, and from any main effects that were left out."
     if pcv[0] > 0.9995:
         rest = "No variance is left for interactions at the best estimate, which does not show that there are none."
-    source = f"follows from the {terms}" if result.spec.effects else "is additive, from each identity's main effect"
+    source = f"follows from the {terms}" if result.spec.effects else "is additive: the sum of main effects"
     return Finding("PCV", f"{PERCENT.text(*pcv)} of the variation between strata {source}.", sentences(meaning, rest))
 
 

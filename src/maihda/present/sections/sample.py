@@ -8,7 +8,7 @@ from maihda.present.wording import capital
 
 
 def sample(result: Protected) -> Section:
-    counts, sizes = result.sample(), result.sizes()
+    counts, sizes = result.sample(), result.sizes().filter(pl.col("strata") > 0)
     accounting = (Column("", pl.Series(map(capital, counts["item"]))), Column("Number", counts["count"], COUNT))
     bands = (
         Column("People in the stratum", sizes["size"]),

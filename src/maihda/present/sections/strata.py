@@ -70,7 +70,7 @@ def interactions(result: Protected) -> Section:
             "A stratum is flagged when its interaction's interval excludes zero.",
             "Flags are per stratum, with no allowance for their number, so some may be chance."
             if len(flagged)
-            else "No flag is not evidence of no interaction, least of all in small strata.",
+            else "A stratum without a flag may still have an interaction, above all if it is small.",
             _scale(result),
         ),
     )

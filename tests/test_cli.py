@@ -1,0 +1,143 @@
+"""The command line."""
+
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import maihda
+from maihda.cli import main
+from maihda.spec import Spec
+from maihda.study.example import example
+
+NHANES = Path(__file__).parents[2] / "shared" / "data" / "nhanes.csv"
+PLAIN = "run survey.csv --outcome hypertension --strata sex ethnicity age_group --draws 200"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    example(3000).write_csv(tmp_path / "survey.csv")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def results():
+    return json.loads(Path("results.json").read_text(encoding="utf-8"))
+
+
+def refused(command, capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(command.split())
+    out, error = capsys.readouterr()
+    assert (stop.value.code, out, error.count("\n")) == (2, "", 1)
+    return error
+
+
+def test_run_prints_the_summary_and_writes_each_file(capsys):
+    main(f"{PLAIN} --out report.html --out results.json".split())
+    out, error = capsys.readouterr()
+    assert "VPC" in out
+    assert "Note:" not in out
+    assert "Wrote report.html, results.json" in error
+    assert Path("report.html").read_text(encoding="utf-8").startswith("<!doctype html>")
+    assert len(results()["strata"]) == 24
+
+
+def test_flags_mean_what_keywords_do():
+    command = (
+        "run survey.csv --outcome blood_pressure --strata sex age bmi --bins age=40,60 bmi=3groups --method ml "
+        "--reference sex=Male --covariates smoker --effects sex age bmi sex:age --missing blood_pressure=-9,120 "
+        "--level 0.9 --seed 4 --draws 200 --min-cell 0 --out results.json"
+    )
+    main(command.split())
+    expected = maihda.fit(
+        "survey.csv",
+        outcome="blood_pressure",
+        strata=["sex", "age", "bmi"],
+        bins={"age": [40, 60], "bmi": 3},
+        method="ml",
+        reference={"sex": "Male"},
+        covariates=["smoker"],
+        effects=["sex", "age", "bmi", ("sex", "age")],
+        missing={"blood_pressure": [-9, 120]},
+        level=0.9,
+        seed=4,
+        draws=200,
+    )
+    assert results()["coefficients"] == expected.coefficients().to_dicts()
+
+
+def test_a_lone_number_is_a_cut_point_and_codes_may_be_negative():
+    command = "run survey.csv --outcome visits --event 0 1 --strata ethnicity age --bins age=65 --missing -9 -8"
+    main([*command.split(), "--draws", "0", "--out", "results.json"])
+    assert len(results()["strata"]) == 8
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("run survey.csv --outcome hypertention --strata sex ethnicity", "'hypertension'"),
+        ("run absent.csv --outcome y --strata a b", "absent.csv"),
+        ("run survey.csv --outcome hypertension", "`strata` is required"),
+        (f"{PLAIN} --covariate bmi", "--covariates"),
+        (f"{PLAIN} --seed x", "--seed"),
+        (f"{PLAIN} --reference Male", "sex=Male"),
+        (f"{PLAIN} --reference sex=Male sex=Female", "twice"),
+        (f"{PLAIN} --bins age_group=old", "age=40,60"),
+    ],
+)
+def test_a_mistake_is_one_line_and_touches_no_file(command, message, capsys):
+    Path("report.html").write_text("old")
+    assert message in refused(f"{command} --out report.html", capsys)
+    assert Path("report.html").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [("report.txt", ".html or .json"), ("absent/report.html", "no folder"), (".", "a folder"), ("survey.csv", "data")],
+)
+def test_a_bad_destination_is_refused_before_the_data_are_read(out, message, capsys):
+    assert message in refused(f"run survey.csv --outcome absent --strata a b --out {out}", capsys)
+
+
+def test_the_data_are_not_overwritten_under_another_name(capsys):
+    os.link("survey.csv", "results.json")
+    assert "it is the data file" in refused(f"{PLAIN} --out results.json", capsys)
+
+
+def test_the_demo_says_that_it_is_simulated(capsys):
+    main(["demo"])
+    assert "simulated" in capsys.readouterr().out.splitlines()[0]
+    assert "simulated survey (no real people)</h1>" in Path("maihda-demo.html").read_text(encoding="utf-8")
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=True, env=os.environ | environment)
+
+
+def test_help_lists_every_keyword_and_imports_no_numerical_library():
+    done = python("-X", "importtime", "-m", "maihda", "run", "--help", PYTHONIOENCODING="utf-8")
+    assert all(f"--{field.name.replace('_', '-')} " in done.stdout for field in dataclasses.fields(Spec))
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "cyclopts" in imported
+    assert not imported & {"numpy", "scipy", "polars", "matplotlib"}
+
+
+def test_an_ascii_terminal_gets_the_summary():
+    assert "VPC" in python("-m", "maihda", *PLAIN.split(), PYTHONIOENCODING="ascii").stdout
+
+
+@pytest.mark.skipif(not NHANES.exists(), reason="the NHANES extract is not beside the checkout")
+def test_the_published_nhanes_prevalences():
+    flags = "--outcome high_bp --strata sex race age_group poverty --out results.json"
+    main(["run", str(NHANES), *flags.split()])
+    found = {
+        (row["sex"], row["race"], row["age_group"], row["poverty"]): row["estimate"] for row in results()["strata"]
+    }
+    assert found["Male", "Black", "60+", "Above"] == pytest.approx(0.653, abs=0.0005)
+    assert found["Female", "Hispanic", "60+", "Below"] == pytest.approx(0.603, abs=0.0005)
