@@ -42,6 +42,12 @@ def number_values(values: Floats) -> tuple[Ints, int]:
     return codes, len(distinct)
 
 
+def binned(values: Floats, width: float) -> tuple[Ints, int]:
+    """Bins of one width as (codes, number of bins), for `number_groups`."""
+    codes = ((values - values.min()) / width).astype(np.intp)
+    return codes, int(codes.max()) + 1
+
+
 def _renumber(key: Ints, size: int) -> tuple[NDArray[np.intp], int]:
     key = key.astype(np.intp, copy=False)
     if size > 8 * len(key) + 2**16:  # a table of all possible keys would cost more than a sort

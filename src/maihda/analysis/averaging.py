@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maihda.arrays import Floats, number_groups, number_values
+from maihda.arrays import Floats, binned, number_groups
 from maihda.engine.links import Link
 
 BIN_WIDTH = 0.25  # of the covariates' predictor
@@ -24,7 +24,7 @@ class Population:
     def __init__(self, columns: Floats, people: Floats, estimate: Floats) -> None:
         predictor = estimate @ columns
         width = min(BIN_WIDTH, float(np.ptp(predictor)) / MIN_BINS) or 1.0
-        bins, _ = number_groups([number_values(np.floor((predictor - predictor.min()) / width))])
+        bins, _ = number_groups([binned(predictor, width)])
         total = np.bincount(bins, people)
         self.weights = total / total.sum()
         self.means = np.array([np.bincount(bins, people * column) / total for column in columns]).T
@@ -53,30 +53,45 @@ def normal_spread(variance: Floats) -> Spread:
     return Spread(points[:, None] * sd, weights / weights.sum())
 
 
-def averaged(link: Link, spreads: list[Spread], eta: Floats) -> Floats:
-    """The link of the mean outcome at each (row, draw) of eta, over independent spreads."""
-    if not spreads:
-        return eta
-    (offsets, weights), others = spreads[0], spreads[1:]
-    shift = link.shift(offsets, weights)
-    if shift is not None:
-        return averaged(link, others, eta + shift)
-    # Tabulate each draw's curve on a fixed lattice, so that a row's result does not depend on the other rows.
-    position = np.clip(eta, -FAR, FAR) / STEP
-    below = np.floor(position)
-    first = below.min(axis=0) - 1
-    grid = STEP * (first + np.arange((below - first).max() + 3)[:, None])
-    table = np.empty_like(grid)
-    width = max(1, 100_000 // (len(grid) * len(offsets)))
-    for start in range(0, eta.shape[1], width):
-        part = slice(start, start + width)
-        moved = grid[:, part] + offsets[:, None, part]
-        inner = [Spread(other.offsets[:, part], other.weights) for other in others]
-        means = weights @ link.inverse(averaged(link, inner, moved.reshape(-1, moved.shape[2]))).reshape(
-            len(weights), -1
-        )
-        table[:, part] = link(np.clip(means, 1e-300, 1 - 1e-15)).reshape(len(grid), -1)
-    index = (below - first - 1).astype(np.intp) * eta.shape[1] + np.arange(eta.shape[1])
-    a, b, c, d = (table[node:].take(index) for node in range(4))
-    t = position - below
-    return np.asarray(b + t * ((c - b) + (t - 1) * ((a - 2 * b + c) / 2 + (t + 1) * (d - a + 3 * (b - c)) / 6)))
+class Curve:
+    """The mean outcome at each (row, draw) of a predictor, over independent spreads.
+
+    Unless the link has a closed form, each draw's curve is tabulated on a fixed lattice and interpolated, so that a
+    row's result does not depend on the other rows.
+    """
+
+    def __init__(self, link: Link, spreads: list[Spread]) -> None:
+        self.link, self.spread = link, spreads[0] if spreads else None
+        self.inner = Curve(link, spreads[1:]) if spreads else self
+        self.shift = link.shift(*spreads[0]) if spreads else None
+        self.first, self.table = np.zeros(0), np.zeros((0, 0))
+
+    def __call__(self, eta: Floats) -> Floats:
+        return self.link.inverse(self.on_link(eta))
+
+    def on_link(self, eta: Floats) -> Floats:
+        if self.spread is None:
+            return eta
+        if self.shift is not None:
+            return self.inner.on_link(eta + self.shift)
+        position = np.clip(eta, -FAR, FAR) / STEP
+        below = np.floor(position)
+        self._cover(self.spread, below.min(axis=0) - 1, below.max(axis=0) + 2)
+        index = (below - self.first - 1).astype(np.intp) * eta.shape[1] + np.arange(eta.shape[1])
+        a, b, c, d = (self.table[node:].take(index) for node in range(4))
+        t = position - below
+        return np.asarray(b + t * ((c - b) + (t - 1) * ((a - 2 * b + c) / 2 + (t + 1) * (d - a + 3 * (b - c)) / 6)))
+
+    def _cover(self, spread: Spread, first: Floats, last: Floats) -> None:
+        """Extend the table to these lattice points."""
+        if not self.table.size:
+            self.first, self.table = first, np.zeros((0, len(first)))
+        before, after = int((self.first - first).max()), int((last - self.first).max()) + 1 - len(self.table)
+        if before <= 0 and after <= 0:
+            return
+        rows = []
+        for step in (*range(-before, 0), *range(len(self.table), len(self.table) + after)):
+            means = spread.weights @ self.inner(STEP * (self.first + step) + spread.offsets)
+            rows.append(self.link(np.clip(means, 1e-300, 1 - 1e-15)))
+        before = max(before, 0)
+        self.first, self.table = self.first - before, np.vstack([*rows[:before], self.table, *rows[before:]])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from maihda.analysis.intervals import summarise
-from maihda.arrays import Floats, Ints, number_groups, number_values
+from maihda.arrays import Floats, Ints, binned, number_groups, number_values
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
 
@@ -24,8 +24,8 @@ def auc(model: Model, with_strata: bool = True) -> Floats:
         return summarise(estimate, None, model.spec)
 
     predictor = model.point.coefficients[0, len(model.effects.matrix) :] @ covariates
-    bins = (BINS * (predictor - predictor.min()) / (np.ptp(predictor) or 1)).astype(np.intp)
-    groups, examples = number_groups([(stratum, cells.sample.n_strata), (bins, BINS + 1)])
+    bins = binned(predictor, float(np.ptp(predictor)) / BINS or 1)
+    groups, examples = number_groups([(stratum, cells.sample.n_strata), bins])
     sizes = np.bincount(groups, people)
     means = np.array([np.bincount(groups, people * column) / sizes for column in covariates]).reshape(-1, len(sizes))
     draws = model.draws.take(slice(min(MOST_DRAWS, max(MOST_VALUES // len(sizes), 100))))

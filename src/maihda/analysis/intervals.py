@@ -24,15 +24,16 @@ class Interval(NamedTuple):
         return cls(*(None if math.isnan(value) else value for value in values.tolist()))
 
 
-def quantiles(draws: Floats, shares: tuple[float, ...]) -> Floats:
-    """Along the last axis. Sorting is several times faster than np.quantile's partitions."""
-    ordered, position = np.sort(draws), np.array(shares) * (draws.shape[-1] - 1)
-    below, above = ordered[..., np.floor(position).astype(int)], ordered[..., np.ceil(position).astype(int)]
-    return np.moveaxis(below + (above - below) * (position % 1), -1, 0)
-
-
 def limits(draws: Floats, spec: Spec) -> Floats:
-    return quantiles(draws, ((1 - spec.level) / 2, (1 + spec.level) / 2))
+    """Quantiles along the last axis. NumPy vectorises a partition at one place, but not np.quantile's at several."""
+    count = draws.shape[-1]
+    outside, part = divmod((1 - spec.level) / 2 * (count - 1), 1)
+    first, last = min(int(outside) + 1, count - 1), max(count - 2 - int(outside), 0)
+    ordered = np.partition(draws, first)
+    low = ordered[..., : max(first, 1)].max(axis=-1) * (1 - part) + ordered[..., first] * part
+    ordered.partition(last)
+    high = ordered[..., min(last + 1, count - 1) :].min(axis=-1) * (1 - part) + ordered[..., last] * part
+    return np.stack([low, high])
 
 
 def summarise(point: Floats, draws: Floats | None, spec: Spec) -> Floats:

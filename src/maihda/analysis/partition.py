@@ -5,7 +5,7 @@ from scipy import special
 
 from maihda.analysis.averaging import normal_spread
 from maihda.analysis.intervals import limits, measure
-from maihda.analysis.predictor import Predictor, Targets
+from maihda.analysis.predictor import Predictor
 from maihda.analysis.strata import reliability
 from maihda.arrays import Floats
 from maihda.inference.draws import Draws
@@ -42,8 +42,7 @@ def outcome_vpc(model: Model) -> Floats:
         features, sizes = model.effects.matrix, model.cells.sizes
         offsets, weights = normal_spread(stratum_variance(draws))
         eta = draws.coefficients[:, : len(features)] @ (features @ sizes / sizes.sum()) + offsets
-        largest = Targets.observed(model).take(np.full(len(eta), sizes.argmax()))
-        chances = Predictor(model, draws).mean(eta, largest)
+        chances = Predictor(model, draws).curve(tuple(range(len(model.cells.covariates))), {})(eta)
         mean = weights @ chances
         return weights @ (chances - mean) ** 2 / (mean * (1 - mean) + 1e-300)
 

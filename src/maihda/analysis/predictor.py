@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from maihda.analysis.averaging import Population, Spread, averaged
+from maihda.analysis.averaging import Curve, Population, Spread
 from maihda.arrays import Floats, Ints, number_groups
+from maihda.engine.links import Identity
 from maihda.errors import unknown
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
-from maihda.model.outcomes import Curve
 
-CHUNK_VALUES = 250_000  # rows × draws
+CHUNK_VALUES = 64_000  # rows × draws
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Targets:
         )
 
     def chunks(self, draws: int) -> Iterator[Self]:
-        size = max(CHUNK_VALUES // max(draws, 1), 32)
+        size = max(CHUNK_VALUES // max(draws, 1), 4)
         return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
 
 
@@ -50,7 +50,7 @@ class Predictor:
             raise unknown("scale called", scale, ("outcome", "link"))
         self.model, self.draws, self.scale, self.cells = model, draws, scale, model.cells
         self.slopes = draws.coefficients[:, len(model.effects.matrix) :]
-        self._spreads: dict[tuple[tuple[int, ...], int], Spread] = {}
+        self._curves: dict[tuple[object, ...], Curve] = {}
 
     def expected(self, targets: Targets) -> Floats:
         """(rows, draws): the fixed part of the predictor, with covariates that are not fixed at their means."""
@@ -78,51 +78,47 @@ class Predictor:
 
     def through(self, quantity: Callable[[Curve, Floats], Floats], eta: Floats, targets: Targets) -> Floats:
         """A function of the predictors and of the curve that averages over the population, for each row."""
-        free = [index for index in range(len(self.cells.covariates)) if index not in targets.covariates]
-        by_dimension: dict[int | None, tuple[int, ...]] = {}
-        for index in free:
-            within = self.cells.covariates[index].within
-            by_dimension[within] = (*by_dimension.get(within, ()), index)
-        common = [self._spread(by_dimension.pop(None), None, 0)] if None in by_dimension else []
+        free = tuple(index for index in range(len(self.cells.covariates)) if index not in targets.covariates)
+        nests = sorted({within for index in free if (within := self.cells.covariates[index].within) is not None})
         undefined = np.isnan(eta[:, 0])
         if undefined.any():
             eta = np.nan_to_num(eta)
-        if not by_dimension:
-            result = quantity(self._curve(common), eta)
-        else:
-            keys = [
-                (targets.codes[within], int(targets.codes[within].max()) + 1)
-                for within in by_dimension
-                if within is not None
-            ]
-            groups, examples = number_groups(keys)
-            parts = []
-            for group, example in enumerate(examples):
-                own = [
-                    self._spread(indices, within, int(targets.codes[within or 0][example]))
-                    for within, indices in by_dimension.items()
-                ]
-                parts.append(quantity(self._curve(common + own), eta[groups == group]))
+        if nests:
+            groups, examples = number_groups(
+                (targets.codes[nest], int(targets.codes[nest].max()) + 1) for nest in nests
+            )
+            curves = [self.curve(free, {nest: int(targets.codes[nest][row]) for nest in nests}) for row in examples]
+            parts = [quantity(curve, eta[groups == group]) for group, curve in enumerate(curves)]
             result = np.concatenate(parts)[np.argsort(np.argsort(groups, kind="stable"))]
+        else:
+            result = quantity(self.curve(free, {}), eta)
         if undefined.any():
             result[undefined] = np.nan
         return result
 
-    def _curve(self, spreads: list[Spread]) -> Curve:
-        link = self.cells.response.link
-        return lambda eta: link.inverse(averaged(link, spreads, eta))
+    def curve(self, free: tuple[int, ...], categories: dict[int, int]) -> Curve:
+        """Averages over the `free` covariates: within these categories if they are nested in them, else over everyone."""
+        key = (free, *categories.values())
+        if key not in self._curves:
+            groups: dict[int | None, list[int]] = {}
+            for index in free:
+                within = self.cells.covariates[index].within
+                groups.setdefault(within if within in categories else None, []).append(index)
+            spreads = [self._spread(indices, within, categories) for within, indices in groups.items()]
+            self._curves[key] = Curve(self.cells.response.link, spreads)
+        return self._curves[key]
 
-    def _spread(self, covariates: tuple[int, ...], within: int | None, category: int) -> Spread:
-        if (covariates, category) not in self._spreads:
-            cells = self.cells
-            columns = np.r_[tuple(cells.places[index] for index in covariates)]
-            values, people = cells.layout.covariates[columns], cells.totals(cells.response.people)
-            if within is not None:
-                inside = cells.sample.dimensions[within].codes[cells.stratum] == category
-                values, people = values[:, inside], people[inside]
-            estimate = self.model.point.coefficients[0, len(self.model.effects.matrix) + columns] / cells.response.scale
-            self._spreads[covariates, category] = Population(values, people, estimate).spread(self.slopes[:, columns])
-        return self._spreads[covariates, category]
+    def _spread(self, covariates: list[int], within: int | None, categories: dict[int, int]) -> Spread:
+        cells = self.cells
+        columns = np.r_[tuple(cells.places[index] for index in covariates)]
+        values, people = cells.layout.covariates[columns], cells.totals(cells.response.people)
+        if within is not None:
+            inside = cells.sample.dimensions[within].codes[cells.stratum] == categories[within]
+            values, people = values[:, inside], people[inside]
+        if isinstance(cells.response.link, Identity):  # only the mean matters
+            return Spread(self.slopes[:, columns] @ (values @ people) * np.ones((1, 1)) / people.sum(), np.ones(1))
+        estimate = self.model.point.coefficients[0, len(self.model.effects.matrix) + columns]
+        return Population(values, people, estimate).spread(self.slopes[:, columns])
 
     @cached_property
     def _new_stratum(self) -> Floats:

@@ -71,7 +71,7 @@ class Strata:
         places = np.empty(order.shape[::-1], np.int32)
         places[order, np.arange(len(order))[:, None]] = np.arange(order.shape[1], 0, -1)
         low, high = limits(places, spec)
-        ranks[1:] = np.minimum(np.floor(low), ranks[0]), np.maximum(np.ceil(high), ranks[0])
+        ranks[1:] = np.minimum(np.floor(low + 1e-9), ranks[0]), np.maximum(np.ceil(high - 1e-9), ranks[0])
         return estimate, expected, departure, np.concatenate(moments, axis=1), ranks
 
 

@@ -12,7 +12,7 @@ from maihda.engine.families import Gaussian
 from maihda.engine.layout import Layout, Linear, Quadratic
 from maihda.engine.likelihood import Likelihood, Solution, first_guess, scoring_step, theta_derivatives
 from maihda.engine.optimise import Point
-from maihda.engine.sensitivity import by_term, residual, sensitivity
+from maihda.engine.sensitivity import Sensitivity, by_term, residual, sensitivity
 from maihda.engine.solver import Effects, Factor, square
 
 
@@ -36,7 +36,7 @@ class _State(NamedTuple):
     squares: float  # penalised, of the residuals
     variance: float
     scores: list[Floats]
-    information: list[Floats]
+    sensitivity: Sensitivity
 
 
 class GaussianLikelihood(Likelihood):
@@ -50,7 +50,7 @@ class GaussianLikelihood(Likelihood):
 
     def __call__(self, parameters: Floats, variance: float | None = None) -> Point:
         state = self._solve(parameters, variance)
-        gradient, curvature, form = theta_derivatives(self.design, parameters, state.scores, state.information)
+        gradient, curvature, form = theta_derivatives(self.design, parameters, state.scores, state.sensitivity)
         if variance is None:
             curvature -= form[:, None] * (form / (2 * self.freedom))
         deviance = self.freedom * math.log(2 * math.pi * state.variance) + state.squares / state.variance
@@ -71,7 +71,7 @@ class GaussianLikelihood(Likelihood):
     def start(self) -> Floats:
         theta = first_guess(self.design)
         state = self._solve(theta, None)
-        return scoring_step(self.design, theta, state.scores, state.information)
+        return scoring_step(self.design, theta, state.scores, state.sensitivity)
 
     def solution(self, point: Point) -> Solution:
         return Solution(point.state.effects, point.state.variance)
@@ -92,4 +92,4 @@ class GaussianLikelihood(Likelihood):
         effects = factor.colour(mean)
         scores, _ = by_term(design, residual(design, products.quadratic, products.linear, effects))
         scores = [score / math.sqrt(variance) for score in scores]
-        return _State(factor, effects, squares, variance, scores, sensitivity(factor, self.integrated).information)
+        return _State(factor, effects, squares, variance, scores, sensitivity(factor, self.integrated))

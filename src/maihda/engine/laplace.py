@@ -8,13 +8,12 @@ from maihda.arrays import Floats
 from maihda.engine.design import Design
 from maihda.engine.families import Family
 from maihda.engine.likelihood import Likelihood, Solution, first_guess, scoring_step, theta_derivatives
-from maihda.engine.optimise import Point, invert
-from maihda.engine.sensitivity import by_term, sensitivity
+from maihda.engine.optimise import Point
+from maihda.engine.sensitivity import Sensitivity, by_term, sensitivity
 from maihda.engine.sites import Sites
 from maihda.engine.solver import Effects, Factor
 
 RIDGE = 1e-6  # keeps the restricted likelihood finite when a category has no events
-DIFFERENCED = 40  # how many parameters get their standard errors from differences of the gradient
 
 
 class Conditional(NamedTuple):
@@ -25,7 +24,7 @@ class Conditional(NamedTuple):
     value: float
     residuals: Floats  # of each cell: the effects are their covariance times Z'residuals
     shape_gradient: Floats
-    information: list[Floats]
+    sensitivity: Sensitivity
     drift: Floats | None  # of each cell: what the weights' dependence on the mode adds to the residuals
 
 
@@ -52,7 +51,7 @@ class LaplaceLikelihood(Likelihood):
         if state.drift is not None:
             drift, more = by_term(design, layout.linear(state.drift))
             slopes += more
-        gradient, by_theta, _ = theta_derivatives(design, theta, scores, state.information, drift)
+        gradient, by_theta, _ = theta_derivatives(design, theta, scores, state.sensitivity, drift)
         free = slice(self.integrated, None)
         curvature = np.zeros((len(parameters), len(parameters)))
         curvature[: len(theta), : len(theta)] = by_theta
@@ -76,9 +75,9 @@ class LaplaceLikelihood(Likelihood):
             raise np.linalg.LinAlgError("No mode was found.")
         self.eta = mode
 
-        information, covariance = sensitivity(factor, self.integrated, covariances=True)
-        assert covariance is not None
-        leverage = layout.variance(covariance)
+        found = sensitivity(factor, self.integrated, covariances=True)
+        assert found.covariance is not None
+        leverage = layout.variance(found.covariance)
         tilt = third * leverage / 2  # the derivative in eta of minus half the log determinant
         moved = factor.colour(factor.whiten(layout.linear(tilt), self.integrated))
         shift = layout.predictor(moved.terms, moved.dense[:, design.of_covariates])[0]
@@ -92,7 +91,7 @@ class LaplaceLikelihood(Likelihood):
             float(total + self.log_volume(factor)),
             residuals,
             shape_gradient + constant_slope,
-            information,
+            found,
             tilt + second * shift,
         )
 
@@ -122,7 +121,7 @@ class LaplaceLikelihood(Likelihood):
             step = layout.predictor(effects.terms, effects.dense[:, design.of_covariates])[0] - self.eta
             self.eta = self.eta + np.clip(step, -1.5, 1.5)
         scores, _ = by_term(design, layout.linear(score + second * step))
-        theta = scoring_step(design, theta, scores, sensitivity(factor, self.integrated).information)
+        theta = scoring_step(design, theta, scores, sensitivity(factor, self.integrated))
         coefficients = np.clip(effects.dense[0, self.integrated : design.of_shape.start], -25, 25)
         return np.concatenate([np.clip(theta, -3, 3), coefficients, shape])
 
@@ -136,13 +135,7 @@ class LaplaceLikelihood(Likelihood):
         if self.integrated > design.n_random:
             root = point.state.factor.root[0, :, design.n_random :]
             return np.asarray(root.T @ root)
-        curvature, size = point.curvature.copy(), min(len(point.at), DIFFERENCED)
-        for index in range(size):
-            step = min(0.02 / np.sqrt(abs(point.curvature[index, index]) + 1), 0.002)
-            moved = self(point.at + step * (np.arange(len(point.at)) == index))
-            curvature[index] = (point.gradient - moved.gradient) / step
-        curvature[size:, :size] = curvature[:size, size:].T
-        return invert((curvature + curvature.T) / 2)[design.n_theta :, design.n_theta :]
+        return self.differenced_covariance(point)
 
     def information(self, point: Point) -> list[Floats]:
         return sensitivity(point.state.factor, self.design.n_random).information

@@ -1,15 +1,20 @@
 """What the ways of integrating out the random effects have in common."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from maihda.arrays import Floats
 from maihda.engine.design import Design
-from maihda.engine.optimise import Optimum, Point, maximise
+from maihda.engine.optimise import Optimum, Point, invert, maximise
+from maihda.engine.sensitivity import Sensitivity
 from maihda.engine.solver import Effects
+
+DIFFERENCED = 40  # the most parameters whose curvature is taken from differences of the gradient
 
 
 class Solution(NamedTuple):
@@ -43,9 +48,19 @@ class Likelihood(ABC):
     def climb(self, start: Floats) -> Optimum:
         return maximise(self, self(start))
 
+    def differenced_covariance(self, point: Point) -> Floats:
+        """For a likelihood whose own curvature is only approximate."""
+        curvature, size = point.curvature.copy(), min(len(point.at), DIFFERENCED)
+        for index in range(size):
+            step = min(0.02 / np.sqrt(abs(point.curvature[index, index]) + 1), 0.002)
+            moved = self(point.at + step * (np.arange(len(point.at)) == index))
+            curvature[index] = (point.gradient - moved.gradient) / step
+        curvature[size:, :size] = curvature[:size, size:].T
+        return invert((curvature + curvature.T) / 2)[self.design.n_theta :, self.design.n_theta :]
+
 
 def theta_derivatives(
-    design: Design, theta: Floats, scores: list[Floats], information: list[Floats], drift: list[Floats] | None = None
+    design: Design, theta: Floats, scores: list[Floats], sensitivity: Sensitivity, drift: list[Floats] | None = None
 ) -> tuple[Floats, Floats, Floats]:
     """The log-likelihood's gradient and curvature in theta, and the gradient of its quadratic form alone.
 
@@ -56,31 +71,32 @@ def theta_derivatives(
     for index, (place, _, _) in enumerate(design.triangles):
         score, width = scores[index], design.widths[index]
         products = (score[:, None] * score).reshape(width**2, -1)
-        blocks = information[index].reshape(width**2, -1)
+        blocks = sensitivity.information[index].reshape(width**2, -1)
+        isolated = sensitivity.isolated[index].reshape(width**2, -1)
         squares = products.sum(axis=1)
         slope = (squares - blocks.sum(axis=1)) / 2
         if drift is not None:
             slope += (drift[index] @ score.T).ravel()
         bends = _second_derivatives(width)
         jacobian = theta[place] @ bends
-        observed = ((products - blocks / 2) @ blocks.T).reshape((width,) * 4).swapaxes(1, 2).reshape(width**2, -1)
+        observed = ((products - blocks / 2) @ isolated.T).reshape((width,) * 4).swapaxes(1, 2).reshape(width**2, -1)
         gradient[place], form[place] = jacobian @ slope, jacobian @ squares
         curvature[place, place] = jacobian @ observed @ jacobian.T - bends @ slope
     return gradient, curvature, form
 
 
-def scoring_step(design: Design, theta: Floats, scores: list[Floats], information: list[Floats]) -> Floats:
+def scoring_step(design: Design, theta: Floats, scores: list[Floats], sensitivity: Sensitivity) -> Floats:
     """One step of Fisher scoring in the covariances, which lands near the optimum from almost anywhere."""
     roots = []
-    for root, score, blocks in zip(design.roots(theta[None]), scores, information, strict=True):
+    for root, score, blocks, isolated in zip(design.roots(theta[None]), scores, *sensitivity[:2], strict=True):
         width = len(score)
         flat = blocks.reshape(width**2, -1)
-        fisher = (flat @ flat.T).reshape((width,) * 4).swapaxes(1, 2).reshape(width**2, -1)
-        ridge = np.eye(width**2) * (1e-9 * fisher.trace() + 1e-30)
-        step = np.linalg.solve(fisher + ridge, (score @ score.T).ravel() - flat.sum(axis=1))
-        values, vectors = np.linalg.eigh(root[0] @ root[0].T + step.reshape(width, width))
-        floor = 0.1 / np.sqrt(fisher.trace() + 1)  # zero is a stationary point in theta, so stay clear of it
-        roots.append(np.linalg.cholesky(vectors * np.minimum(np.maximum(values, floor), 1e6) @ vectors.T))
+        fisher = (flat @ isolated.reshape(flat.shape).T).reshape((width,) * 4).swapaxes(1, 2).reshape(width**2, -1)
+        fisher.flat[:: width**2 + 1] += 1e-9 * (size := fisher.trace()) + 1e-30
+        step = lapack.dgesv(fisher, (score @ score.T).ravel() - flat.sum(axis=1))[2]
+        values, vectors, _ = lapack.dsyev(root[0] @ root[0].T + step.reshape(width, width))
+        floor = 0.1 / math.sqrt(size + 1)  # zero is a stationary point in theta, so stay clear of it
+        roots.append(lapack.dpotrf(vectors * np.minimum(np.maximum(values, floor), 1e6) @ vectors.T, lower=True)[0])
     return design.theta(roots)
 
 

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from maihda.arrays import Bools, Floats
 
-TOLERANCE = 1e-9  # the squared distance from the optimum, in standard errors, that counts as arrival
+TOLERANCE = 1e-8  # the squared distance from the optimum, in standard errors, that counts as arrival
 MAX_ITERATIONS = 200
 MAX_STEP = 2.0  # parameters are standardised, so a longer step is a leap in the dark
 

@@ -161,7 +161,7 @@ class QuadratureLikelihood(Likelihood):
         constant, slope, bend = self.family.normaliser(shape)
         gradient[size - len(shape) :] += slope
         hessian[size - len(shape) :, size - len(shape) :] += bend
-        return Point(parameters, sum(values) + float(constant), gradient, -hessian, self.nodes > 2, modes)
+        return Point(parameters, sum(values) + float(constant), gradient, -hessian, self.nodes > 4, modes)
 
     def start(self) -> Floats:
         """A meta-regression of crude stratum effects on the features."""
@@ -198,7 +198,8 @@ class QuadratureLikelihood(Likelihood):
         return Solution(Effects([strata + self.design.stratum_means(dense)], dense, strata), 1.0)
 
     def covariance(self, point: Point) -> Floats:
-        return invert(point.curvature)[1:, 1:]
+        # The analytic Hessian holds the nodes still, which takes enough of them to be right.
+        return invert(point.curvature)[1:, 1:] if self.nodes > 8 else self.differenced_covariance(point)
 
     def information(self, point: Point) -> list[Floats]:
         weight = np.concatenate([mode.weight for mode in point.state])

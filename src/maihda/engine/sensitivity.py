@@ -12,6 +12,7 @@ from maihda.engine.solver import Effects, Factor, flip, times
 
 class Sensitivity(NamedTuple):
     information: list[Floats]  # for each term, the (width, width, levels) diagonal blocks of Z'V⁻¹Z
+    isolated: list[Floats]  # the same if later terms were known, which the curvature needs
     covariance: Quadratic | None  # of the effects, wherever a cell has both
 
 
@@ -19,15 +20,15 @@ def sensitivity(factor: Factor, unknowns: int, covariances: bool = False) -> Sen
     """With the first dense `unknowns` integrated out and the rest held fixed."""
     design, layout = factor.design, factor.design.layout
     root, precision = factor.root[0, :unknowns], factor.precision[0]
-    information = {}
+    information, isolated = {}, {}
     for index, place in design.dense_terms.items():
         width = design.widths[index]
         explained = (root @ precision[:, place]).reshape(unknowns, width, -1)
         blocks = precision[place, place].reshape(width, -1, *explained.shape[1:])
-        information[index] = np.einsum("albl->abl", blocks) - _outer(explained, explained)[0]
+        information[index] = isolated[index] = np.einsum("albl->abl", blocks) - _outer(explained, explained)[0]
 
     covariance = root.T @ root
-    lifted = design.lift @ covariance @ design.lift.T
+    lifted = design.lift @ covariance @ design.lift.T if layout.n_dense else covariance[:0, :0]
     known = np.empty((0, 0, 0))  # the covariances of the later chain terms, laid out as a Quadratic's `local`
     for stage in reversed(range(len(layout.chain))):
         index, (own, coupling, own_root) = layout.chain[stage], factor.stages[stage]
@@ -41,7 +42,8 @@ def sensitivity(factor: Factor, unknowns: int, covariances: bool = False) -> Sen
         conditional = times(flip(own_root), flip(own_root))
         kept = np.eye(own.shape[1])[:, :, None] - times(own, conditional)
         shared = _outer(coupling, spread)
-        information[index] = times(kept, own - times(kept, shared))[0]
+        isolated[index] = times(kept, own)[0]
+        information[index] = isolated[index] - times(kept, times(kept, shared))[0]
         if covariances or stage:
             between = -times(spread[None], conditional)[0]
             inner = conditional + times(conditional, times(conditional, shared))
@@ -55,8 +57,10 @@ def sensitivity(factor: Factor, unknowns: int, covariances: bool = False) -> Sen
             if later:
                 column = np.concatenate([column, np.concatenate([between[:later].swapaxes(0, 1), known])], axis=1)
             known = column
-    blocks_by_term = [information[index] for index in range(len(information))]
-    return Sensitivity(blocks_by_term, Quadratic(known, lifted) if covariances else None)
+    terms = range(len(information))
+    return Sensitivity(
+        [information[t] for t in terms], [isolated[t] for t in terms], Quadratic(known, lifted) if covariances else None
+    )
 
 
 def residual(design: Design, quadratic: Quadratic, linear: Linear, effects: Effects) -> Linear:

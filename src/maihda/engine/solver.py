@@ -182,10 +182,12 @@ def _each(rows: Floats, matrices: Floats) -> Floats:
 
 def _add_features(design: Design, own: Floats, coupling: Floats, dense: Floats) -> tuple[Floats, Floats]:
     """Rewrite the strata's coupling and the dense precision in terms of the dense unknowns."""
-    place, lift = design.of_features, design.lift
+    place, lift, featured = design.of_features, design.lift, times(design.features[None], own)
+    if not len(lift):
+        return featured, design.flat_features @ _flat(featured).mT
     lifted = lift.T @ _flat(coupling)
     cross = design.flat_features @ lifted.mT
-    lifted[:, place] = _flat(times(design.features[None], own))
+    lifted[:, place] = _flat(featured)
     dense = lift.T @ dense @ lift
     dense[:, :, place] += cross.mT
     dense[:, place] += design.flat_features @ lifted.mT

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from maihda.arrays import Floats, number_groups, number_values
+from maihda.arrays import Floats, binned, number_groups, number_values
 from maihda.engine.design import Design
 from maihda.engine.families import Family
 from maihda.engine.layout import Layout, Linear, Quadratic, Term
@@ -103,9 +103,7 @@ class Approximation:
         predictor = effects.dense[0, place] @ layout.covariates + (0 if family.offset is None else family.offset)
         keys = [(term.codes, term.levels) for term in layout.terms]
         slopes = {id(column): column for term in layout.terms for column in term.slopes}
-        for values in (predictor, *(2 * column for column in slopes.values())):
-            bins = np.floor(values / MERGED_WIDTH).astype(np.intp)
-            keys.append((bins - bins.min(), int(np.ptp(bins)) + 1))
+        keys += [binned(predictor, MERGED_WIDTH), *(binned(column, MERGED_WIDTH / 2) for column in slopes.values())]
         if not family.averages:
             keys.append(number_values(family.y))
         groups, _ = number_groups(keys)

@@ -14,6 +14,7 @@ from scipy import sparse
 from maihda.arrays import Floats, Ints
 from maihda.engine.solver import Effects, Factor, Whitened, flip, times
 from maihda.inference.approximation import Approximation
+from maihda.inference.draws import normals
 
 CACHED_VALUES = 40_000  # chains × cells
 
@@ -96,18 +97,19 @@ class Chains:
 
     def _renew_levels(self) -> None:
         deviations, root = self.deviations.chain[0], self.pool.factor.stages[0].root[self.point]
-        change = self.rng.standard_normal(deviations.shape)
+        change = normals(self.rng, deviations.shape)
         if self.persistence and self.rng.random() < 0.5:  # a short step now and then reaches heavy tails
             change = 0.8 * deviations + 0.6 * change
         change -= deviations
         shift = times(change, flip(root))[:, 0]
         eta = self.eta + self._by_cell(shift)
         by_level, _ = self._remainder(eta, self.effects)
-        accepted = by_level - self.by_level > -self.rng.standard_exponential(by_level.shape)
+        gain = np.maximum(by_level - self.by_level, -100)
+        accepted = (self.rng.random(gain.shape, np.float32) < np.exp(gain, dtype=np.float32)).astype(float)
         deviations += change * accepted[:, None, None]
         shift *= accepted[:, None]
         self.eta += self._by_cell(shift)
-        np.copyto(self.by_level, by_level, where=accepted)
+        self.by_level += gain * accepted
         if self.layout.chain[0] == 0:
             self.effects = self.effects._replace(strata=self.effects.strata + shift)
 
@@ -129,7 +131,7 @@ class Chains:
 
     def _noise(self, skip: int) -> Whitened:
         mean = self.pool.mean
-        chain = [self.rng.standard_normal((self.count, *part.shape[1:])) for part in mean.chain[skip:]]
+        chain = [normals(self.rng, (self.count, *part.shape[1:])) for part in mean.chain[skip:]]
         return Whitened(chain, self.rng.standard_normal((self.count, mean.dense.shape[1])))
 
 

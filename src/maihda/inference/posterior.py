@@ -11,10 +11,10 @@ from maihda.engine.families import Family
 from maihda.engine.gaussian import CrossProducts
 from maihda.engine.solver import Factor, Stage, Whitened
 from maihda.inference.approximation import Approximation
-from maihda.inference.chains import Chains, Pool, effective_size
-from maihda.inference.draws import Draws
+from maihda.inference.chains import CACHED_VALUES, Chains, Pool, effective_size
+from maihda.inference.draws import Draws, normals
 from maihda.inference.priors import Priors
-from maihda.inference.surrogate import BATCH_VALUES, Surrogate
+from maihda.inference.surrogate import Surrogate
 from maihda.inference.variances import MIN_EFFECTIVE, Sampler, Support, resample
 from maihda.runner import progress
 
@@ -53,7 +53,7 @@ def _independent(
     skip = chain.index(0) if 0 in chain else len(chain)  # nothing reported needs the effects of people or contexts
     dense, strata = np.empty((count, design.n_dense)), np.empty((count, *design.features.shape[1:]), np.float32)
     noise, places = [], rng.permutation(count)  # so that any run of draws is a fair sample
-    step = max(1, BATCH_VALUES // max(strata[0].size, design.n_dense**2))
+    step = max(8, CACHED_VALUES // max(strata[0].size, design.n_dense**2))
     for part, factor, mean in progress(exact.batches(support.theta[used], support.residual_sd[used]), "Drawing"):
         noise.append(exact.noise(factor) * support.residual_sd[used[part], None, None] ** 2)
         first, last = point.searchsorted([part.start, part.stop])
@@ -62,7 +62,7 @@ def _independent(
             members, sd = point[draws] - part.start, support.residual_sd[used[point[draws]]]
             whitened = [centre[members] for centre in (*mean.chain[skip:], mean.dense)]
             for values in whitened:
-                values += (rng.standard_normal(values.shape).T * sd).T
+                values += (normals(rng, values.shape).T * sd).T
             effects = factor.take(members, skip).colour(Whitened(whitened[:-1], whitened[-1]))
             dense[places[draws]], strata[places[draws]] = effects.dense, effects.strata
     point = point[np.argsort(places)]
