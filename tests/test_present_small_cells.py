@@ -72,7 +72,7 @@ def test_figures_hide_the_values(result, name):
     def is_drawn(**options):
         axes = result.plot(name, **options).axes[0]
         points = [line.get_xydata() for line in axes.lines] + [each.get_offsets() for each in axes.collections]
-        return np.isclose(np.concatenate(points), own).any()
+        return (np.concatenate(points) == own).any()
 
     assert is_drawn(min_cell=0)
     assert not is_drawn()
