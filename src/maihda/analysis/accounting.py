@@ -1,13 +1,15 @@
 """Who is in the analysis, and how large the strata are."""
 
 import math
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from maihda.analysis import tables
 from maihda.analysis.overview import Overview
-from maihda.data.sample import Sample
+from maihda.data.sample import Factor, Sample
 from maihda.model.cells import Cells
 from maihda.model.pair import Pair
 
@@ -30,12 +32,24 @@ def sample_table(cells: Cells) -> pl.DataFrame:
 
 def sizes_table(cells: Cells) -> pl.DataFrame:
     bands = np.searchsorted(SIZE_BANDS, cells.sizes, "right") - 1
-    names = [f"{low}–{high - 1}" for low, high in zip(SIZE_BANDS, SIZE_BANDS[1:], strict=False)] + [
-        f"{SIZE_BANDS[-1]} or more"
-    ]
+    names = [f"{low}–{high - 1}" for low, high in pairwise(SIZE_BANDS)] + [f"{SIZE_BANDS[-1]} or more"]
     strata = np.bincount(bands, minlength=len(names))
     people = np.bincount(bands, cells.sizes, len(names)).astype(np.int64)
     return tables.table({"size": names, "strata": strata, "share": strata / strata.sum(), "people": people})
+
+
+def _small_categories(cells: Cells, min_cell: int) -> Iterator[tuple[str, str]]:
+    """A number with only two values marks a category too."""
+    for column in cells.sample.covariates:
+        if isinstance(column, Factor):
+            labels, codes = column.labels, column.codes
+        else:
+            low, high = column.values.min(), column.values.max()
+            labels, codes = (f"{low:g}", f"{high:g}"), column.values == high
+            if not (codes | (column.values == low)).all():
+                continue
+        for code in np.flatnonzero(np.bincount(codes, cells.response.people) < min_cell):
+            yield column.name, labels[code]
 
 
 def overview(pair: Pair) -> Overview:
@@ -48,12 +62,11 @@ def overview(pair: Pair) -> Overview:
         unit=cells.response.unit,
         dimensions=tables.dimensions(sample),
         covariates={covariate.name: covariate.coding for covariate in cells.covariates},
+        small_categories=tuple(_small_categories(cells, spec.min_cell)),
         people=int(cells.sizes.sum()),
         strata=sample.n_strata,
         possible_strata=possible_strata(sample),
-        estimation=pair.null.fit.likelihood.name.replace(
-            f", {getattr(pair.null.fit.likelihood, 'nodes', '')} nodes", ""
-        ),
+        estimation=pair.null.fit.likelihood.name,
         intervals=spec.intervals if spec.draws else None,
         level=spec.level,
         converged=all(model.fit.optimum.converged for model in pair.models),

@@ -76,6 +76,7 @@ def fits(pair: Pair) -> pl.DataFrame:
             {
                 "model": model.name,
                 "method": fit.likelihood.name,
+                "nodes": fit.likelihood.nodes,
                 "log_likelihood": model.log_likelihood,
                 "aic": deviance + 2 * parameters,
                 "bic": deviance + math.log(model.cells.sizes.sum()) * parameters,
@@ -85,4 +86,4 @@ def fits(pair: Pair) -> pl.DataFrame:
                 "iterations": fit.optimum.iterations,
             }
         )
-    return pl.DataFrame(rows)
+    return pl.DataFrame(rows, schema_overrides={"nodes": pl.Int64})

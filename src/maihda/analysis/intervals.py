@@ -48,4 +48,4 @@ def summarise(point: Floats, draws: Floats | None, spec: Spec) -> Floats:
 def measure(model: Model, quantity: Callable[[Draws], Floats], most: int | None = None) -> Floats:
     """A costly quantity may use only the first `most` draws."""
     draws = model.draws
-    return summarise(quantity(model.point), draws and quantity(draws.take(slice(most))), model.spec)
+    return summarise(quantity(model.point), quantity(draws.take(slice(most))) if draws else None, model.spec)

@@ -84,7 +84,7 @@ def _coding(pair: Pair) -> Iterator[str]:
                 f"averaged within those categories. Otherwise it would take over the differences by {name}."
             )
     if aliased := pair.adjusted.effects.aliased:
-        yield f"Empty combinations of the dimensions leave {aliased} of the adjusted model's coefficients without an estimate."
+        yield f"Empty combinations leave {aliased} of the adjusted model's coefficients without an estimate."
     if any(len(term) > 1 for term in pair.adjusted.effects.terms) or len(pair.adjusted.effects.terms) < len(
         pair.spec.strata
     ):

@@ -23,7 +23,7 @@ def stratum_variance(draws: Draws) -> Floats:
 def vpc(model: Model) -> Floats:
     def share(draws: Draws) -> Floats:
         level_one = model.cells.response.level_one(draws, _mean_count(model, draws))
-        return stratum_variance(draws) / (stratum_variance(draws) + level_one)
+        return np.asarray(stratum_variance(draws) / (stratum_variance(draws) + level_one))
 
     return reaching(model, 0, measure(model, share))
 
@@ -36,7 +36,7 @@ def outcome_vpc(model: Model) -> Floats:
         assert isinstance(response, Count)
         variance, mean = stratum_variance(draws), _mean_count(model, draws)
         assert mean is not None
-        return -np.expm1(-variance) / (1 + response.dispersion(draws) + np.exp(-variance) * (1 / mean - 1))
+        return np.asarray(-np.expm1(-variance) / (1 + response.dispersion(draws) + np.exp(-variance) * (1 / mean - 1)))
 
     def of_cases(draws: Draws) -> Floats:
         features, sizes = model.effects.matrix, model.cells.sizes
@@ -44,7 +44,7 @@ def outcome_vpc(model: Model) -> Floats:
         eta = draws.coefficients[:, : len(features)] @ (features @ sizes / sizes.sum()) + offsets
         chances = Predictor(model, draws).curve(tuple(range(len(model.cells.covariates))), {})(eta)
         mean = weights @ chances
-        return weights @ (chances - mean) ** 2 / (mean * (1 - mean) + 1e-300)
+        return np.asarray(weights @ (chances - mean) ** 2 / (mean * (1 - mean) + 1e-300))
 
     return reaching(model, 0, measure(model, of_counts if response.has_counts else of_cases))
 

@@ -8,14 +8,12 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis import tables
-from maihda.analysis.intervals import summarise
-from maihda.analysis.predictor import Predictor, Targets
+from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Floats, Ints, number_groups, number_values
 from maihda.data.prepare import encode
 from maihda.data.sample import Factor
 from maihda.errors import MaihdaError, unknown
 from maihda.model.model import Model
-from maihda.runner import progress
 from maihda.spec import MAX_STRATA
 
 
@@ -28,15 +26,9 @@ def predict(model: Model, data: object, scale: str) -> pl.DataFrame:
         targets = targets_of(model, list(np.indices(sizes).reshape(len(sizes), -1)), [])
     else:
         targets = targets_of(model, *encode(data, model.spec, sample))
-    keys = [number_values(values) for values in (*targets.codes, *targets.covariates.values())]  # type: ignore[arg-type]
+    keys = [number_values(values) for values in (*targets.codes, *targets.covariates.values())]
     distinct, examples = number_groups(keys)
-    at_point, at_draws = Predictor(model, model.point, scale), model.draws and Predictor(model, model.draws, scale)
-
-    def means(predictor: Predictor, chunk: Targets) -> Floats:
-        return predictor.mean(predictor.expected(chunk) + predictor.own(chunk), chunk)
-
-    chunks = progress(targets.take(examples).chunks(model.n_draws), "Predicting")
-    parts = [summarise(means(at_point, chunk), at_draws and means(at_draws, chunk), model.spec) for chunk in chunks]
+    estimates = summarised(model, Predictor.estimate, targets.take(examples), scale)
     given = {}
     for index, values in targets.covariates.items():
         column = sample.covariates[index]
@@ -47,7 +39,7 @@ def predict(model: Model, data: object, scale: str) -> pl.DataFrame:
         tables.labels(sample, targets.codes)
         | given
         | {"n": model.cells.sizes[targets.stratum] * seen, "in_sample": seen}
-        | tables.interval(np.concatenate(parts, axis=1)[:, distinct])
+        | tables.interval(estimates[:, distinct])
     )
 
 

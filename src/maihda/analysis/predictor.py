@@ -8,11 +8,13 @@ from typing import Self
 import numpy as np
 
 from maihda.analysis.averaging import Curve, Population, Spread
+from maihda.analysis.intervals import summarise
 from maihda.arrays import Floats, Ints, number_groups
 from maihda.engine.links import Identity
 from maihda.errors import unknown
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
+from maihda.runner import progress
 
 CHUNK_VALUES = 64_000  # rows × draws
 
@@ -68,7 +70,10 @@ class Predictor:
         effects = np.multiply(self.draws.strata[0, targets.stratum], self.draws.unit, dtype=float)
         if (targets.stratum < 0).any():
             effects[targets.stratum < 0] = self._new_stratum
-        return effects
+        return np.asarray(effects)
+
+    def estimate(self, targets: Targets) -> Floats:
+        return self.mean(self.expected(targets) + self.own(targets), targets)
 
     def mean(self, eta: Floats, targets: Targets) -> Floats:
         """On the chosen scale."""
@@ -97,7 +102,7 @@ class Predictor:
         return result
 
     def curve(self, free: tuple[int, ...], categories: dict[int, int]) -> Curve:
-        """Averages over the `free` covariates: within these categories if they are nested in them, else over everyone."""
+        """Averages over the `free` covariates, within these categories for those that are nested in them."""
         key = (free, *categories.values())
         if key not in self._curves:
             groups: dict[int | None, list[int]] = {}
@@ -127,3 +132,18 @@ class Predictor:
         return np.sqrt(self.draws.covariances[0][:, 0, 0]) * self.model.rng("new stratum").standard_normal(
             len(self.draws)
         )
+
+
+def summarised(
+    model: Model, quantity: Callable[[Predictor, Targets], Floats], targets: Targets, scale: str = "outcome"
+) -> Floats:
+    """(3, rows, ...): the interval of a (rows, ..., draws) quantity, a few rows at a time."""
+    at_point, at_draws = (
+        Predictor(model, model.point, scale),
+        Predictor(model, model.draws, scale) if model.draws else None,
+    )
+    parts = [
+        summarise(quantity(at_point, chunk), quantity(at_draws, chunk) if at_draws else None, model.spec)
+        for chunk in progress(targets.chunks(model.n_draws), "Predicting")
+    ]
+    return np.concatenate(parts, axis=1)

@@ -9,7 +9,7 @@ from scipy import special
 
 from maihda.analysis import tables
 from maihda.analysis.intervals import limits, summarise
-from maihda.analysis.predictor import Predictor, Targets
+from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats
 from maihda.errors import MaihdaError, unknown
 from maihda.model.cells import Cells
@@ -120,7 +120,7 @@ def simple_means(cells: Cells, level: float | None) -> Floats:
 
 def reliability(model: Model) -> Floats:
     """The share of the stratum variance that the stratum's own data recover."""
-    return np.clip(model.fit.theta[0] ** 2 * model.fit.information[0][0, 0], 0, 1)
+    return np.asarray(np.clip(model.fit.theta[0] ** 2 * model.fit.information[0][0, 0], 0, 1))
 
 
 def probabilities(model: Model, targets: Targets) -> pl.DataFrame:
@@ -137,11 +137,8 @@ def probabilities(model: Model, targets: Targets) -> pl.DataFrame:
         return -np.diff(above, axis=1, prepend=1, append=0)
 
     categories = response.outcome.labels
-    at_point, at_draws = Predictor(model, model.point), model.draws and Predictor(model, model.draws)
-    chunks = targets.chunks(model.n_draws * len(categories))
-    parts = [summarise(chances(at_point, chunk), at_draws and chances(at_draws, chunk), model.spec) for chunk in chunks]
     return tables.table(
         tables.labels(model.cells.sample, [np.repeat(codes, len(categories)) for codes in targets.codes])
         | {"n": np.repeat(model.cells.sizes, len(categories)), "category": list(categories) * len(targets)}
-        | tables.interval(np.concatenate(parts, axis=1).reshape(3, -1))
+        | tables.interval(summarised(model, chances, targets).reshape(3, -1))
     )

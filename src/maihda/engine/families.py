@@ -199,11 +199,11 @@ class Ordinal(Family):
 
         def hessian(weights: Floats) -> Floats:
             def total(side: Floats, values: Floats) -> Floats:
-                return side @ (weights * values).reshape(-1, len(self.y)).sum(axis=0)
+                return np.asarray(side @ (weights * values).reshape(-1, len(self.y)).sum(axis=0))
 
             own = total(is_upper, high[1] - high[0] ** 2) + total(is_lower, low[1] - low[0] ** 2)
             between = total(is_upper, -high[0] * low[0])[1:]
-            return np.diag(own) + np.diag(between, 1) + np.diag(between, -1)
+            return np.asarray(np.diag(own) + np.diag(between, 1) + np.diag(between, -1))
 
         return ShapeDerivatives(score, cross, bend, hessian) if self.n_shape else super().shape_derivatives(eta, shape)
 

@@ -50,7 +50,7 @@ class LaplaceLikelihood(Likelihood):
         drift = None
         if state.drift is not None:
             drift, more = by_term(design, layout.linear(state.drift))
-            slopes += more
+            slopes = slopes + more
         gradient, by_theta, _ = theta_derivatives(design, theta, scores, state.sensitivity, drift)
         free = slice(self.integrated, None)
         curvature = np.zeros((len(parameters), len(parameters)))

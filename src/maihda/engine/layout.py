@@ -5,9 +5,10 @@ level. All other terms and the covariates are *dense* columns. Arrays keep the l
 small matrices of all levels are worked on at once.
 """
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, overload
 
 import numpy as np
 
@@ -148,9 +149,8 @@ class Layout:
             for other_place, other in self._indicators:
                 table = np.bincount(place * first + other_place, _times(_times(weights, column), other), first**2)
                 dense[:first, :first] += table.reshape(first, first)
-        for index in range(first, last if cross is None else self.n_dense):
-            values = _times(weights, self.covariates[index - first]) if index < last else cross[index - last]  # type: ignore[index]
-            assert values is not None
+        weighted_columns = (covariate if weights is None else weights * covariate for covariate in self.covariates)
+        for index, values in enumerate(itertools.chain(weighted_columns, () if cross is None else cross), first):
             local[width + index], sums = self.linear(values)
             dense[index, :last] = dense[:last, index] = sums[:last]
         dense[last:, last:] = shape
@@ -171,7 +171,9 @@ class Layout:
         local, dense, leaf = covariance.local, covariance.dense, self.leaf.codes
         total = np.einsum("cn,cn->n", dense[first:last, first:last] @ self.covariates, self.covariates)
         for i, column in enumerate(self._chain_columns):
-            inner = sum(_times(local[j, i][leaf], other) for j, other in enumerate(self._chain_columns))  # type: ignore[misc]
+            inner = np.zeros(len(leaf))
+            for j, other in enumerate(self._chain_columns):
+                inner += _times(local[j, i][leaf], other)
             for crossing, (_, other) in zip(self._crossings, self._indicators, strict=True):
                 inner += _times(2 * local[width : width + first, i].take(crossing), other)
             for index, covariate in enumerate(self.covariates):
@@ -196,7 +198,7 @@ class Layout:
         return [np.cumsum(counts) - counts for counts in self.children]
 
     def _by_leaf(self, values: Floats | None) -> Floats:
-        return np.bincount(self.leaf.codes, values, self.leaf.levels)  # type: ignore[return-value]
+        return np.bincount(self.leaf.codes, values, self.leaf.levels)
 
     def _by_indicator(self, values: Floats) -> Floats:
         totals = np.zeros(self.n_indicators)
@@ -205,5 +207,9 @@ class Layout:
         return totals
 
 
+@overload
+def _times(values: Floats, column: Floats | None) -> Floats: ...
+@overload
+def _times(values: None, column: Floats | None) -> Floats | None: ...
 def _times(values: Floats | None, column: Floats | None) -> Floats | None:
     return values if column is None else column if values is None else values * column

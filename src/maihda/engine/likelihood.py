@@ -27,6 +27,7 @@ class Likelihood(ABC):
 
     design: Design
     name: str
+    nodes: int | None = None  # of quadrature
 
     @abstractmethod
     def __call__(self, parameters: Floats) -> Point: ...

@@ -75,7 +75,7 @@ class Logit(Latent):
 
     def inverse(self, eta: Floats) -> Floats:
         odds = Log().inverse(eta)
-        return odds / (1 + odds)
+        return np.asarray(odds / (1 + odds))
 
     def bernoulli(self, share: Floats, eta: Floats, order: int) -> list[Floats]:
         eta = np.minimum(eta, EXP_LIMIT)

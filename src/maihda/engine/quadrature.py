@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maihda.arrays import Floats
+from maihda.arrays import Floats, Ints
 from maihda.engine.design import Design
 from maihda.engine.families import Family
 from maihda.engine.likelihood import Likelihood, Solution
@@ -28,7 +28,7 @@ class _Mode(NamedTuple):
 class _Block:
     """Some whole strata. Their own parameters are the stratum's mean, the SD, the covariates' effects and the shape."""
 
-    def __init__(self, family: Family, covariates: Floats, sizes: Floats, intercept: float) -> None:
+    def __init__(self, family: Family, covariates: Floats, sizes: Ints, intercept: float) -> None:
         self.family, self.covariates, self.sizes = family, covariates, sizes
         self.firsts = None if len(sizes) == len(family.y) else np.cumsum(sizes) - sizes
         # The last mode and the derivatives there, from which the next is predicted.
@@ -124,6 +124,9 @@ class _Block:
 class QuadratureLikelihood(Likelihood):
     """The parameters are the strata's SD, the coefficients and the shape."""
 
+    name = "ML (adaptive quadrature)"
+    nodes: int
+
     def __init__(self, design: Design, family: Family, nodes: int | None) -> None:
         self.design, self.family, self.ladder = design, family, LADDER if nodes is None else (nodes,)
         self.nodes, self.features = self.ladder[0], design.flat_features
@@ -136,10 +139,6 @@ class QuadratureLikelihood(Likelihood):
             cells = slice(ends[first], ends[last])
             block = _Block(family.take(cells), design.layout.covariates[:, cells], sizes[first:last], self.intercept)
             self.blocks.append((slice(first, last), block))
-
-    @property
-    def name(self) -> str:  # type: ignore[override]
-        return f"ML (adaptive quadrature, {self.nodes} nodes)"
 
     def __call__(self, parameters: Floats) -> Point:
         features, size = self.features, len(parameters)

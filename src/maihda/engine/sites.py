@@ -73,7 +73,7 @@ class Sites:
         return layout.linear(*self.natural())
 
     def slope(self, eta: Floats, shape: Floats) -> Floats:
-        return self.score - self.weight * (eta - self.eta) - (shape - self.shape) @ self.cross
+        return np.asarray(self.score - self.weight * (eta - self.eta) - (shape - self.shape) @ self.cross)
 
     def propagate(
         self, family: Family, mean: Floats, variance: Floats, shape: Floats, damping: float = 1.0

@@ -79,7 +79,7 @@ class Approximation:
         """No parameter moves by more than one, and thresholds stay in order."""
         step = effects.dense[0, self.design.of_shape] - shape
         room = 1.0 if self.family.orthogonal else np.diff(shape, prepend=0) / 2
-        return shape + step / max(1.0, float(np.max(np.abs(np.diff(step, prepend=0)) / room, initial=0)))
+        return np.asarray(shape + step / max(1.0, float(np.max(np.abs(np.diff(step, prepend=0)) / room, initial=0))))
 
     def _expand(self, family: Family, eta: Floats, shape: Floats) -> Sites:
         _, score, second = family.derivatives(eta, shape, 2)

@@ -147,4 +147,4 @@ def effective_size(series: Floats) -> Floats:
         live, centred = live[correlation > 0.02], centred[:, :, correlation > 0.02]
         if not len(live):
             break
-    return sweeps * chains / time
+    return np.asarray(sweeps * chains / time)

@@ -67,4 +67,4 @@ def _profile(objective: Objective, best: Point, index: int, normal: Floats, limi
                 last = distance, reached
                 distance = min(max(distance + (target - reached) / slope, distance / 3), 3 * distance, distance + 5)
     order = np.argsort(values, kind="stable")
-    return np.interp(normal, np.maximum.accumulate(np.array(roots)[order]), np.array(values)[order])
+    return np.asarray(np.interp(normal, np.maximum.accumulate(np.array(roots)[order]), np.array(values)[order]))

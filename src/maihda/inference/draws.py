@@ -47,13 +47,15 @@ class Draws:
         )
 
     def take(self, draws: slice | Ints) -> Self:
-        arrays = self.residual, self.pooled, self.coefficients, self.shape
-        return type(self)(
-            [covariance[draws] for covariance in self.covariances],
-            *(array[draws] for array in arrays),
-            self.strata[..., draws],
-            self.noise[draws],
-            self.unit,
+        return replace(
+            self,
+            covariances=[covariance[draws] for covariance in self.covariances],
+            residual=self.residual[draws],
+            pooled=self.pooled[draws],
+            coefficients=self.coefficients[draws],
+            shape=self.shape[draws],
+            strata=self.strata[..., draws],
+            noise=self.noise[draws],
         )
 
     def rescaled(self, centre: float, unit: float) -> Self:

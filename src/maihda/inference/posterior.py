@@ -11,7 +11,7 @@ from maihda.engine.families import Family
 from maihda.engine.gaussian import CrossProducts
 from maihda.engine.solver import Factor, Stage, Whitened
 from maihda.inference.approximation import Approximation
-from maihda.inference.chains import CACHED_VALUES, Chains, Pool, effective_size
+from maihda.inference.chains import CACHED_VALUES, Chains, Pool, Sweep, effective_size
 from maihda.inference.draws import Draws, normals
 from maihda.inference.priors import Priors
 from maihda.inference.surrogate import Surrogate
@@ -58,13 +58,13 @@ def _independent(
         noise.append(exact.noise(factor) * support.residual_sd[used[part], None, None] ** 2)
         first, last = point.searchsorted([part.start, part.stop])
         for start in range(first, last, step):
-            draws = slice(start, min(start + step, last))
-            members, sd = point[draws] - part.start, support.residual_sd[used[point[draws]]]
+            run = slice(start, min(start + step, last))
+            members, sd = point[run] - part.start, support.residual_sd[used[point[run]]]
             whitened = [centre[members] for centre in (*mean.chain[skip:], mean.dense)]
             for values in whitened:
                 values += (normals(rng, values.shape).T * sd).T
             effects = factor.take(members, skip).colour(Whitened(whitened[:-1], whitened[-1]))
-            dense[places[draws]], strata[places[draws]] = effects.dense, effects.strata
+            dense[places[run]], strata[places[run]] = effects.dense, effects.strata
     point = point[np.argsort(places)]
     draws = _assemble(design, support, used[point], dense, strata, np.concatenate(noise)[point])
     return draws, Checks(min(support.effective, count), support.pareto_k, False, support.effective >= MIN_EFFECTIVE)
@@ -95,10 +95,10 @@ def _corrected(fit: Fit, family: Family, priors: Priors, count: int, rng: np.ran
         effective = float(effective_size(watched).min())
         if effective > ENOUGH * point.size or 4 * thinning * point.size * chains.eta.shape[1] > MAX_CELL_VISITS:
             break
-    point, dense, strata = (array.reshape(-1, *array.shape[2:])[:count] for array in (point, dense, strata))
+    kept = Sweep(*(array.reshape(-1, *array.shape[2:])[:count] for array in (point, dense, strata)))
     passed = effective > min(ENOUGH * count, 400) and support.effective >= MIN_EFFECTIVE
     effective = min(effective, count, support.effective if sampler.dimensions > 1 else np.inf)
-    return _assemble(design, support, point, dense, strata, noise[point]), Checks(
+    return _assemble(design, support, *kept, noise[kept.point]), Checks(
         effective, support.pareto_k, thinning > 1, passed
     )
 
@@ -118,7 +118,7 @@ def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> t
         kept, copies = np.unique(resample(proposal, room, rng), return_counts=True)
         proposal, log_ratio = copies / room, log_ratio[kept]
         support = support._replace(theta=support.theta[kept], residual_sd=support.residual_sd[kept])
-    factors, means, noise = [], [], []
+    factors, means, noise = list[Factor](), [], []
     for _, factor, mean in surrogate.batches(support.theta, support.residual_sd):
         shared = factors[0].stages[0].coupling if factors else factor.stages[0].coupling
         stages = [factor.stages[0]._replace(coupling=shared), *factor.stages[1:]]

@@ -74,4 +74,4 @@ class Surrogate:
     def _spread(self) -> Floats:
         features = self.design.features[sum(self.design.pooled) :]
         centred = features - features.mean(axis=2, keepdims=True)
-        return np.tensordot(centred, centred, (2, 2)).swapaxes(1, 2) / (features.shape[2] - 1)
+        return np.asarray(np.tensordot(centred, centred, (2, 2)).swapaxes(1, 2) / (features.shape[2] - 1))

@@ -110,7 +110,7 @@ class Sampler:
         self.proposal = _moments(self.coordinates.encode(theta, sds), np.full(size, 1 / size))
 
     def centre(self) -> Floats:
-        return self.coordinates.decode(self.proposal.mean[None], self.priors)[0][0]
+        return np.asarray(self.coordinates.decode(self.proposal.mean[None], self.priors)[0][0])
 
     def adapt(self, log_likelihood: LogLikelihood, affordable: int) -> None:
         size = max(16 + 12 * self.dimensions, min(affordable // 4, 32 * self.dimensions + 4 * self.dimensions**2))
@@ -159,7 +159,7 @@ def _lattice(size: int, dimensions: int, rng: np.random.Generator) -> Floats:
     primes = [n for n in range(2, 10 + 8 * dimensions) if all(n % k for k in range(2, int(n**0.5) + 1))]
     steps = np.arange(size)[:, None]
     rotations = (steps * np.sqrt(primes[: dimensions - 1]) + rng.random(dimensions - 1)) % 1
-    return np.clip(np.hstack([(steps + 0.5) / size, rotations]), 1e-9, 1 - 1e-9)
+    return np.asarray(np.clip(np.hstack([(steps + 0.5) / size, rotations]), 1e-9, 1 - 1e-9))
 
 
 def _moments(points: Floats, weights: Floats) -> Proposal:
@@ -172,7 +172,7 @@ def _moments(points: Floats, weights: Floats) -> Proposal:
 
 def _normalise(log_weights: Floats) -> Floats:
     weights: Floats = np.exp(log_weights - log_weights.max())
-    return weights / weights.sum()
+    return np.asarray(weights / weights.sum())
 
 
 def _effective(weights: Floats) -> float:

@@ -71,9 +71,9 @@ def collapse(sample: Sample) -> Cells:
     coded, matrix, start = [], np.empty((width, len(stratum))), 0
     for column, values in zip(sample.covariates, raw, strict=True):
         if isinstance(column, Factor):
-            covariate = covariates.categorical(column, values, people)  # type: ignore[arg-type]
+            covariate = covariates.categorical(column, values, people)
         else:
-            covariate = covariates.numeric(column, values, people, stratum, sample)  # type: ignore[arg-type]
+            covariate = covariates.numeric(column, values, people, stratum, sample)
         category = 0 if covariate.within is None else sample.dimensions[covariate.within].codes[stratum]
         matrix[start : (start := start + len(covariate.names))] = covariate.columns(values, category)
         coded.append(covariate)

@@ -27,7 +27,7 @@ class Covariate:
     def columns(self, values: Floats | Ints, category: Ints | int = 0) -> Floats:
         """`category` is each value's category of the dimension `within`."""
         if self.table is not None:
-            return self.table.take(values, axis=1)  # type: ignore[arg-type]
+            return self.table.take(values, axis=1)
         assert self.centres is not None
         centred = values - self.centres[category]
         centred *= 1 / self.sd

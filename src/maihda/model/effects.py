@@ -33,9 +33,8 @@ class Name(NamedTuple):
 def contrasts(categories: int) -> Floats:
     """Helmert's, normalised: (categories − 1, categories)."""
     size = np.arange(1, categories)[:, None]
-    return (np.tri(categories - 1, categories) - size * np.eye(categories - 1, categories, 1)) / np.sqrt(
-        size * (size + 1)
-    )
+    steps = np.tri(categories - 1, categories) - size * np.eye(categories - 1, categories, 1)
+    return np.asarray(steps / np.sqrt(size * (size + 1)))
 
 
 def with_margins(terms: list[tuple[int, ...]]) -> tuple[tuple[int, ...], ...]:
@@ -146,8 +145,8 @@ class Effects:
         for coarse, fine in combinations(main, 2):
             if len(number_groups([(d.codes, len(d.labels)) for d in (coarse, fine)])[1]) == len(fine.labels):
                 raise MaihdaError(
-                    f"The dimension {coarse.name!r} is implied by {fine.name!r}: each category of {fine.name!r} falls in "
-                    f"one category of {coarse.name!r}. Remove one of them from `strata`."
+                    f"The dimension {coarse.name!r} is implied by {fine.name!r}: each category of {fine.name!r} "
+                    f"falls in one category of {coarse.name!r}. Remove one of them from `strata`."
                 )
 
 

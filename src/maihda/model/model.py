@@ -151,6 +151,6 @@ def _refuse_collinear(design: Design, cells: Cells) -> None:
     sources = dict.fromkeys(owners[index] for index in range(1, first) if abs(weights[index]) > 1e-6)
     sources.pop(owners[first], None)
     raise MaihdaError(
-        f"The covariate {owners[first]} repeats {' and '.join(sources) or 'the intercept'}, wholly or in part, so their "
-        "effects cannot be told apart. Remove it from `covariates`."
+        f"The covariate {owners[first]} repeats {' and '.join(sources) or 'the intercept'}, wholly or in part, so "
+        "their effects cannot be told apart. Remove it from `covariates`."
     )

@@ -139,7 +139,7 @@ class Count(Response):
         return families.Poisson(self.link, *self._means(cell, self.base), constant=constant)
 
     def dispersion(self, draws: Draws) -> Floats:
-        return np.exp(draws.shape).sum(axis=1)
+        return np.asarray(np.exp(draws.shape).sum(axis=1))
 
     def level_one(self, draws: Draws, mean_count: Floats | None) -> Floats:
         assert mean_count is not None
@@ -150,7 +150,9 @@ class Count(Response):
         events = mean * base
         inflation = np.maximum(squares * n / np.maximum(n - 1, 1) / np.maximum(events, 1), 1)
         low = np.nan_to_num(special.gammaincinv(events / inflation, (1 - level) / 2))
-        return np.array([low, special.gammaincinv(events / inflation + 1, (1 + level) / 2)]) * inflation / base
+        return np.asarray(
+            np.array([low, special.gammaincinv(events / inflation + 1, (1 + level) / 2)]) * inflation / base
+        )
 
     @cached_property
     def _distribution(self) -> tuple[Floats, Floats]:

@@ -28,10 +28,8 @@ class Pair:
 
 
 def fit_pair(sample: Sample, spec: Spec) -> Pair:
-    if spec.effects is None:
-        terms = tuple((index,) for index in range(len(spec.strata)))
-    else:
-        terms = with_margins([tuple(spec.strata.index(name) for name in term) for term in spec.effects])
+    named = spec.effects or [(name,) for name in spec.strata]
+    terms = with_margins([tuple(spec.strata.index(name) for name in term) for term in named])
     effects = Effects(sample.dimensions, terms)
     if len(effects.matrix) >= sample.n_strata:
         raise MaihdaError(

@@ -91,7 +91,7 @@ class Protected:
     @cached_property
     def _small_cells(self) -> list[dict[str, str]]:
         """Each category, or combination with a coefficient of its own, that is small as a whole, as {name: label}."""
-        return [
+        return [{name: label} for name, label in self.overview.small_categories] + [
             dict(zip(term, labels, strict=True))
             for term in (self._terms if self.hidden else ())
             for labels in self._counts.filter(self._in_small_cell(term))[list(term.values())].unique().iter_rows()
