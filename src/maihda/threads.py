@@ -6,7 +6,7 @@ then do not depend on the number of cores.
 
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import scipy.linalg  # noqa: F401  its BLAS must be loaded before the controller looks for it
@@ -15,7 +15,10 @@ from threadpoolctl import ThreadpoolController
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_controller = cache(ThreadpoolController)
+
+@cache
+def _libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 def numerical(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -23,7 +26,14 @@ def numerical(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
     @wraps(function)
     def limited(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        with _controller().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
-            return function(*args, **keywords)
+        threaded = [(library, count) for library in _libraries() if (count := library.num_threads) > 1]
+        for library, _ in threaded:
+            library.set_num_threads(1)
+        try:
+            with np.errstate(all="ignore"):
+                return function(*args, **keywords)
+        finally:
+            for library, count in threaded:
+                library.set_num_threads(count)
 
     return limited

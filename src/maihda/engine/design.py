@@ -5,7 +5,7 @@ and never for each cell. The null and the adjusted model then share one layout a
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -83,17 +83,17 @@ class Design:
         """For each term, its part of theta and the rows and columns of its Cholesky factor that these fill."""
         triangles, start = [], 0
         for width in self.widths:
-            rows, columns = np.array([(i, j) for i in range(width) for j in range(i + 1)]).T
+            rows, columns = _triangle(width)
             triangles.append((slice(start, start := start + len(rows)), rows, columns))
         return triangles
 
     def roots(self, theta: Floats) -> list[Floats]:
         """Each term's (batch, width, width) lower Cholesky factor. Theta is unbounded: signs do not matter."""
-        roots = []
+        roots: list[Floats] = []
         for width, (place, rows, columns) in zip(self.widths, self.triangles, strict=True):
-            root = np.zeros((len(theta), width, width))
-            root[:, rows, columns] = theta[:, place]
-            roots.append(root)
+            roots.append(theta[:, place, None] if width == 1 else np.zeros((len(theta), width, width)))
+            if width > 1:
+                roots[-1][:, rows, columns] = theta[:, place]
         return roots
 
     def theta(self, roots: list[Floats]) -> Floats:
@@ -103,3 +103,6 @@ class Design:
     def stratum_means(self, dense: Floats) -> Floats:
         """(batch, width, strata): what the features add up to."""
         return (dense[:, self.of_features] @ self.flat_features).reshape(len(dense), *self.features.shape[1:])
+
+
+_triangle = cache(np.tril_indices)

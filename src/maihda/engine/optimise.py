@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from maihda.arrays import Bools, Floats
 
-TOLERANCE = 1e-8  # the squared distance from the optimum, in standard errors, that counts as arrival
+TOLERANCE = 1e-7  # the squared distance from the optimum, in standard errors, that counts as arrival
 MAX_ITERATIONS = 200
 MAX_STEP = 2.0  # parameters are standardised, so a longer step is a leap in the dark
 
@@ -57,7 +57,9 @@ def maximise(objective: Objective, point: Point, free: Bools | None = None) -> O
         if gain < 1e-6 and trial.value <= point.value + 1e-3 * gain and iteration > 10:  # rounding error rules
             return Optimum(trial, iteration + 1, True)
         if not trial.exact:
-            history = [*history[-min(len(step), 8) :], (trial.at - point.at, point.gradient - trial.gradient)]
+            moved = trial.at - point.at  # the secant gives the curvature half way, so carry it on to the new point
+            change = point.gradient - trial.gradient + (trial.curvature - point.curvature) @ moved / 2
+            history = [*history[max(len(history) - min(len(step), 9) + 1, 0) :], (moved, change)]
         point = trial
     return Optimum(point, MAX_ITERATIONS, False)
 
