@@ -7,7 +7,7 @@ from maihda.arrays import Floats, Ints, binned, number_groups, number_values
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
 
-MOST_DRAWS = 500
+MOST_DRAWS = 400
 MOST_VALUES = 1_500_000  # groups of people × draws
 BINS = 20  # of the covariates' predictor, for the draws
 

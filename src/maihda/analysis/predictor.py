@@ -52,12 +52,13 @@ class Predictor:
             raise unknown("scale called", scale, ("outcome", "link"))
         self.model, self.draws, self.scale, self.cells = model, draws, scale, model.cells
         self.slopes = draws.coefficients[:, len(model.effects.matrix) :]
+        self._by_feature = np.ascontiguousarray(draws.coefficients.T)
         self._curves: dict[tuple[object, ...], Curve] = {}
 
     def expected(self, targets: Targets) -> Floats:
         """(rows, draws): the fixed part of the predictor, with covariates that are not fixed at their means."""
         features, estimable = self.model.effects.at(targets.codes)
-        eta = features.T @ self.draws.coefficients[:, : len(features)].T
+        eta = features.T @ self._by_feature[: len(features)]
         for index, values in targets.covariates.items():
             covariate = self.cells.covariates[index]
             columns = covariate.columns(values, 0 if covariate.within is None else targets.codes[covariate.within])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,9 +17,18 @@ from maihda.model.cells import Cells
 from maihda.model.model import Model
 from maihda.model.outcomes import Ordered
 from maihda.runner import progress
+from maihda.spec import Spec
 
 RANKED_DRAWS = 1000
 RANKED_VALUES = 10_000_000
+
+
+class _Summaries(NamedTuple):
+    estimate: Floats
+    expected: Floats
+    departure: Floats
+    moments: Floats  # of the departure's draws
+    ranks: Floats
 
 
 @dataclass(frozen=True)
@@ -49,36 +59,45 @@ class Strata:
         return departures(self.model, departure, moments, threshold, adjust)
 
     @cached_property
-    def _summaries(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    def _summaries(self) -> _Summaries:
         model, spec, draws = self.model, self.model.spec, self.model.draws
-        at_point, at_draws = Predictor(model, model.point, self.scale), draws and Predictor(model, draws, self.scale)
+        at_point, at_draws = (
+            Predictor(model, model.point, self.scale),
+            Predictor(model, draws, self.scale) if draws else None,
+        )
         ranked = min(RANKED_DRAWS, max(RANKED_VALUES // len(self.targets), 200))
         points, parts, moments, leading = _means(at_point, self.targets), [], [], []
         for chunk in progress(self.targets.chunks(model.n_draws), "Summarising the strata"):
-            drawn = _means(at_draws, chunk) if at_draws else (None, None, None)
+            drawn = _means(at_draws, chunk) if at_draws else None
             parts.append(
-                [summarise(point[chunk.stratum], values, spec) for point, values in zip(points, drawn, strict=True)]
+                [summarise(point[chunk.stratum], drawn[k] if drawn else None, spec) for k, point in enumerate(points)]
             )
-            if drawn[0] is not None and drawn[2] is not None:
+            if drawn:
                 leading.append(drawn[0][:, :ranked].T.copy())
                 moments.append([drawn[2][:, :ranked].mean(axis=1), drawn[2][:, :ranked].std(axis=1)])
         estimate, expected, departure = np.concatenate(parts, axis=2)
-        ranks = np.full(estimate.shape, np.nan)
-        ranks[0] = np.sort(-estimate[0]).searchsorted(-estimate[0]) + 1
-        if not leading:
-            return estimate, expected, departure, ranks[1:], ranks
-        order = np.argsort(np.concatenate(leading, axis=1))
-        places = np.empty(order.shape[::-1], np.int32)
-        places[order, np.arange(len(order))[:, None]] = np.arange(order.shape[1], 0, -1)
-        low, high = limits(places, spec)
-        ranks[1:] = np.minimum(np.floor(low + 1e-9), ranks[0]), np.maximum(np.ceil(high - 1e-9), ranks[0])
-        return estimate, expected, departure, np.concatenate(moments, axis=1), ranks
+        ranks = _ranks(estimate[0], np.concatenate(leading, axis=1) if leading else None, spec)
+        return _Summaries(
+            estimate, expected, departure, np.concatenate(moments, axis=1) if moments else ranks[1:], ranks
+        )
 
 
 def _means(predictor: Predictor, targets: Targets) -> tuple[Floats, Floats, Floats]:
     fixed = predictor.expected(targets)
     estimate, expected = predictor.mean(fixed + predictor.own(targets), targets), predictor.mean(fixed, targets)
     return estimate, expected, estimate - expected
+
+
+def _ranks(estimate: Floats, draws: Floats | None, spec: Spec) -> Floats:
+    """The highest is first, and tied strata share a rank. `draws` is (draws, strata)."""
+    ranks = np.full((3, len(estimate)), np.nan)
+    ranks[0] = np.sort(-estimate).searchsorted(-estimate) + 1
+    if draws is not None:
+        places = np.empty(draws.shape, np.int32)
+        np.put_along_axis(places, np.argsort(draws), np.arange(len(estimate), 0, -1), axis=1)
+        low, high = limits(places.T.copy(), spec)
+        ranks[1:] = np.minimum(np.floor(low + 1e-9), ranks[0]), np.maximum(np.ceil(high - 1e-9), ranks[0])
+    return ranks
 
 
 def departures(model: Model, departure: Floats, moments: Floats, threshold: float, adjust: str | None) -> pl.DataFrame:

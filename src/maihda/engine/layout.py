@@ -32,9 +32,14 @@ class Term:
         """None stands for a column of ones."""
         return (None, *self.slopes)
 
+    @cached_property
+    def is_cells(self) -> bool:
+        """Whether each level is one cell, in the same order."""
+        return len(self.codes) == self.levels and np.array_equal(self.codes, np.arange(self.levels))
+
     def predictor(self, effect: Floats) -> Floats:
         """(batch, cells), from (batch, width, levels)."""
-        eta = effect[:, 0].take(self.codes, axis=1)
+        eta = effect[:, 0].copy() if self.is_cells else effect[:, 0].take(self.codes, axis=1)
         for position, column in enumerate(self.slopes, 1):
             eta += effect[:, position].take(self.codes, axis=1) * column
         return eta

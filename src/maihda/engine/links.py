@@ -74,14 +74,17 @@ class Logit(Latent):
         return np.asarray(special.logit(mean))
 
     def inverse(self, eta: Floats) -> Floats:
-        odds = Log().inverse(eta)
-        return np.asarray(odds / (1 + odds))
+        with np.errstate(over="ignore"):  # an infinite exp gives the right answer
+            against: Floats = np.exp(-eta)
+        against += 1
+        return 1 / against
 
     def bernoulli(self, share: Floats, eta: Floats, order: int) -> list[Floats]:
         eta = np.minimum(eta, EXP_LIMIT)
         odds = np.exp(eta)
         total = odds + 1
-        value = share * eta - np.log(total)
+        value = share * eta
+        value -= np.log(total)
         if order == 0:
             return [value]
         chance = odds / total

@@ -43,7 +43,7 @@ class Chains:
         cells = len(leaf.codes)
         self.count = int(np.clip(CACHED_VALUES // cells, 8, 100))
         self.levels = None
-        if not np.array_equal(leaf.codes, np.arange(leaf.levels)):
+        if not leaf.is_cells:
             self.levels = sparse.csr_array((np.ones(cells), (leaf.codes, np.arange(cells))), (leaf.levels, cells))
         self.persistence = 0.0  # how much of the old deviations a cautious proposal keeps
         self.acceptance = 1.0
@@ -54,7 +54,7 @@ class Chains:
 
     def warm_up(self) -> None:
         """If whole new proposals are often refused, find the size of a partial one that is not."""
-        self.acceptance = float(np.mean([self._sweep(True) for _ in range(8)][3:]))
+        self.acceptance = float(np.mean([self._sweep(True) for _ in range(6)][2:]))
         if self.acceptance < 0.4:
             turn = 0.7
             for _ in range(40):
@@ -102,19 +102,17 @@ class Chains:
             change = 0.8 * deviations + 0.6 * change
         change -= deviations
         shift = times(change, flip(root))[:, 0]
-        eta = self.eta + self._by_cell(shift)
+        eta = self.eta + self.layout.leaf.predictor(shift)
         by_level, _ = self._remainder(eta, self.effects)
-        gain = np.maximum(by_level - self.by_level, -100)
-        accepted = (self.rng.random(gain.shape, np.float32) < np.exp(gain, dtype=np.float32)).astype(float)
+        gain = np.maximum(by_level - self.by_level, -80)
+        chance = np.exp(gain.astype(np.float32))
+        accepted = (self.rng.random(gain.shape, np.float32) < chance).astype(float)
         deviations += change * accepted[:, None, None]
         shift *= accepted[:, None]
-        self.eta += self._by_cell(shift)
+        self.eta += self.layout.leaf.predictor(shift)
         self.by_level += gain * accepted
         if self.layout.chain[0] == 0:
             self.effects = self.effects._replace(strata=self.effects.strata + shift)
-
-    def _by_cell(self, shift: Floats) -> Floats:
-        return shift[:, 0] if self.levels is None and shift.shape[1] == 1 else self.layout.leaf.predictor(shift)
 
     def _locate(self, point: Ints, deviations: Whitened) -> tuple[Effects, Floats]:
         mean = self.pool.mean
