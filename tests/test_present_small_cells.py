@@ -121,9 +121,7 @@ def test_everything_can_be_hidden():
 )
 def test_a_covariate_that_marks_one_person_loses_its_coefficient(column, tmp_path):
     data = maihda.example(rows=1500).drop_nulls().with_columns(odd=(pl.int_range(pl.len()) == 7).cast(pl.Int8))
-    result = maihda.fit(
-        data.with_columns(column), outcome="age", strata=["sex", "income"], covariates=["odd"], draws=0
-    )
+    result = maihda.fit(data.with_columns(column), outcome="age", strata=["sex", "income"], covariates=["odd"], draws=0)
     result.save(tmp_path / "out.json")
     rows = json.loads((tmp_path / "out.json").read_text())["coefficients"]
     assert [row["estimate"] for row in rows if row["variable"] == "odd"] == [None, None]

@@ -17,6 +17,7 @@ from maihda.inference.approximation import Approximation
 from maihda.inference.draws import normals
 
 CACHED_VALUES = 40_000  # chains × cells
+SKEWED_BELOW = 0.95  # the share of proposals for single levels that is accepted
 
 
 class Pool(NamedTuple):
@@ -24,8 +25,8 @@ class Pool(NamedTuple):
 
     factor: Factor
     mean: Whitened
-    proposal: Floats  # the chance of proposing each point
-    log_ratio: Floats  # log of its posterior mass under the stand-in, over that chance
+    mass: Floats  # each point's posterior probability under the stand-in
+    flatter: Floats  # the same with heavier tails, which the true posterior may have
 
 
 class Sweep(NamedTuple):
@@ -38,7 +39,8 @@ class Chains:
     def __init__(self, approximation: Approximation, pool: Pool, rng: np.random.Generator) -> None:
         self.approximation, self.pool, self.rng = approximation, pool, rng
         self.design, self.layout = approximation.design, approximation.layout
-        self.natural, self.cumulative = approximation.sites.natural(), np.cumsum(pool.proposal)
+        self.natural = approximation.sites.natural()
+        self._aim(0.1)
         leaf = self.layout.leaf
         cells = len(leaf.codes)
         self.count = int(np.clip(CACHED_VALUES // cells, 8, 100))
@@ -46,26 +48,34 @@ class Chains:
         if not leaf.is_cells:
             self.levels = sparse.csr_array((np.ones(cells), (leaf.codes, np.arange(cells))), (leaf.levels, cells))
         self.persistence = 0.0  # how much of the old deviations a cautious proposal keeps
-        self.acceptance = 1.0
+        self.is_skewed = False  # whether some levels' effects are far from normal
 
         self.point, self.deviations = self._propose_point(), self._noise(0)
         self.effects, self.eta = self._locate(self.point, self.deviations)
         self.by_level, self.rest = self._remainder(self.eta, self.effects)
 
     def warm_up(self) -> None:
-        """If whole new proposals are often refused, find the size of a partial one that is not."""
-        self.acceptance = float(np.mean([self._sweep(True) for _ in range(6)][2:]))
-        if self.acceptance < 0.4:
-            turn = 0.7
-            for _ in range(40):
-                self.persistence = float(np.cos(turn))
-                turn = float(np.clip(turn * np.exp(0.5 * (self._sweep(True) - 0.35)), 0.05, 1.3))
+        """Where plain proposals are often refused, add moves that are more cautious and moves that reach further."""
+        rates = [(self._renew_shared(self._propose_point(), 0.0), self._renew_levels(1.0)) for _ in range(6)][2:]
+        shared, by_level = np.mean(rates, axis=0)
+        self.is_skewed = bool(by_level < SKEWED_BELOW)
+        if shared > 0.7 and not self.is_skewed:
+            return
+        self._aim(0.4)
+        turn = 0.7
+        for _ in range(40):
+            self.persistence = float(np.cos(turn)) if shared < 0.4 else 0.0
+            turn = float(np.clip(turn * np.exp(0.5 * (self._sweep(True) - 0.35)), 0.05, 1.3))
 
     def run(self, sweeps: int, thinning: int) -> Iterator[Sweep]:
         for sweep in range(sweeps * thinning):
             self._sweep(self.layout.chain[0] == 0 or sweep % 3 == 0)
             if (sweep + 1) % thinning == 0:
                 yield Sweep(self.point, self.effects.dense, self.effects.strata)
+
+    def _aim(self, flatter_share: float) -> None:
+        proposal = (1 - flatter_share) * self.pool.mass + flatter_share * self.pool.flatter
+        self.cumulative, self.log_ratio = np.cumsum(proposal), np.log(self.pool.mass / proposal)
 
     def _sweep(self, with_levels: bool) -> float:
         if self.persistence:
@@ -74,7 +84,9 @@ class Chains:
         else:
             accepted = self._renew_shared(self._propose_point(), 0.0)
         if with_levels:
-            self._renew_levels()
+            self._renew_levels(1.0)
+            if self.is_skewed:
+                self._renew_levels(self.rng.uniform(2, 5))
         return accepted
 
     def _renew_shared(self, point: Ints, persistence: float) -> float:
@@ -84,7 +96,7 @@ class Chains:
         effects, eta = self._locate(point, deviations)
         by_level, rest = self._remainder(eta, effects)
         gain = (by_level - self.by_level).sum(axis=1) + rest - self.rest
-        gain += self.pool.log_ratio[point] - self.pool.log_ratio[self.point]
+        gain += self.log_ratio[point] - self.log_ratio[self.point]
         refused = np.flatnonzero(~(gain > -self.rng.standard_exponential(self.count)))
         point = point.copy()
         pairs = [(point, self.point), (eta, self.eta), (by_level, self.by_level), (rest, self.rest)]
@@ -95,17 +107,19 @@ class Chains:
         self.by_level, self.rest = by_level, rest
         return 1 - len(refused) / self.count
 
-    def _renew_levels(self) -> None:
+    def _renew_levels(self, width: float) -> float:
+        """Propose from the stand-in, made `width` times as wide. Returns the rate of acceptance."""
         deviations, root = self.deviations.chain[0], self.pool.factor.stages[0].root[self.point]
-        change = normals(self.rng, deviations.shape)
-        if self.persistence and self.rng.random() < 0.5:  # a short step now and then reaches heavy tails
-            change = 0.8 * deviations + 0.6 * change
-        change -= deviations
+        proposed = normals(self.rng, deviations.shape)
+        correction: Floats | float = 0.0
+        if width != 1:
+            proposed *= width
+            correction = (deviations**2 - proposed**2).sum(axis=(1, 2)) * (1 - width**-2) / 2
+        change = proposed - deviations
         shift = times(change, flip(root))[:, 0]
-        eta = self.eta + self.layout.leaf.predictor(shift)
-        by_level, _ = self._remainder(eta, self.effects)
-        gain = np.maximum(by_level - self.by_level, -80)
-        chance = np.exp(gain.astype(np.float32))
+        by_level, _ = self._remainder(self.eta + self.layout.leaf.predictor(shift), self.effects)
+        gain = by_level - self.by_level
+        chance = np.exp(np.add(gain, correction, dtype=np.float32))
         accepted = (self.rng.random(gain.shape, np.float32) < chance).astype(float)
         deviations += change * accepted[:, None, None]
         shift *= accepted[:, None]
@@ -113,6 +127,7 @@ class Chains:
         self.by_level += gain * accepted
         if self.layout.chain[0] == 0:
             self.effects = self.effects._replace(strata=self.effects.strata + shift)
+        return float(accepted.mean())
 
     def _locate(self, point: Ints, deviations: Whitened) -> tuple[Effects, Floats]:
         mean = self.pool.mean

@@ -106,17 +106,15 @@ def _corrected(fit: Fit, family: Family, priors: Priors, count: int, rng: np.ran
 def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> tuple[Support, Pool, Floats]:
     """Solve the stand-in at as much of the support as fits in memory."""
     design = surrogate.design
-    # The true posterior may have heavier tails than the stand-in's, so a share of the proposals is flatter.
-    flatter = support.weights * np.exp(
-        -0.7 / np.sqrt(design.n_theta) * np.maximum(support.log_density - support.log_density.max(), -30)
-    )
-    proposal = 0.85 * support.weights + 0.15 * flatter / flatter.sum()
-    log_ratio = np.log(support.weights / proposal)
+    lowness = np.minimum(support.log_density.max() - support.log_density, 30)
+    mass, flatter = support.weights, support.weights * np.exp(0.7 / np.sqrt(design.n_theta) * lowness)
+    flatter /= flatter.sum()
     size = design.n_dense**2 + sum(term.levels * term.width * (term.width + 1) for term in design.layout.terms)
     room = max(POOL_VALUES // size, 100)
-    if len(proposal) > room:
-        kept, copies = np.unique(resample(proposal, room, rng), return_counts=True)
-        proposal, log_ratio = copies / room, log_ratio[kept]
+    if len(mass) > room:
+        chance = 0.8 * mass + 0.2 * flatter
+        kept, copies = np.unique(resample(chance, room, rng), return_counts=True)
+        mass, flatter = (weights[kept] / chance[kept] * copies / room for weights in (mass, flatter))
         support = support._replace(theta=support.theta[kept], residual_sd=support.residual_sd[kept])
     factors, means, noise = list[Factor](), [], []
     for _, factor, mean in surrogate.batches(support.theta, support.residual_sd):
@@ -136,7 +134,7 @@ def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> t
     factor = Factor(design, stages, np.empty(0), np.concatenate([factor.root for factor in factors]), np.empty(0))
     chain = [np.concatenate(parts) for parts in zip(*(mean.chain for mean in means), strict=True)]
     mean = Whitened(chain, np.concatenate([mean.dense for mean in means]))
-    return support, Pool(factor, mean, proposal, log_ratio), np.concatenate(noise)
+    return support, Pool(factor, mean, mass / mass.sum(), flatter / flatter.sum()), np.concatenate(noise)
 
 
 def _assemble(design: Design, support: Support, point: Ints, dense: Floats, strata: Floats, noise: Floats) -> Draws:

@@ -136,7 +136,7 @@ class Sampler:
                 break
             self.proposal = _moments(points, _normalise(0.8 * log_weights))
             size *= 2
-        kept = weights > 0
+        kept = weights > 1e-100
         theta, residual_sd, _ = self.coordinates.decode(points[kept], self.priors)
         return Support(theta, residual_sd, weights[kept], log_density[kept], effective, tail)
 
