@@ -138,3 +138,37 @@ def test_an_unobserved_combination_is_marked_and_wider():
     assert table["in_sample"].to_list() == [False] + [True] * 11
     assert table["estimate"][0] == pytest.approx(result.coefficients().filter(model="adjusted")["estimate"][0])
     assert table["width"][0] > 5 * table["width"][1:].max()
+
+
+def test_a_mistyped_age_does_not_hide_the_nesting():
+    rng = np.random.default_rng(9)
+    age = rng.uniform(18, 80, 6000)
+    data = pl.DataFrame(
+        {"band": np.digitize(age, [40, 60]), "sex": rng.integers(2, size=6000), "y": rng.normal(age / 10)}
+    )
+    age[age.argmin()] = 81
+    result = maihda.fit(data.with_columns(age=age), outcome="y", strata=["sex", "band"], covariates=["age"], draws=0)
+    assert result.strata()["estimate"].to_numpy() == pytest.approx(result.strata()["observed"].to_numpy(), abs=0.1)
+
+
+def test_the_prior_does_not_pull_in_a_very_large_effect():
+    rng = np.random.default_rng(10)
+    stratum, x = rng.integers(12, size=1500), rng.lognormal(0, 2, 1500)
+    data = pl.DataFrame({name: labels[stratum] for name, labels in DIMENSIONS.items()} | {"x": x})
+    result = maihda.fit(
+        data.with_columns(y=rng.logistic(size=1500) < x - 2), outcome="y", strata=["a", "b"], covariates=["x"]
+    )
+    row = result.coefficients().filter(model="adjusted", term="x").row(0, named=True)
+    wald = row["estimate"] + np.array([-1.96, 1.96]) * row["std_error"]
+    assert [row["conf_low"], row["conf_high"]] == pytest.approx(wald, abs=0.5 * row["std_error"])
+
+
+def test_huge_counts_give_the_normal_model_of_the_log_rates():
+    rng = np.random.default_rng(11)
+    counts = rng.poisson(1e10 * np.exp(rng.normal(size=12)))
+    result = maihda.fit(
+        pl.DataFrame(DIMENSIONS | {"y": counts}), outcome="y", strata=["a", "b"], family="poisson", draws=0
+    )
+    assert result.fits()["converged"].all()
+    assert result.variances()["estimate"][0] == pytest.approx(np.log(counts).var(), rel=1e-3)
+    assert result.coefficients()["std_error"][0] == pytest.approx(np.log(counts).std() / 12**0.5, rel=1e-3)

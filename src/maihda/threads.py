@@ -12,6 +12,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  its BLAS must be loaded before the controller looks for it
 from threadpoolctl import ThreadpoolController
 
+from maihda.errors import MaihdaError
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -22,7 +24,7 @@ def _libraries() -> list[Any]:
 
 
 def numerical(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """One BLAS thread, and no warnings from the overflows that a search meets and discards on its way."""
+    """One BLAS thread, no warnings from the overflows that a search meets and discards, and one kind of error."""
 
     @wraps(function)
     def limited(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
@@ -32,6 +34,11 @@ def numerical(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
         try:
             with np.errstate(all="ignore"):
                 return function(*args, **keywords)
+        except np.linalg.LinAlgError as error:
+            raise MaihdaError(
+                "These data are too sparse or too extreme for the computation: the columns predict the outcome "
+                "perfectly or nearly so. Merge categories, or use fewer covariates."
+            ) from error
         finally:
             for library, count in threaded:
                 library.set_num_threads(count)

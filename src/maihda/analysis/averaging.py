@@ -8,9 +8,9 @@ from maihda.arrays import Floats, binned, number_groups
 from maihda.engine.links import Link
 
 BIN_WIDTH = 0.25  # of the covariates' predictor
-MIN_BINS = 16
+MIN_BINS, MAX_BINS = 16, 400
 STEP = 0.25  # between the points at which a curve is tabulated
-FAR = 40.0  # beyond this a probability is 0 or 1
+FAR = 40.0  # this far beyond the offsets, a probability is 0 or 1
 
 
 class Spread(NamedTuple):
@@ -23,7 +23,8 @@ class Population:
 
     def __init__(self, columns: Floats, people: Floats, estimate: Floats) -> None:
         predictor = estimate @ columns
-        width = min(BIN_WIDTH, float(np.ptp(predictor)) / MIN_BINS) or 1.0
+        low, high = np.quantile(predictor[:: len(predictor) // 10_000 + 1], [0.01, 0.99])
+        width = max(min(BIN_WIDTH, float(np.ptp(predictor)) / MIN_BINS), (high - low) / MAX_BINS) or 1.0
         bins, _ = number_groups([binned(predictor, width)])
         total = np.bincount(bins, people)
         self.weights = total / total.sum()
@@ -64,6 +65,11 @@ class Curve:
         self.link, self.spread = link, spreads[0] if spreads else None
         self.inner = Curve(link, spreads[1:]) if spreads else self
         self.shift = link.shift(*spreads[0]) if spreads else None
+        if spreads and self.shift is None:
+            self.reach = (
+                -FAR - sum(s.offsets.max(axis=0) for s in spreads),
+                FAR - sum(s.offsets.min(axis=0) for s in spreads),
+            )
         self.first, self.table = np.zeros(0), np.zeros((0, 0))
 
     def __call__(self, eta: Floats) -> Floats:
@@ -74,7 +80,7 @@ class Curve:
             return eta
         if self.shift is not None:
             return self.inner.on_link(eta + self.shift)
-        position = np.clip(eta, -FAR, FAR) / STEP
+        position = np.clip(eta, *self.reach) / STEP
         below = np.floor(position)
         self._cover(self.spread, below.min(axis=0) - 1, below.max(axis=0) + 2)
         index = (below - self.first - 1).astype(np.intp) * eta.shape[1] + np.arange(eta.shape[1])

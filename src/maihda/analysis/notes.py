@@ -6,6 +6,7 @@ import numpy as np
 
 from maihda.analysis import partition
 from maihda.analysis.accounting import possible_strata
+from maihda.analysis.discrimination import auc
 from maihda.data.sample import Factor
 from maihda.model.model import Model
 from maihda.model.outcomes import Ordered, OverdispersedCount
@@ -13,6 +14,7 @@ from maihda.model.pair import Pair
 
 FEW_STRATA = 20
 SMALL_STRATUM = 10
+FEW_DRAWS = 400
 FEW_CASES = 5  # for each stratum
 
 
@@ -24,6 +26,11 @@ def notes(pair: Pair) -> list[str]:
 def fit_notes(model: Model) -> Iterator[str]:
     if not model.fit.optimum.converged:
         yield f"The {model.name} model did not converge. Do not rely on its results."
+    if model.checks and model.widened:
+        yield (
+            f"In the {model.name} model the effects of {', '.join(model.widened)} are too large for the default prior, "
+            "which would have pulled their intervals in, so it was widened to fit them."
+        )
     checks = model.checks
     if checks and not checks.passed:
         yield (
@@ -84,7 +91,11 @@ def _coding(pair: Pair) -> Iterator[str]:
                 f"averaged within those categories. Otherwise it would take over the differences by {name}."
             )
     if aliased := pair.adjusted.effects.aliased:
-        yield f"Empty combinations leave {aliased} of the adjusted model's coefficients without an estimate."
+        yield (
+            f"Empty combinations leave {aliased} of the adjusted model's coefficients without an estimate. They are "
+            "left out, and those of the same dimensions may then not compare with the reference categories. The "
+            "strata's results are not affected."
+        )
     if any(len(term) > 1 for term in pair.adjusted.effects.terms) or len(pair.adjusted.effects.terms) < len(
         pair.spec.strata
     ):
@@ -119,8 +130,15 @@ def _design(pair: Pair) -> Iterator[str]:
         if min(cases, cells.sizes.sum() - cases) < FEW_CASES * strata:
             yield (
                 f"On average a stratum has fewer than {FEW_CASES} people with the rarer outcome. The data then say "
-                "little about interactions, and the AUC, which is measured on the same people, is optimistic."
+                "little about interactions."
             )
+    if response.outcome.exposure is not None:
+        yield (
+            "The VPC of a rate is that of a row with the average exposure, so it grows when rows are pooled; the "
+            "median rate ratio does not. Each row counts as one person, also for `min_cell`."
+        )
+    if 0 < spec.draws < FEW_DRAWS:
+        yield f"With only {spec.draws} draws the intervals are rough and too narrow, and flags are unreliable."
     if pair.null.n_draws < spec.draws:
         yield f"With so many strata, the intervals use {pair.null.n_draws:,} draws, to stay within memory."
     if spec.draws and spec.intervals == "conventional":
@@ -141,5 +159,17 @@ def _results(pair: Pair) -> Iterator[str]:
         )
     elif pcv < 0:
         yield "The PCV is negative: the additive effects explain less of the stratum variance than chance alone would."
+    if pair.cells.response.collapses and max(np.abs(model.fit.theta).max() for model in pair.models) > 5:
+        yield (
+            "A standard deviation exceeds 5 on the link's scale: the groups all but determine the outcome. The "
+            "variances and the measures made from them are then unreliable."
+        )
+    if pair.cells.response.has_cases and pair.spec.draws and pair.spec.intervals == "posterior":
+        estimate, _, high = auc(pair.null)
+        if high == estimate:
+            yield (
+                "The AUC is measured on the same people as the model, which with strata this small makes it "
+                "optimistic. Its interval is for new people, and has been stretched upward to hold the estimate."
+            )
     if isinstance(pair.cells.response, OverdispersedCount) and pair.adjusted.point.shape.max() < -12:
         yield "The counts show no overdispersion, so θ has no finite estimate and the results are the Poisson model's."

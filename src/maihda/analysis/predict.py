@@ -56,11 +56,18 @@ def targets_of(model: Model, codes: list[Ints], covariates: list[Floats | Ints |
 def observed_at(model: Model, at: Mapping[str, object] | None) -> Targets:
     """The observed strata, with some covariates fixed."""
     targets, sample = Targets.observed(model), model.cells.sample
+    if at is not None and not isinstance(at, Mapping):
+        raise MaihdaError("`at` must give each covariate a value, as in {'bmi': 25}.")
     if not at:
         return targets
     for name, value in at.items():
         if name not in model.spec.covariates:
             raise unknown("covariate", name, model.spec.covariates)
+        if (within := model.cells.covariates[model.spec.covariates.index(name)].within) is not None:
+            raise MaihdaError(
+                f"No value of {name!r} lies in every category of {model.spec.strata[within]!r}, so `at` cannot fix it. "
+                "Use predict() for the rows that make sense."
+            )
         if np.ndim(value):  # type: ignore[arg-type]
             raise MaihdaError(f"`at` needs one value for {name!r}, not {value!r}.")
     row = {name: factor.labels[0] for name, factor in zip(model.spec.strata, sample.dimensions, strict=True)}

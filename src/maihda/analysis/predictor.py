@@ -58,7 +58,7 @@ class Predictor:
     def expected(self, targets: Targets) -> Floats:
         """(rows, draws): the fixed part of the predictor, with covariates that are not fixed at their means."""
         features, estimable = self.model.effects.at(targets.codes)
-        eta = features.T @ self._by_feature[: len(features)]
+        eta: Floats = features.T @ self._by_feature[: len(features)]
         for index, values in targets.covariates.items():
             covariate = self.cells.covariates[index]
             columns = covariate.columns(values, 0 if covariate.within is None else targets.codes[covariate.within])

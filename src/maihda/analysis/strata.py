@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +103,7 @@ def _ranks(estimate: Floats, draws: Floats | None, spec: Spec) -> Floats:
 
 def departures(model: Model, departure: Floats, moments: Floats, threshold: float, adjust: str | None) -> pl.DataFrame:
     """The table of interactions. `moments` are the mean and SD of each one's draws."""
-    if not threshold >= 0:
+    if not (isinstance(threshold, Real) and float(threshold) >= 0):
         raise MaihdaError(f"`threshold` must be zero or more, not {threshold!r}.")
     if adjust not in (None, "bh"):
         raise unknown("`adjust` called", adjust, ("bh",))

@@ -63,6 +63,8 @@ def estimate(design: Design, observations: Observations, restricted: bool, nodes
     """`nodes` is the number of quadrature nodes, or None for whatever it takes to be accurate."""
     likelihood = _likelihood(design, observations, restricted, nodes)
     fit = _settle(Fit(likelihood, likelihood.climb(likelihood.start())))
+    if fit.optimum.point.is_lost or not np.isfinite(fit.optimum.point.value):
+        raise np.linalg.LinAlgError("The likelihood has no maximum.")
     if max(design.widths) > 1 and (tuple(fit.ranks) != design.widths or not fit.optimum.converged):
         # With slopes, the boundary can hold more than one local optimum.
         for correlation in (-0.7, 0.7):

@@ -7,10 +7,10 @@ import numpy as np
 from maihda.arrays import Floats
 from maihda.engine.design import Design
 from maihda.engine.families import Family
-from maihda.engine.likelihood import Likelihood, Solution, first_guess, scoring_step, theta_derivatives
+from maihda.engine.likelihood import LARGEST_SD, Likelihood, Solution, first_guess, scoring_step, theta_derivatives
 from maihda.engine.optimise import Point
 from maihda.engine.sensitivity import Sensitivity, by_term, sensitivity
-from maihda.engine.sites import Sites
+from maihda.engine.sites import Sites, bounded
 from maihda.engine.solver import Effects, Factor
 
 RIDGE = 1e-6  # keeps the restricted likelihood finite when a category has no events
@@ -57,20 +57,21 @@ class LaplaceLikelihood(Likelihood):
         curvature[: len(theta), : len(theta)] = by_theta
         root = np.linalg.inv(state.factor.root[0, free, free])
         curvature[len(theta) :, len(theta) :] = root @ root.T
-        return Point(parameters, state.value, np.concatenate([gradient, slopes[free]]), curvature, False, state)
+        gradient, is_lost = np.concatenate([gradient, slopes[free]]), bool(np.abs(theta).max() > LARGEST_SD)
+        return Point(parameters, state.value, gradient, curvature, False, state, abs(self.family.constant), is_lost)
 
     def conditional(self, theta: Floats, offset: Floats, shape: Floats) -> Conditional:
         design, layout = self.design, self.design.layout
         eta = self.eta
-        for _ in range(200):
+        for _ in range(60):
             value, score, second, third = self.family.derivatives(eta, shape, 3)
             by_shape = self.family.shape_derivatives(eta, shape)
             sites = Sites.at(self.family, eta, shape, score, -second, by_shape)
             factor, effects, mode = self.solve(theta, sites, offset)
             step = mode - eta
-            if np.abs(step).max() < 1e-5:
+            if (step * step * np.maximum(sites.weight, 1e4)).max() < 1e-6:
                 break
-            eta = eta + np.clip(step, -1, 1)
+            eta = eta + bounded(step, sites.weight)
         else:
             raise np.linalg.LinAlgError("No mode was found.")
         self.eta = mode

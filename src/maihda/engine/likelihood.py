@@ -14,6 +14,7 @@ from maihda.engine.optimise import Optimum, Point, invert, maximise
 from maihda.engine.sensitivity import Sensitivity
 from maihda.engine.solver import Effects
 
+LARGEST_SD = 30.0  # on a link's scale, where it means that the groups determine the outcome
 DIFFERENCED = 40  # the most parameters whose curvature is taken from differences of the gradient
 
 

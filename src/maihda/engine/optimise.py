@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from maihda.arrays import Bools, Floats
 
 TOLERANCE = 1e-7  # the squared distance from the optimum, in standard errors, that counts as arrival
-MAX_ITERATIONS = 200
+MAX_EVALUATIONS = 400
 MAX_STEP = 2.0  # parameters are standardised, so a longer step is a leap in the dark
 
 
@@ -22,6 +22,8 @@ class Point:
     curvature: Floats  # minus the Hessian
     exact: bool  # if not, the steps taken so far correct the curvature
     state: Any = None  # whatever the likelihood wants back
+    magnitude: float = 0.0  # of terms that cancelled in the value, which sets its rounding error
+    is_lost: bool = False  # so far out that the likelihood has no maximum to return to
 
 
 @dataclass(frozen=True)
@@ -37,31 +39,34 @@ Objective = Callable[[Floats], Point]
 def maximise(objective: Objective, point: Point, free: Bools | None = None) -> Optimum:
     """Climb from `point`, moving only the `free` parameters."""
     history: list[tuple[Floats, Floats]] = []
-    for iteration in range(MAX_ITERATIONS):
+    iteration = evaluations = 0
+    while evaluations < MAX_EVALUATIONS and not point.is_lost:
         step = newton_step(point, history, free)
         gain = float(step @ point.gradient)
         if gain < TOLERANCE:
             return Optimum(point, iteration, True)
         length = min(1.0, MAX_STEP * max(1.0, 0.5 * float(np.abs(point.at).max())) / float(np.abs(step).max()))
-        noise = 1e-8 + 1e-12 * abs(point.value)
-        for _ in range(20):
-            trial = _attempt(objective, point.at + length * step)
-            if trial is not None and trial.value >= point.value + 1e-4 * length * gain - noise:
+        noise = 1e-8 + 1e-14 * (abs(point.value) + point.magnitude)
+        for _ in range(12):
+            trial = attempt(objective, point.at + length * step)
+            evaluations += 1 if trial else 10  # a failure takes far longer
+            if trial and trial.value >= point.value + 1e-4 * length * gain - noise:
                 break
-            length *= 0.35
+            length *= 0.3
         else:
             if not history:
                 return Optimum(point, iteration, gain < 1e-4)
             history.clear()
             continue
-        if gain < 1e-6 and trial.value <= point.value + 1e-3 * gain and iteration > 10:  # rounding error rules
-            return Optimum(trial, iteration + 1, True)
+        iteration += 1
+        if gain < 1e-5 and trial.value <= point.value + 1e-3 * gain and iteration > 10:  # rounding error rules
+            return Optimum(trial, iteration, True)
         if not trial.exact:
             moved = trial.at - point.at  # the secant gives the curvature half way, so carry it on to the new point
             change = point.gradient - trial.gradient + (trial.curvature - point.curvature) @ moved / 2
             history = [*history[max(len(history) - min(len(step), 9) + 1, 0) :], (moved, change)]
         point = trial
-    return Optimum(point, MAX_ITERATIONS, False)
+    return Optimum(point, iteration, False)
 
 
 def newton_step(point: Point, history: list[tuple[Floats, Floats]], free: Bools | None = None) -> Floats:
@@ -92,9 +97,9 @@ def _uphill(curvature: Floats, gradient: Floats) -> Floats:
     return invert(curvature) @ gradient if failed else np.asarray(step)
 
 
-def _attempt(objective: Objective, at: Floats) -> Point | None:
+def attempt(objective: Objective, at: Floats) -> Point | None:
     try:
         point = objective(at)
     except np.linalg.LinAlgError:  # a step so wild that the weights underflow
         return None
-    return point if np.isfinite(point.value + point.gradient.sum()) else None
+    return point if np.isfinite(point.value + point.gradient.sum() + point.curvature.sum()) else None

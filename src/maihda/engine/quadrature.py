@@ -12,12 +12,13 @@ import numpy as np
 from maihda.arrays import Floats, Ints
 from maihda.engine.design import Design
 from maihda.engine.families import Family
-from maihda.engine.likelihood import Likelihood, Solution
+from maihda.engine.likelihood import LARGEST_SD, Likelihood, Solution
 from maihda.engine.optimise import Optimum, Point, invert, maximise, newton_step
-from maihda.engine.sites import BLOCK, normal_rule
+from maihda.engine.sites import BLOCK, bounded, normal_rule
 from maihda.engine.solver import Effects
 
 LADDER = (5, 11, 25, 61)  # nodes are added until the estimates settle
+KNOWN = 1e5  # the precision of a stratum's effect, relative to its prior's, above which sums lose their digits
 
 
 class _Mode(NamedTuple):
@@ -49,14 +50,14 @@ class _Block:
     ) -> tuple[Floats, Floats, list[Floats]]:
         """Each stratum's mode, and its cells' predictors and derivatives within a thousandth of an SD of it."""
         effect, score, weight, parts = self.effect, self.score, self.weight, None
-        for _ in range(500):
+        for _ in range(100):
             precision = 1 + sd * sd * weight
             mode = sd * (score + weight * (effect - mean)) / precision
             step = mean + sd * mode - effect
             if parts is not None and (step * step * (weight + 1 / (sd * sd + 1e-8))).max() < 1e-6:
                 self.effect, self.score, self.weight = effect, score, weight
                 return mode, step, parts
-            effect = effect + (step if parts is None else np.minimum(np.maximum(step, -1), 1))
+            effect = effect + (step if parts is None else bounded(step, weight))
             parts = self.family.derivatives(self.spread(effect) + offset, shape, 3)
             score, weight = self.total(parts[1]), -self.total(parts[2])
         self.weight, self.score = np.zeros_like(mean), np.zeros_like(mean)
@@ -112,7 +113,17 @@ class _Block:
                 hessian[1 + n_slopes :, 1 + n_slopes :] = by_shape.hessian(shares)
                 hessian[1 + n_slopes :, 1 : 1 + n_slopes] = (by_shape.cross * shares).sum(axis=1) @ covariates.T
                 hessian[1 : 1 + n_slopes, 1 + n_slopes :] = hessian[1 + n_slopes :, 1 : 1 + n_slopes].T
+        extra = 0.0
+        if (known := precision > KNOWN).any():
+            # Such a stratum's derivatives are small differences of huge sums. Moving the density of its effect under
+            # nodes that stay put gives the same derivatives without the cancellation.
+            standard = at[:, known]
+            scores[0][:, known], scores[1][:, known] = standard / sd, (standard**2 - 1) / sd
+            bends[:, :, known] = moved[:, known] = 0
+            bends[0][:, known], bends[1][:, known] = -1 / sd**2, -2 * standard / sd**2
+            extra = float((posterior[:, known] * (1 - standard**2)).sum()) / sd**2
         hessian[0] = hessian[:, 0] = bends[1:].reshape(size - 1, -1) @ (posterior * at).ravel()
+        hessian[0, 0] += extra
         gradient = (scores * posterior).sum(axis=1)
         scores -= gradient[:, None]
         weighted = scores * posterior
@@ -160,7 +171,8 @@ class QuadratureLikelihood(Likelihood):
         constant, slope, bend = self.family.normaliser(shape)
         gradient[size - len(shape) :] += slope
         hessian[size - len(shape) :, size - len(shape) :] += bend
-        return Point(parameters, sum(values) + float(constant), gradient, -hessian, self.nodes > 4, modes)
+        value, is_lost = sum(values) + float(constant), bool(abs(parameters[0]) > LARGEST_SD)
+        return Point(parameters, value, gradient, -hessian, self.nodes > 4, modes, abs(float(constant)), is_lost)
 
     def start(self) -> Floats:
         """A meta-regression of crude stratum effects on the features."""
@@ -182,6 +194,8 @@ class QuadratureLikelihood(Likelihood):
     def climb(self, start: Floats) -> Optimum:
         optimum = super().climb(start)
         for nodes in self.ladder[self.ladder.index(self.nodes) + 1 :]:
+            if optimum.point.is_lost:
+                break
             self.nodes = nodes
             finer = self(optimum.point.at)
             settled = newton_step(finer, []) @ finer.gradient < 1e-5 and abs(finer.value - optimum.point.value) < 0.01

@@ -21,6 +21,13 @@ def normal_rule(nodes: int) -> tuple[Floats, Floats]:
     return points, weights / weights.sum()
 
 
+def bounded(step: Floats, weight: Floats) -> Floats:
+    """Newton's step for a predictor, shortened so that it cannot overshoot. Far out in a tail it may be longer."""
+    return np.asarray(
+        np.copysign(np.minimum(np.abs(step), 1 + 0.3 * np.maximum(-np.log(weight + 1e-200) - 9, 0)), step)
+    )
+
+
 @dataclass(frozen=True)
 class Sites:
     """A quadratic in each cell's predictor and the shape, centred on `eta` and `shape`."""

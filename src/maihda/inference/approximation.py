@@ -9,7 +9,7 @@ from maihda.engine.design import Design
 from maihda.engine.families import Family
 from maihda.engine.layout import Layout, Linear, Quadratic, Term
 from maihda.engine.sensitivity import sensitivity
-from maihda.engine.sites import Sites
+from maihda.engine.sites import Sites, bounded
 from maihda.engine.solver import Effects, Factor
 from maihda.inference.priors import Priors
 from maihda.inference.surrogate import Surrogate
@@ -32,7 +32,7 @@ class Approximation:
             step = mode - eta
             if np.abs(step).max() < 0.02:
                 break
-            eta, shape = eta + np.clip(step, -1, 1), self._toward(shape, effects)
+            eta, shape = eta + bounded(step, self.sites.weight), self._toward(shape, effects)
         if len(eta) > MERGE_ABOVE:
             self._merge(factor, effects)
 

@@ -12,7 +12,7 @@ from scipy import special
 from maihda.arrays import Floats
 from maihda.engine.estimate import Fit
 from maihda.engine.gaussian import GaussianLikelihood
-from maihda.engine.optimise import Objective, Point, invert, maximise
+from maihda.engine.optimise import Objective, Point, attempt, invert, maximise
 from maihda.inference.draws import Draws
 
 
@@ -54,9 +54,12 @@ def _profile(objective: Objective, best: Point, index: int, normal: Floats, limi
         distance = min(1 / np.sqrt(abs(best.curvature[index, index]) + 1e-9), 0.5)
         for target in (limit / 2, limit, limit + 1.5):
             last = 0.0, 0.0
-            for _ in range(25):
+            for _ in range(12):
                 value = max(estimate + side * distance, 0) if is_sd else estimate + side * distance
-                point = maximise(objective, objective(np.where(free, at, sign * value)), free).point
+                start = attempt(objective, np.where(free, at, sign * value))
+                if start is None or start.is_lost:  # the likelihood sets no limit on this side
+                    break
+                point = maximise(objective, start, free).point
                 at, reached = point.at, float(np.sqrt(2 * max(best.value - point.value, 0)))
                 roots.append(side * reached)
                 values.append(value)
@@ -65,6 +68,6 @@ def _profile(objective: Objective, best: Point, index: int, normal: Floats, limi
                 distance = abs(value - estimate)
                 slope = max((reached - last[1]) / (distance - last[0] + 1e-300), 1e-9)
                 last = distance, reached
-                distance = min(max(distance + (target - reached) / slope, distance / 3), 3 * distance, distance + 5)
+                distance = min(max(distance + (target - reached) / slope, distance / 3), 4 * distance, distance + 8)
     order = np.argsort(values, kind="stable")
     return np.asarray(np.interp(normal, np.maximum.accumulate(np.array(roots)[order]), np.array(values)[order]))

@@ -33,3 +33,12 @@ class Priors:
 
     def sd(self, term: int, column: int) -> SdPrior:
         return self.sds.get((term, column), HalfT())
+
+
+def fitting_sd(estimates: Floats, covariance: Floats) -> float:
+    """1, unless a 5% test finds the estimates too large for N(0, 1); then the SD under which they are likeliest."""
+    noise, directions = np.linalg.eigh(covariance)
+    sds = np.geomspace(1, 1000, 140)
+    total = sds[:, None] ** 2 + np.abs(noise)
+    deviance = (np.log(total) + (estimates @ directions) ** 2 / total).sum(axis=1)
+    return float(sds[deviance.argmin()]) if deviance[0] - deviance.min() > 2.71 else 1.0

@@ -146,6 +146,8 @@ class Sampler:
         log_density[np.abs(theta).max(axis=1) > 1e3 * (1 + np.abs(self.centre()).max())] = -np.inf
         valid = np.isfinite(log_density)
         log_density[valid] += log_likelihood(theta[valid], residual_sd[valid])
+        if not np.isfinite(log_density.max()):
+            raise np.linalg.LinAlgError("The posterior could not be evaluated.")
         return points, log_density - log_proposal, log_density
 
 

@@ -10,6 +10,8 @@ from maihda.data.sample import Factor, Numeric, Sample
 from maihda.errors import MaihdaError
 from maihda.model.effects import Name, contrasts
 
+STRAYS = 0.025  # the share at each end of a category's range that may be slips of the pen
+
 
 @dataclass(frozen=True)
 class Covariate:
@@ -52,7 +54,7 @@ def categorical(column: Factor, codes: Ints, people: Floats | None) -> Covariate
 def numeric(
     column: Numeric, values: Floats, people: Floats | None, stratum: Ints, sample: Sample, may_nest: bool = True
 ) -> Covariate:
-    within = _splitting_dimension(values, stratum, sample) if may_nest else None
+    within = _splitting_dimension(values, people, stratum, sample) if may_nest else None
     if within is None:
         centres = np.array([np.average(values, weights=people)])
         centred, coding = values - centres[0], "numeric, linear"
@@ -76,23 +78,27 @@ def numeric(
     return Covariate(column.name, [Name(column.name, column.name)], coding, report, None, centres, sd, within)
 
 
-def _splitting_dimension(values: Floats, stratum: Ints, sample: Sample) -> int | None:
-    """The dimension, if any, across whose categories the covariate's ranges do not overlap."""
+def _splitting_dimension(values: Floats, people: Floats | None, stratum: Ints, sample: Sample) -> int | None:
+    """The dimension, if any, across whose categories the covariate's ranges do not overlap, strays apart."""
     candidates = sorted(range(len(sample.dimensions)), key=lambda index: -len(sample.dimensions[index].labels))
-    for step in (len(values) // 500 + 1, 1):  # a few rows nearly always show an overlap
-        low, high = np.full(sample.n_strata, np.inf), np.full(sample.n_strata, -np.inf)
-        np.minimum.at(low, stratum[::step], values[::step])
-        np.maximum.at(high, stratum[::step], values[::step])
-        candidates = [index for index in candidates if _are_apart(sample.dimensions[index], low, high, step == 1)]
+    glance = [(len(values) // 1000, 0.15)] if len(values) > 4000 else []  # a few rows nearly always show an overlap
+    for step, strays in (*glance, (1, STRAYS)):
+        order = step * np.argsort(values[::step])
+        weights = np.ones(len(order)) if people is None else people[order]
+        candidates = [
+            index
+            for index in candidates
+            if _are_apart(values[order], weights, sample.dimensions[index].codes[stratum[order]], strays, step == 1)
+        ]
         if not candidates:
             return None
     return candidates[0]
 
 
-def _are_apart(dimension: Factor, low: Floats, high: Floats, strict: bool) -> bool:
+def _are_apart(ascending: Floats, weights: Floats, category: Ints, strays: float, strict: bool) -> bool:
     """Two ranges may share an end, as rounding makes them, unless one is a single value, as in a 0/1 column."""
-    starts, ends = np.full(len(dimension.labels), np.inf), np.full(len(dimension.labels), -np.inf)
-    np.minimum.at(starts, dimension.codes, low)
-    np.maximum.at(ends, dimension.codes, high)
-    ranges = sorted((start, end) for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if start <= end)
+    order, totals = np.argsort(category, kind="stable"), np.bincount(category, weights)
+    totals = totals[totals > 0]
+    limits = np.cumsum(totals)[:, None] - totals[:, None] * [1 - strays, strays]
+    ranges = sorted(ascending[order][np.cumsum(weights[order]).searchsorted(limits)].tolist())
     return all(b < c or (b == c and (not strict or (a < b and c < d))) for (a, b), (c, d) in pairwise(ranges))

@@ -72,6 +72,15 @@ class Effects:
         """How many coefficients the empty combinations leave without an estimate."""
         return len(self._observed) - len(self.matrix)
 
+    @cached_property
+    def places(self) -> dict[str, slice]:
+        """Each term's rows of the matrix."""
+        ends = np.cumsum([1, *self._sizes])
+        if self._basis is not None:
+            ends = np.searchsorted(np.abs(self._basis).argmax(axis=1), ends)
+        names = [":".join(self.dimensions[index].name for index in term) for term in self.terms]
+        return {name: slice(ends[index], ends[index + 1]) for index, name in enumerate(names)}
+
     def at(self, codes: list[Ints]) -> tuple[Floats, Bools]:
         """The matrix for any combinations, and which of them the observed strata determine."""
         full = self._full(codes)

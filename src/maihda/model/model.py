@@ -17,7 +17,7 @@ from maihda.errors import MaihdaError
 from maihda.inference.conventional import conventional
 from maihda.inference.draws import Draws
 from maihda.inference.posterior import Checks, posterior
-from maihda.inference.priors import Priors
+from maihda.inference.priors import Priors, fitting_sd
 from maihda.model.cells import Cells
 from maihda.model.effects import Effects, Name, independent_columns
 from maihda.spec import Spec
@@ -61,9 +61,27 @@ class Model:
         size, observations = self.design.of_shape.start - self.design.n_random, self.cells.observations
         precision, pull = np.zeros((size, size)), np.zeros(size)
         if not isinstance(observations, CrossProducts):
-            precision = np.diag([INTERCEPT_SD**-2, *[1.0] * (size - 1)])
+            sds = np.ones(size)
+            sds[0] = INTERCEPT_SD
+            for place, sd in self.widened.values():
+                sds[place] = sd
+            precision = np.diag(sds**-2)
             pull[0] = observations.start()[0] / INTERCEPT_SD**2
         return Priors(precision, pull)
+
+    @cached_property
+    def widened(self) -> dict[str, tuple[slice, float]]:
+        """The terms whose effects are too large for the default prior, which would pull them in, and their prior SD."""
+        if isinstance(self.cells.observations, CrossProducts):
+            return {}
+        estimates, start = self.point.coefficients[0], len(self.effects.matrix)
+        blocks = self.effects.places | {
+            covariate.name: slice(start + place.start, start + place.stop)
+            for covariate, place in zip(self.cells.covariates, self.cells.places, strict=True)
+        }
+        large = {name: place for name, place in blocks.items() if estimates[place] @ estimates[place] > 4}
+        sds = {name: fitting_sd(estimates[place], self.fit.covariance[place, place]) for name, place in large.items()}
+        return {name: (large[name], sd) for name, sd in sds.items() if sd > 1}
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each use of chance has its own stream, so that no result depends on what was asked for before it."""
@@ -130,7 +148,10 @@ def fit_model(name: str, spec: Spec, cells: Cells, effects: Effects) -> Model:
             "among people to partition. Use one row for each person, and an outcome that differs among them."
         )
     if fit is None:
-        raise MaihdaError(f"The {name} model cannot be fitted: its columns predict {outcome!r} perfectly or nearly so.")
+        raise MaihdaError(
+            f"The {name} model has no finite estimates: the strata and covariates predict {outcome!r} perfectly or "
+            "nearly so. Merge categories, or use fewer covariates."
+        )
     return Model(name, spec, cells, effects, restricted, fit)
 
 
