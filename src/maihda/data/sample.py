@@ -26,6 +26,25 @@ class Numeric:
 
 
 @dataclass(frozen=True)
+class Grouping:
+    """A context, or the people of a panel. Every level occurs in the sample."""
+
+    name: str
+    codes: Ints
+    levels: int
+
+
+@dataclass(frozen=True)
+class Time:
+    """The occasions of a panel."""
+
+    name: str
+    values: Floats  # in the user's unit; dates are years of 365.25 days since 1970
+    reference: float  # the baseline
+    is_date: bool = False
+
+
+@dataclass(frozen=True)
 class Outcome:
     """The outcome, with the family that it is modelled in."""
 
@@ -53,6 +72,10 @@ class Sample:
     exclusions: tuple[tuple[str, int], ...]  # (reason, rows dropped); a row counts under its first reason
     notes: tuple[str, ...]
     source: str | None  # the file's name, without its folder
+    contexts: tuple[Grouping, ...] = ()
+    person: Grouping | None = None
+    time: Time | None = None
+    slopes: tuple[Factor | Numeric, ...] = ()
 
     @property
     def n_strata(self) -> int:
