@@ -33,6 +33,15 @@ _HELP = {
         "exposure": "The column of time at risk, for rates.",
         "frequency": "The column that says how many people a row stands for.",
     },
+    "Context and change": {
+        "context": "Further groupings, such as schools. Write classes numbered within schools as school/class.",
+        "slopes": "Columns whose effect may differ by stratum.",
+        "person": "The column that identifies people who are seen repeatedly. Needs --time.",
+        "time": "The column of occasions, as numbers or dates. Needs --person.",
+        "degree": "The growth curve's degree, from 1 (a line) to 4.",
+        "stratum_slope": "Whether strata differ in their change. Turn it off with --stratum-slope=false.",
+        "reference_time": "The baseline, as a number or a date. By default, the earliest time.",
+    },
     "Data": {
         "categorical": "Numeric covariates that are categories.",
         "reference": "Reference categories: sex=Male.",
@@ -40,6 +49,7 @@ _HELP = {
         "missing": "Codes for a missing value in every column, -9 999, or by column, bmi=-9,999.",
         "encoding": "A text file's encoding, if it is ambiguous.",
         "decimal": "A text file's decimal mark, if it is ambiguous.",
+        "date_format": "How dates are written, if it is ambiguous: %d/%m/%Y.",
     },
     "Estimation": {
         "method": "reml or ml. By default, REML for Gaussian outcomes and ML for others.",

@@ -2,8 +2,9 @@
 
 import codecs
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import date
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, Self
@@ -23,6 +24,8 @@ MAX_STRATA = 200_000
 MAX_CATEGORIES = 500
 MAX_ORDINAL_CATEGORIES = 50
 MAX_DRAWS = 1_000_000
+MAX_DEGREE = 4
+MAX_STRATUM_EFFECTS = 6
 
 _FAMILIES_OF = {  # keywords that only some families take, and that imply the first of them
     "trials": ("binomial",),
@@ -36,7 +39,15 @@ _CHOICES = {
     "method": ("reml", "ml"),
     "intervals": ("posterior", "conventional"),
 }
-_RANGES = {"quadrature": (1, 99), "min_cell": (0, math.inf), "draws": (0, MAX_DRAWS), "seed": (0, math.inf)}
+_RANGES = {
+    "degree": (1, MAX_DEGREE),
+    "quadrature": (1, 99),
+    "min_cell": (0, math.inf),
+    "draws": (0, MAX_DRAWS),
+    "seed": (0, math.inf),
+}
+_SEVERAL_COLUMNS = ("strata", "covariates", "context", "slopes")
+_GROWTH_DEFAULTS = {"degree": 1, "stratum_slope": True, "reference_time": None, "date_format": None}
 _OPTIONAL = {"family", "link", "method", "quadrature"}
 
 
@@ -57,6 +68,13 @@ class Spec:
     exposure: str | None = None
     frequency: str | None = None
     covariates: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()
+    slopes: tuple[str, ...] = ()
+    person: str | None = None
+    time: str | None = None
+    degree: int = 1
+    stratum_slope: bool = True
+    reference_time: float | str | None = None  # a date is kept as text
     categorical: tuple[str, ...] = ()
     reference: Mapping[str, Value] = field(default_factory=dict)
     effects: tuple[tuple[str, ...], ...] | None = None
@@ -64,6 +82,7 @@ class Spec:
     missing: tuple[Value, ...] | Mapping[str, tuple[Value, ...]] = ()
     encoding: str | None = None
     decimal: str | None = None
+    date_format: str | None = None
     method: str | None = None
     quadrature: int | None = None
     intervals: str = "posterior"
@@ -87,6 +106,8 @@ class Spec:
         self._settle_columns()
         self._settle_coding()
         self._settle_options()
+        self._settle_growth()
+        self.check_stratum_effects([1] * len(self.slopes))
         if self.effects is not None:
             self._set("effects", _effects(self.effects, self.strata))
         if self.event and self.trials:
@@ -96,9 +117,9 @@ class Spec:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Every column that the analysis uses."""
-        sizes = [name for name in (self.trials, self.exposure, self.frequency) if name is not None]
-        return (self.outcome, *self.strata, *self.covariates, *sizes)
+        """Every column that the analysis uses, with contexts as they were written."""
+        single = [name for name in (self.person, self.time, self.trials, self.exposure, self.frequency) if name]
+        return (self.outcome, *self.strata, *self.covariates, *self.slopes, *self.context, *single)
 
     @property
     def implied_family(self) -> str | None:
@@ -129,20 +150,33 @@ class Spec:
         if self.quadrature and family == "gaussian":
             raise MaihdaError("A gaussian model is fitted exactly, so `quadrature` has no effect. Remove it.")
 
+    def check_stratum_effects(self, widths: Sequence[int]) -> None:
+        """Refuse too many effects for each stratum, given how many columns each of `slopes` takes."""
+        of_time = self.degree if self.time and self.stratum_slope else 0
+        if (total := 1 + of_time + sum(widths)) > MAX_STRATUM_EFFECTS:
+            parts = [(self.time, of_time), *zip(self.slopes, widths, strict=True)]
+            account = ", ".join(f"{width} for {name!r}" for name, width in parts if width)
+            raise MaihdaError(
+                f"Each stratum would have {total} effects (its intercept, {account}), and the limit is "
+                f"{MAX_STRATUM_EFFECTS}. Move columns from `slopes` to `covariates`, or merge categories."
+            )
+
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
 
     def _settle_columns(self) -> None:
-        for keyword in ("strata", "covariates", "categorical"):
+        for keyword in (*_SEVERAL_COLUMNS, "categorical"):
             self._set(keyword, _sequence(keyword, getattr(self, keyword)))
         if not self.strata:
             raise MaihdaError("`strata` is empty. Name the identity columns, such as sex, ethnicity and income.")
+        if self.slopes or self.time is not None:  # these have a fixed effect anyway
+            self._set("covariates", tuple([name for name in self.covariates if name not in (*self.slopes, self.time)]))
         roles: dict[str, str] = {}
-        for keyword in ("outcome", "strata", "covariates", "trials", "exposure", "frequency"):
+        for keyword in ("outcome", *_SEVERAL_COLUMNS, "person", "time", "trials", "exposure", "frequency"):
             given = getattr(self, keyword)
             if given is None and keyword != "outcome":
                 continue
-            for name in given if keyword in ("strata", "covariates") else (given,):
+            for name in given if keyword in _SEVERAL_COLUMNS else (given,):
                 if not isinstance(name, str) or not name.strip():
                     raise MaihdaError(f"`{keyword}` needs a column's name, as text, but got {name!r}.")
                 if name in roles:
@@ -151,7 +185,7 @@ class Spec:
                 roles[name] = keyword
 
     def _settle_coding(self) -> None:
-        predictors = self.strata + self.covariates
+        predictors = self.strata + self.covariates + self.slopes
         for name in self.categorical:
             _check_among("categorical", name, predictors)
         self._set("event", _values("event", self.event))
@@ -162,7 +196,31 @@ class Spec:
         self._set("reference", {name: _value("reference", value) for name, value in reference.items()})
         self._set("bins", {name: _cuts(name, cuts) for name, cuts in _by_column("bins", self.bins, predictors).items()})
         if not isinstance(self.missing, tuple) or self.missing:
-            self._set("missing", _missing(self.missing, self.columns))
+            parts = [part for name in self.context for part in nested_names(name)]
+            self._set("missing", _missing(self.missing, tuple(dict.fromkeys([*self.columns, *parts]))))
+
+    def _settle_growth(self) -> None:
+        if not isinstance(self.stratum_slope, bool):
+            raise MaihdaError(f"`stratum_slope` must be True or False, not {self.stratum_slope!r}.")
+        if (self.person is None) != (self.time is None):
+            given, absent = ("time", "person") if self.person is None else ("person", "time")
+            other = "slopes" if self.person is None else "context"
+            raise MaihdaError(
+                f"A growth model needs `{absent}` as well as `{given}`. Add it, or use `{other}` instead."
+            )
+        if self.person is None:
+            for keyword, default in _GROWTH_DEFAULTS.items():
+                if getattr(self, keyword) != default:
+                    raise MaihdaError(f"`{keyword}` is for growth models. Remove it, or add `person` and `time`.")
+            return
+        if self.frequency:
+            raise MaihdaError(
+                "With `person`, each row is one person at one time, so it has no `frequency`. Remove one."
+            )
+        if self.reference_time is not None:
+            self._set("reference_time", _reference_time(self.reference_time))
+        if self.date_format is not None and not (isinstance(self.date_format, str) and "%" in self.date_format):
+            raise MaihdaError(f"`date_format` must be written like '%d/%m/%Y' or '%m/%d/%Y', not {self.date_format!r}.")
 
     def _settle_options(self) -> None:
         for keyword, choices in _CHOICES.items():
@@ -193,6 +251,20 @@ class Spec:
 
 
 _KEYWORDS = dict.fromkeys(item.name for item in fields(Spec))
+
+
+def nested_names(context: str) -> tuple[str, ...]:
+    """The columns in a context such as school/class, from the outermost."""
+    parts = tuple([part.strip() for part in context.split("/")])
+    return parts if len(parts) > 1 and all(parts) else (context,)
+
+
+def _reference_time(given: Any) -> float | str:
+    if isinstance(given, Real) and not isinstance(given, bool) and math.isfinite(given):
+        return float(given)
+    if isinstance(given, (str, date)) or type(given).__name__ == "datetime64":
+        return str(given)
+    raise MaihdaError(f"`reference_time` must be one number or date, not {given!r}.")
 
 
 def _is_whole(value: Any) -> bool:

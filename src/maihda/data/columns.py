@@ -191,6 +191,11 @@ class CellReader:
             return self.read(RawColumn(series.cast(pl.String)), as_numbers=as_numbers)
         raise MaihdaError(f"Column {self.name!r} holds {dtype.base_type()} values. Convert it to numbers or text.")
 
+    def measured(self, raw: RawColumn) -> Measured:
+        column = self.read(raw, as_numbers=True)
+        assert isinstance(column, Measured)
+        return column
+
     def _gap_texts(self, texts: Sequence[str]) -> list[int]:
         """Which of some distinct texts stand for a missing value."""
         codes = {key(str(code)) for code in self.missing}
@@ -201,7 +206,7 @@ class CellReader:
                 found.append(position)
         return found
 
-    def _note_gaps(self, texts: Sequence[str]) -> None:
+    def note_gaps(self, texts: Sequence[str]) -> None:
         if unusual := sorted(set(map(tidy, texts)) & OTHER_GAPS):
             self.notes.append(f"In {self.name!r}, {listing(unusual)} was read as a missing value.")
 
@@ -212,7 +217,7 @@ class CellReader:
             is_gap = np.zeros(len(texts), bool)
             is_gap[gap_codes] = True
             gaps = is_gap.take(codes)
-            self._note_gaps([texts[code] for code in gap_codes if texts[code] and (codes == code).any()])
+            self.note_gaps([texts[code] for code in gap_codes if texts[code] and (codes == code).any()])
         return Coded(self.name, codes, texts, gaps, (), raw.declared, raw.ordered)
 
     def _numbers(self, series: pl.Series, value_labels: Mapping[float, str]) -> Measured:
@@ -250,7 +255,7 @@ class CellReader:
         if len(words) > MAX_SPELLINGS:
             words = words.filter(words.str.strip_chars().is_in([*GAPS, *OTHER_GAPS, *map(str, self.missing)]))
         gap_words = words.gather(self._gap_texts(words.to_list())).to_list()
-        self._note_gaps(gap_words)
+        self.note_gaps(gap_words)
         values = text.replace_strict(distinct, parsed, default=None, return_dtype=pl.Float64)
         column = self._numbers(values, {})
         stray = (values.is_null() & ~text.is_in(gap_words)).fill_null(False).to_numpy()

@@ -1,4 +1,4 @@
-"""The dimensions, the strata that they form, and the covariates."""
+"""The dimensions, the strata that they form, the covariates, and the columns with slopes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,8 +8,9 @@ import numpy as np
 from maihda.arrays import Ints, number_groups
 from maihda.data import bins, codes
 from maihda.data.columns import Coded, Column, Measured, Rows
+from maihda.data.contexts import departures
 from maihda.data.labels import as_number, key, listing, number_label
-from maihda.data.sample import Factor, Numeric
+from maihda.data.sample import Factor, Grouping, Numeric
 from maihda.errors import MaihdaError, unknown
 from maihda.spec import MAX_STRATA, Spec, Value
 
@@ -41,7 +42,7 @@ def make_covariate(column: Column, spec: Spec, rows: Rows) -> Factor | Numeric:
     if isinstance(column, Measured) and not _is_categorical(column, spec, rows):
         low, high = column.span(rows, ", or name the column in `categorical`")
         if low == high:
-            raise _constant_covariate(name, number_label(low))
+            raise _constant_covariate(name, number_label(low), spec)
         if name in spec.reference:
             raise MaihdaError(f"{name!r} is a number, so it has no `reference` category. Name it in `categorical`.")
         codes.note_numbers(column, low, high, rows.notes)
@@ -49,13 +50,33 @@ def make_covariate(column: Column, spec: Spec, rows: Rows) -> Factor | Numeric:
     coded, edges = _coded(column, spec, rows)
     factor = _finish(coded.factor(rows.weights, rows.notes), edges, spec, rows)
     if len(factor.labels) == 1:
-        raise _constant_covariate(name, repr(factor.labels[0]))
+        raise _constant_covariate(name, repr(factor.labels[0]), spec)
     if len(factor.labels) > MANY_CATEGORIES and name not in spec.categorical and name not in spec.bins:
         rows.notes.append(
             f"The covariate {name!r} was treated as {len(factor.labels)} categories: {listing(factor.labels, 3)}. "
             "If it is a measurement, write it as plain numbers."
         )
     return factor
+
+
+def make_slopes(columns: Sequence[Column], strata: Grouping, spec: Spec, rows: Rows) -> tuple[Factor | Numeric, ...]:
+    slopes = tuple([make_covariate(column, spec, rows) for column in columns])
+    spec.check_stratum_effects([len(slope.labels) - 1 if isinstance(slope, Factor) else 1 for slope in slopes])
+    for slope in slopes:
+        varies = departures(slope.codes if isinstance(slope, Factor) else slope.values, strata)
+        if not varies.any():
+            raise MaihdaError(
+                f"{slope.name!r} never varies within a stratum, so it has no effect in one. Remove it from `slopes`."
+            )
+        if isinstance(slope, Factor):
+            is_mixed = np.bincount(strata.codes, varies) > 0
+            compared = np.bincount(slope.codes, is_mixed[strata.codes])
+            if not compared.all():
+                raise MaihdaError(
+                    f"In {slope.name!r}, {slope.labels[compared.argmin()]!r} never shares a stratum with another "
+                    "category, so it has no effect in one. Merge it with another, or remove the column from `slopes`."
+                )
+    return slopes
 
 
 def find_category(factor: Factor, value: Value) -> int | None:
@@ -149,7 +170,6 @@ def _check_count(count: int, spec: Spec) -> None:
         )
 
 
-def _constant_covariate(name: str, value: str) -> MaihdaError:
-    return MaihdaError(
-        f"The covariate {name!r} is constant: {value} in every analysed row. Remove it from `covariates`."
-    )
+def _constant_covariate(name: str, value: str, spec: Spec) -> MaihdaError:
+    role, keyword = ("slope column", "slopes") if name in spec.slopes else ("covariate", "covariates")
+    return MaihdaError(f"The {role} {name!r} is constant: {value} in every analysed row. Remove it from `{keyword}`.")

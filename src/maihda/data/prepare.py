@@ -1,15 +1,19 @@
 """From a user's data to the one sample that every model uses, and from new rows to that sample's coding."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from maihda.arrays import Bools, Floats, Ints
-from maihda.data import bins
+from maihda.data import bins, panel, times
 from maihda.data.columns import CellReader, Coded, Column, Measured, Rows
-from maihda.data.labels import as_number
+from maihda.data.contexts import make_contexts, make_grouping, nesting
+from maihda.data.identifiers import read_identifiers
+from maihda.data.labels import as_number, number_label
 from maihda.data.outcome import counts, make_outcome
-from maihda.data.predictors import find_category, make_covariate, make_strata
+from maihda.data.predictors import find_category, make_covariate, make_slopes, make_strata
 from maihda.data.read import read
-from maihda.data.sample import Factor, Sample
+from maihda.data.sample import Factor, Grouping, Numeric, Sample
 from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError, unknown
 from maihda.spec import Spec
@@ -17,14 +21,13 @@ from maihda.spec import Spec
 
 def prepare(data: object, spec: Spec) -> Sample:
     """Read the used columns, choose the complete rows, and only then check and code them."""
-    table = read(data, Request(spec.columns, encoding=spec.encoding, collapse=True))
+    # A panel's identical rows are mistakes, which collapsing would hide.
+    table = read(data, Request(spec.columns, encoding=spec.encoding, collapse=not spec.person, nested=spec.context))
     if spec.decimal and all(raw.series.dtype.is_numeric() for raw in table.columns.values()):
         raise MaihdaError("`decimal` has no effect, because these columns are stored as numbers. Remove it.")
     notes = list(table.notes)
-    columns = {
-        name: _cell_reader(name, table, spec, notes).read(raw, as_numbers=_wants_numbers(name, raw, spec))
-        for name, raw in table.columns.items()
-    }
+    paths = nesting(spec, table.columns)
+    columns = {name: _read_column(name, table, spec, paths, notes) for name in table.columns}
 
     kept, exclusions = _choose_rows(columns, table, spec)
     rows, repeats = Rows(table.describe_row, notes), table.repeats
@@ -42,18 +45,44 @@ def prepare(data: object, spec: Spec) -> Sample:
     stratum, dimensions = make_strata([columns[name] for name in spec.strata], spec, rows)
     covariates = tuple([make_covariate(columns[name], spec, rows) for name in spec.covariates])
     rows_read = len(table) if table.repeats is None else int(table.repeats.sum())
-    return Sample(
-        outcome, frequency, stratum, dimensions, covariates, rows_read, exclusions, tuple(notes), table.source
-    )
+
+    person = time = None
+    if spec.person and spec.time:
+        identifiers = table.columns[spec.person].series
+
+        def who(row: int) -> str:
+            cell = identifiers[row if kept is None else int(kept[row])]
+            return repr(cell) if isinstance(cell, str) else number_label(cell)
+
+        person = make_grouping([_measured(columns[spec.person])], rows)
+        time = times.make_time(_measured(columns[spec.time]), times.holds_dates(table.columns[spec.time]), spec, rows)
+        panel.check_strata(person, stratum, dimensions, who, rows)
+        panel.check_occasions(person, time, spec.degree, who, rows)
+    contexts: tuple[Grouping, ...] = ()
+    if paths:
+        nested = {name: [_measured(columns[part]) for part in path] for name, path in paths.items()}
+        contexts = make_contexts(nested, stratum, dimensions, person, rows)
+    slopes: tuple[Factor | Numeric, ...] = ()
+    if spec.slopes:
+        strata = Grouping("stratum", stratum, len(dimensions[0].codes))
+        slopes = make_slopes([columns[name] for name in spec.slopes], strata, spec, rows)
+    account = (rows_read, exclusions, tuple(notes), table.source)
+    return Sample(outcome, frequency, stratum, dimensions, covariates, *account, contexts, person, time, slopes)
 
 
 def encode(data: object, spec: Spec, sample: Sample) -> tuple[list[Ints], list[Floats | Ints | None]]:
-    """New rows in the sample's coding: each dimension's codes, and each covariate's values or codes if it is there."""
-    table = read(data, Request(spec.strata, optional=spec.covariates, encoding=spec.encoding, strict=False))
+    """New rows in the sample's coding: the dimensions' codes, then the covariates, slope columns and time.
+
+    The second list has None for a column that is absent, and an entry for time only if the sample has one.
+    """
+    optional = (*spec.covariates, *spec.slopes, *([spec.time] if spec.time else []))
+    table = read(data, Request(spec.strata, optional=optional, encoding=spec.encoding, strict=False))
     rows = Rows(table.describe_row, [])
 
     def complete(name: str, as_numbers: bool) -> Column:
-        column = _cell_reader(name, table, spec, []).read(table.columns[name], as_numbers=as_numbers)
+        reader, raw = _cell_reader(name, table, spec, []), table.columns[name]
+        is_time = name == spec.time
+        column = times.read_time(raw, reader, spec.date_format) if is_time else reader.read(raw, as_numbers=as_numbers)
         if column.gaps is not None and column.gaps.any():
             where = rows.describe(int(column.gaps.argmax()))
             raise MaihdaError(f"Column {name!r} has no value in {where}. A prediction needs one in every row.")
@@ -67,7 +96,7 @@ def encode(data: object, spec: Spec, sample: Sample) -> tuple[list[Ints], list[F
         return _match(column.coded(), factor, rows)
 
     covariates: list[Floats | Ints | None] = []
-    for covariate in sample.covariates:
+    for covariate in sample.covariates + sample.slopes:
         if covariate.name not in table.columns:
             covariates.append(None)
         elif isinstance(covariate, Factor):
@@ -76,7 +105,21 @@ def encode(data: object, spec: Spec, sample: Sample) -> tuple[list[Ints], list[F
             column = _measured(complete(covariate.name, as_numbers=True))
             column.span(rows)
             covariates.append(column.floats())
+    if (time := sample.time) and time.name in table.columns:
+        column = _measured(complete(time.name, as_numbers=True))
+        covariates.append(times.encode_time(column, times.holds_dates(table.columns[time.name]), time, rows))
+    elif time:
+        covariates.append(None)
     return [categories(dimension) for dimension in sample.dimensions], covariates
+
+
+def _read_column(name: str, table: Table, spec: Spec, contexts: Container[str], notes: list[str]) -> Column:
+    reader, raw = _cell_reader(name, table, spec, notes), table.columns[name]
+    if name == spec.person or name in contexts:
+        return read_identifiers(raw, reader)
+    if name == spec.time:
+        return times.read_time(raw, reader, spec.date_format)
+    return reader.read(raw, as_numbers=_wants_numbers(name, raw, spec))
 
 
 def _cell_reader(name: str, table: Table, spec: Spec, notes: list[str]) -> CellReader:
@@ -89,7 +132,7 @@ def _wants_numbers(name: str, raw: RawColumn, spec: Spec) -> bool:
         return True
     if name in spec.strata or name in spec.categorical:
         return False
-    if name in spec.covariates:
+    if name in spec.covariates or name in spec.slopes:
         return not raw.is_categorical
     if name != spec.outcome or spec.trials or spec.implied_family not in (None, "binomial", "ordinal"):
         return True

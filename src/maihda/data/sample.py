@@ -42,6 +42,7 @@ class Time:
     values: Floats  # in the user's unit; dates are years of 365.25 days since 1970
     reference: float  # the baseline
     is_date: bool = False
+    date_format: str | None = None  # how the dates were written, if as text
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import polars as pl
 from maihda.arrays import Ints
 from maihda.data.labels import fold
 from maihda.errors import MaihdaError, unknown
+from maihda.spec import nested_names
 
 PROBE_ROWS = 100_000  # a longer source is streamed to its distinct rows, if this many show that it collapses
 
@@ -21,11 +22,12 @@ class Request:
     encoding: str | None = None
     collapse: bool = False
     strict: bool = True  # refuse an `encoding` that this source has no use for
+    nested: tuple[str, ...] = ()  # names that stand for several columns, as school/class, unless one has that name
 
     def locate(self, header: Sequence[str]) -> dict[str, int]:
         """Each wanted column's position. An exact name wins; else letter case and stray spaces are ignored."""
         found: dict[str, int] = {}
-        for name in self.names + self.optional:
+        for name in self._unnested(header) + self.optional:
             matches = [i for i, title in enumerate(header) if title == name]
             matches = matches or [i for i, title in enumerate(header) if fold(title) == fold(name)]
             if len(matches) > 1:
@@ -38,6 +40,12 @@ class Request:
                 raise MaihdaError(f"Column {header[matches[0]]!r} is named twice. A column has one role: name it once.")
             found[name] = matches[0]
         return found
+
+    def _unnested(self, header: Sequence[str]) -> tuple[str, ...]:
+        if not self.nested:
+            return self.names
+        paths = {name: nested_names(name) for name in self.nested if fold(name) not in map(fold, header)}
+        return tuple(dict.fromkeys(part for name in self.names for part in paths.get(name, (name,))))
 
 
 @dataclass(frozen=True)
