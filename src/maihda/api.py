@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from maihda.analysis import accounting, coefficients, measures, notes, partition, predict, strata
+from maihda.analysis import (
+    accounting,
+    coefficients,
+    contrasts,
+    growth,
+    measures,
+    notes,
+    partition,
+    predict,
+    slopes,
+    strata,
+)
 from maihda.analysis.intervals import Interval
 from maihda.analysis.overview import Overview
 from maihda.analysis.strata import Strata
@@ -41,13 +52,13 @@ class Analysis:
     @numerical
     def vpc(self) -> Interval:
         """The strata's share of the variance in the null model, on the latent scale unless the outcome is Gaussian."""
-        return Interval.of(partition.vpc(self._pair.null))
+        return Interval.of(partition.share(self._pair.null, self._pair.cells.axes.baseline))
 
     @cached_property
     @numerical
     def pcv(self) -> Interval:
         """The share of the variance between strata that the additive effects explain."""
-        return Interval.of(partition.pcv(self._pair))
+        return Interval.of(partition.pcv(self._pair, self._pair.cells.axes.baseline))
 
     @cached_property
     @numerical
@@ -128,6 +139,60 @@ class Analysis:
         """
         return predict.predict(self._pair.named(model), data, scale)
 
+    @numerical
+    def shares(self) -> pl.DataFrame:
+        """Each level's share of the total variance: strata, contexts, people and the residual."""
+        return measures.shares(self._pair)
+
+    @numerical
+    def contrasts(
+        self,
+        versus: Mapping[str, object] | None = None,
+        group: Mapping[str, object] | None = None,
+        *,
+        model: str = "adjusted",
+        weighting: str = "people",
+        at: Mapping[str, object] | None = None,
+    ) -> pl.DataFrame:
+        """Differences and ratios of means.
+
+        `versus` and `group` each name a stratum or a set of strata, as in {"sex": "Male", "race": ["Black", "Asian"]}.
+        With `versus` alone, every stratum is compared with it; with both, one with the other. With neither, each
+        category is compared with its dimension's reference category, and the highest stratum with the lowest. A set's
+        mean weights its strata by their people, or with `weighting="equal"` equally.
+        """
+        chosen = self._pair.named(model)
+        return contrasts.contrasts(chosen, predict.observed_at(chosen, at), versus, group, weighting)
+
+    @numerical
+    def slopes(self, model: str = "adjusted", scale: str = "link") -> pl.DataFrame:
+        """Each stratum's slopes, their additive part and the rest. For growth, also its level at the baseline."""
+        return slopes.slopes(self._pair.named(model), scale)
+
+    @numerical
+    def along(self) -> pl.DataFrame:
+        """The VPC, PCV and stratum variance along each of the `slopes` columns."""
+        return slopes.along(self._pair)
+
+    @numerical
+    def over_time(self, times: object = None) -> pl.DataFrame:
+        """The VPC, PCV and stratum variance at these times, or by default across the observed ones."""
+        return growth.over_time(self._pair, times)
+
+    @numerical
+    def trajectories(self, model: str = "adjusted", times: object = None, scale: str = "outcome") -> pl.DataFrame:
+        """Each stratum's mean at these times, or by default across the observed ones."""
+        return growth.trajectories(self._pair.named(model), times, scale)
+
+    def structures(self) -> pl.DataFrame:
+        """The null growth model with and without the strata's slopes. With few strata the test has little power."""
+        return self._structures.clone()
+
+    @numerical
+    def yardstick(self) -> pl.DataFrame:
+        """The sampling variance of each stratum's slope on time, which the variance of the slopes should exceed."""
+        return growth.yardstick(self._pair.null)
+
     def plot(self, name: str = "strata", **options: Any) -> "Figure":
         """A matplotlib figure: "variance", "strata", "interactions" or "shrinkage"."""
         from maihda.present.figures import plot
@@ -154,6 +219,11 @@ class Analysis:
     @numerical
     def _measures(self) -> pl.DataFrame:
         return measures.measures(self._pair)
+
+    @cached_property
+    @numerical
+    def _structures(self) -> pl.DataFrame:
+        return growth.structures(self._pair)
 
     def _summary_of_strata(self, model: str, scale: str, at: Mapping[str, object] | None) -> Strata:
         key, chosen = (model, scale, repr(at)), self._pair.named(model)

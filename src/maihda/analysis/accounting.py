@@ -9,7 +9,9 @@ import polars as pl
 
 from maihda.analysis import tables
 from maihda.analysis.overview import Overview
+from maihda.arrays import number_groups
 from maihda.data.sample import Factor, Sample
+from maihda.data.times import to_series
 from maihda.model.cells import Cells
 from maihda.model.pair import Pair
 
@@ -40,7 +42,8 @@ def sizes_table(cells: Cells) -> pl.DataFrame:
 
 def _small_categories(cells: Cells, min_cell: int) -> Iterator[tuple[str, str]]:
     """A number with only two values marks a category too."""
-    for column in cells.sample.covariates:
+    person = cells.sample.person
+    for column in (*cells.sample.covariates, *cells.sample.slopes):
         if isinstance(column, Factor):
             labels, codes = column.labels, column.codes
         else:
@@ -48,12 +51,15 @@ def _small_categories(cells: Cells, min_cell: int) -> Iterator[tuple[str, str]]:
             labels, codes = (f"{low:g}", f"{high:g}"), column.values == high
             if not (codes | (column.values == low)).all():
                 continue
-        for code in np.flatnonzero(np.bincount(codes, cells.response.people) < min_cell):
+        people = cells.response.people
+        if person:
+            codes, people = codes[number_groups([(person.codes, person.levels), (codes, len(labels))])[1]], None
+        for code in np.flatnonzero(np.bincount(codes, people) < min_cell):
             yield column.name, labels[code]
 
 
 def overview(pair: Pair) -> Overview:
-    cells, sample, spec = pair.cells, pair.cells.sample, pair.spec
+    cells, sample, spec, time = pair.cells, pair.cells.sample, pair.spec, pair.cells.sample.time
     return Overview(
         outcome=sample.outcome.name,
         family=sample.outcome.family,
@@ -71,4 +77,11 @@ def overview(pair: Pair) -> Overview:
         level=spec.level,
         converged=all(model.fit.optimum.converged for model in pair.models),
         source=sample.source,
+        observations=cells.n_observations,
+        contexts=tuple((context.name, context.levels) for context in sample.contexts),
+        slopes=tuple(column.name for column in sample.slopes),
+        slope_terms=tuple(name.term for variable in cells.axes.slopes for name in variable.names),
+        time=time.name if time else None,
+        baseline=str(to_series(np.array([time.reference]), time)[0]).removesuffix(".0") if time else None,
+        time_unit="year" if time and time.is_date else None,
     )

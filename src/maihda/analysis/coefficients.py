@@ -8,12 +8,14 @@ import polars as pl
 from scipy import special
 
 from maihda.analysis import tables
+from maihda.analysis.cautions import on_boundary
 from maihda.analysis.intervals import measure
 from maihda.arrays import Floats
+from maihda.engine.layout import Term
 from maihda.errors import MaihdaError
 from maihda.model.effects import Name
 from maihda.model.model import Model
-from maihda.model.outcomes import Continuous, Ordered
+from maihda.model.outcomes import Ordered
 from maihda.model.pair import Pair
 
 
@@ -54,24 +56,36 @@ def reported(model: Model) -> tuple[list[Name], Floats, Floats]:
 
 
 def _containment(model: Model) -> Floats:
-    """A coefficient is tested against the strata if it is constant within them, and otherwise against the people."""
-    cells, n_strata = model.cells, model.cells.sample.n_strata
-    between = [True] * len(model.effects.matrix)
+    """Each coefficient is tested against the smallest grouping that it is constant within, or else the observations."""
+    cells, terms, axes = model.cells, model.cells.layout.terms, model.cells.axes
+    by_size = sorted(range(len(terms)), key=lambda index: terms[index].levels)
+    owners = list[int]()
     for place in cells.places:
         columns = cells.layout.covariates[place]
-        last = np.empty((len(columns), n_strata))
-        last[:, cells.stratum] = columns
-        between += [np.array_equal(last[:, cells.stratum], columns)] * len(columns)
-    within = cells.sizes.sum() - n_strata - between.count(False)
-    return np.maximum(np.where(between, n_strata - sum(between), within), 1).astype(float)
+        owners += [next((index for index in by_size if _is_constant(columns, terms[index])), -1)] * len(columns)
+    owners += [len(terms) - 1] * len(axes.of_fixed)  # each person has a slope of their own
+    freedom = {index: term.levels - 1 - owners.count(index) for index, term in enumerate(terms)}
+    freedom[0] -= len(model.effects.matrix) - 1 + len(terms[0].slopes)
+    freedom[-1] = cells.n_observations - max(term.levels for term in terms) - owners.count(-1)
+    return np.maximum([freedom[owner] for owner in [0] * model.n_features + owners], 1).astype(float)
+
+
+def _is_constant(columns: Floats, term: Term) -> bool:
+    last = np.empty((len(columns), term.levels))
+    last[:, term.codes] = columns
+    return np.array_equal(last[:, term.codes], columns)
 
 
 def fits(pair: Pair) -> pl.DataFrame:
     """Restricted likelihoods of models with different coefficients cannot be compared, nor can their AICs."""
     rows = []
     for model in pair.models:
-        design, fit, deviance = model.design, model.fit, -2 * model.log_likelihood
-        parameters = design.n_theta + design.n_dense - design.n_random + isinstance(model.cells.response, Continuous)
+        fit, deviance, parameters, boundary = (
+            model.fit,
+            -2 * model.log_likelihood,
+            model.n_parameters,
+            on_boundary(model),
+        )
         rows.append(
             {
                 "model": model.name,
@@ -79,11 +93,12 @@ def fits(pair: Pair) -> pl.DataFrame:
                 "nodes": fit.likelihood.nodes,
                 "log_likelihood": model.log_likelihood,
                 "aic": deviance + 2 * parameters,
-                "bic": deviance + math.log(model.cells.sizes.sum()) * parameters,
+                "bic": deviance + math.log(model.cells.n_observations) * parameters,
                 "parameters": parameters,
                 "converged": fit.optimum.converged,
-                "singular": tuple(fit.ranks) != design.widths,
+                "singular": bool(boundary),
+                "boundary": ", ".join(boundary) or None,
                 "iterations": fit.optimum.iterations,
             }
         )
-    return pl.DataFrame(rows, schema_overrides={"nodes": pl.Int64})
+    return pl.DataFrame(rows, schema_overrides={"nodes": pl.Int64, "boundary": pl.String})

@@ -1,47 +1,53 @@
-"""The area under the ROC curve."""
+"""The area under the ROC curve. Contexts' and people's own effects stay out of it."""
 
 import numpy as np
 
 from maihda.analysis.intervals import summarise
-from maihda.arrays import Floats, Ints, binned, number_groups, number_values
+from maihda.analysis.predictor import Predictor
+from maihda.arrays import Floats, binned, number_groups, number_values
+from maihda.engine.layout import Term
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
 
 MOST_DRAWS = 400
 MOST_VALUES = 1_500_000  # groups of people × draws
-BINS = 20  # of the covariates' predictor, for the draws
+BINS = 20  # of the predictor within strata, for the draws
 
 
 def auc(model: Model, with_strata: bool = True) -> Floats:
     """The estimate ranks the sample's own cases. A draw ranks the cases that it expects among people like these."""
     cells, response = model.cells, model.cells.response
-    people, covariates, stratum = cells.totals(response.people), cells.layout.covariates, cells.stratum
+    people, covariates, strata = cells.totals(response.people), cells.layout.covariates, cells.layout.terms[0]
     cases = cells.totals(response.weighted(response.outcome.values))
-    fixed, own = _predictors(model, model.point, stratum, covariates)
+    fixed, own = _predictors(model, model.point, strata, covariates)
     tied, _ = number_values(np.round(fixed[0] + with_strata * own[0], 10))
     estimate = _area(np.bincount(tied, cases), np.bincount(tied, people - cases))[None]
     if model.draws is None:
         return summarise(estimate, None, model.spec)
 
-    predictor = model.point.coefficients[0, len(model.effects.matrix) :] @ covariates
-    bins = binned(predictor, float(np.ptp(predictor)) / BINS or 1)
-    groups, examples = number_groups([(stratum, cells.sample.n_strata), bins])
+    varying = [model.point.coefficients[0, model.n_features :] @ covariates, *strata.slopes]
+    bins = [binned(values, float(np.ptp(values)) * len(varying) / BINS or 1) for values in varying]
+    groups, examples = number_groups([(strata.codes, strata.levels), *bins])
     sizes = np.bincount(groups, people)
-    means = np.array([np.bincount(groups, people * column) / sizes for column in covariates]).reshape(-1, len(sizes))
+    means = np.array(
+        [np.bincount(groups, people * column) / sizes for column in (*strata.slopes, *covariates)]
+    ).reshape(-1, len(sizes))
     draws = model.draws.take(slice(min(MOST_DRAWS, max(MOST_VALUES // len(sizes), 100))))
-    fixed, own = _predictors(model, draws, stratum[examples], means)
+    merged = Term(strata.codes[examples], strata.levels, tuple(means[: len(strata.slopes)]))
+    fixed, own = _predictors(model, draws, merged, means[len(strata.slopes) :])
+    chances = Predictor(model, draws).curve((), {}, np.eye(len(cells.axes.names))[0])((fixed + own).T).T
     order = np.argsort(fixed + with_strata * own)
-    expected = sizes[order] * np.take_along_axis(response.link.inverse(fixed + own), order, axis=1)
+    expected = np.take_along_axis(sizes * chances, order, axis=1)
     return summarise(estimate, _area(expected, sizes[order] - expected), model.spec)
 
 
-def _predictors(model: Model, draws: Draws, stratum: Ints, covariates: Floats) -> tuple[Floats, Floats]:
+def _predictors(model: Model, draws: Draws, strata: Term, covariates: Floats) -> tuple[Floats, Floats]:
     """(draws, groups): the fixed part and the stratum's effect."""
-    features = model.effects.matrix
-    fixed = (draws.coefficients[:, : len(features)] @ features)[:, stratum] + draws.coefficients[
-        :, len(features) :
-    ] @ covariates
-    return fixed, draws.strata[0].T[:, stratum]
+    by_stratum = draws.coefficients[:, : model.n_features].reshape(-1, len(model.effects.matrix)) @ model.effects.matrix
+    fixed = strata.predictor(by_stratum.reshape(len(draws), strata.width, -1))
+    return fixed + draws.coefficients[:, model.n_features :] @ covariates, strata.predictor(
+        np.moveaxis(draws.strata, -1, 0)
+    )
 
 
 def _area(cases: Floats, others: Floats) -> Floats:

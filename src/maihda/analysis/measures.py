@@ -1,11 +1,11 @@
-"""The table of summary measures, and that of the variances."""
+"""The tables of summary measures, variances and shares."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from maihda.analysis import partition, tables
+from maihda.analysis import growth, partition, tables
 from maihda.analysis.discrimination import auc
 from maihda.analysis.intervals import measure
 from maihda.arrays import Floats
@@ -17,33 +17,62 @@ MEDIAN_RATIOS = {"odds": "mor", "rate": "mrr"}
 
 
 def measures(pair: Pair) -> pl.DataFrame:
-    response = pair.cells.response
-    rows = [("vpc", model.name, partition.vpc(model)) for model in pair.models]
-    rows.append(("pcv", "adjusted", partition.pcv(pair)))
+    response, baseline = pair.cells.response, pair.cells.axes.baseline
+    rows = [("vpc", model.name, partition.share(model, baseline)) for model in pair.models]
+    rows.append(("pcv", "adjusted", partition.pcv(pair, baseline)))
     if response.has_cases or response.has_counts:
-        rows += [("vpc_outcome", model.name, partition.outcome_vpc(model)) for model in pair.models]
+        rows += [("vpc_outcome", model.name, partition.outcome_vpc(model, baseline)) for model in pair.models]
     if response.has_cases:
         rows += [("auc", model.name, auc(model)) for model in pair.models]
         rows.append(("auc_fixed", "adjusted", auc(pair.adjusted, with_strata=False)))
-    if response.link.ratio:
-        rows += [
-            (MEDIAN_RATIOS[response.link.ratio], model.name, partition.median_ratio(model)) for model in pair.models
-        ]
+    if ratio := response.link.ratio:
+        rows += [(MEDIAN_RATIOS[ratio], model.name, partition.median_ratio(model, baseline)) for model in pair.models]
     if isinstance(response, OverdispersedCount):
         rows += [("theta", model.name, _theta(model, response)) for model in pair.models]
-    return tables.from_rows({"measure": pl.String, "model": pl.String}, rows)
+    keys = dict.fromkeys(("measure", "model", "term"), pl.String)
+    return tables.from_rows(keys, [*((name, model, None, values) for name, model, values in rows), *_of_slopes(pair)])
+
+
+def _of_slopes(pair: Pair) -> Iterator[tuple[str, str, str | None, Floats]]:
+    axes = pair.cells.axes
+    if axes.time:
+        yield "vpc_intercept", "null", None, partition.trajectory_vpc(pair.null, axes.baseline)
+    for term, direction in axes.directions().items():
+        is_time = axes.time is not None and term == axes.time.name
+        if is_time:
+            yield "vpc_slope", "null", term, partition.trajectory_vpc(pair.null, direction)
+            yield "yardstick", "null", term, np.array([growth.mean_yardstick(pair.null), np.nan, np.nan])
+        is_identified = not is_time or all(model.fit.ranks[0] == model.design.widths[0] for model in pair.models)
+        yield "pcv_slope", "adjusted", term, partition.pcv(pair, direction) if is_identified else np.full(3, np.nan)
+        for model in pair.models:
+            yield "slope_variance", model.name, term, partition.variance(model, direction)
+
+
+def shares(pair: Pair) -> pl.DataFrame:
+    levels, baseline = [*pair.cells.levels, "residual"], pair.cells.axes.baseline
+    rows = [(model.name, level, partition.share(model, baseline, level)) for model in pair.models for level in levels]
+    return tables.from_rows({"model": pl.String, "level": pl.String}, rows)
 
 
 def variances(pair: Pair) -> pl.DataFrame:
-    rows = [(model.name, *row) for model in pair.models for row in _variances(model)]
+    rows = [(model.name, *row) for model in pair.models for row in variances_of(model)]
     return tables.from_rows({"model": pl.String, "level": pl.String, "term": pl.String}, rows)
 
 
-def _variances(model: Model) -> Iterator[tuple[str, str, Floats]]:
-    yield "stratum", "intercept", partition.reaching(model, 0, measure(model, partition.stratum_variance))
-    response = model.cells.response
-    if isinstance(response, Continuous):
+def variances_of(model: Model) -> Iterator[tuple[str, str, Floats]]:
+    axes = model.cells.axes
+    for term, (level, entries) in enumerate(model.cells.levels.items()):
+        for index, entry in enumerate(entries):
+            yield level, axes.names[entry], partition.variance(model, axes.report[entry], level)
+            for other in entries[index + 1 :]:
+                left, right = axes.report[entry, entries], axes.report[other, entries]
+                yield level, f"{axes.names[entry]}:{axes.names[other]}", _covariance(model, term, left, right)
+    if isinstance(model.cells.response, Continuous):
         yield "residual", "intercept", measure(model, lambda draws: draws.residual)
+
+
+def _covariance(model: Model, term: int, left: Floats, right: Floats) -> Floats:
+    return measure(model, lambda draws: draws.covariances[term] @ left @ right)
 
 
 def _theta(model: Model, response: OverdispersedCount) -> Floats:

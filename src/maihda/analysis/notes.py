@@ -6,7 +6,9 @@ import numpy as np
 
 from maihda.analysis import partition
 from maihda.analysis.accounting import possible_strata
+from maihda.analysis.cautions import cautions
 from maihda.analysis.discrimination import auc
+from maihda.arrays import Floats
 from maihda.data.sample import Factor
 from maihda.model.model import Model
 from maihda.model.outcomes import Ordered, OverdispersedCount
@@ -20,7 +22,15 @@ FEW_CASES = 5  # for each stratum
 
 def notes(pair: Pair) -> list[str]:
     about_fits = [note for model in pair.models for note in fit_notes(model)]
-    return [*about_fits, *pair.cells.sample.notes, *_extremes(pair), *_coding(pair), *_design(pair), *_results(pair)]
+    return [
+        *about_fits,
+        *pair.cells.sample.notes,
+        *_extremes(pair),
+        *_coding(pair),
+        *_design(pair),
+        *_results(pair),
+        *cautions(pair),
+    ]
 
 
 def fit_notes(model: Model) -> Iterator[str]:
@@ -59,8 +69,14 @@ def _extremes(pair: Pair) -> Iterator[str]:
     found = []
     for what, distance in ends.items():
         by_stratum = np.bincount(sample.stratum, distance)
-        columns = [(factor, by_stratum, cells.sizes.astype(float)) for factor in sample.dimensions]
-        columns += [(factor, distance, response.people) for factor in sample.covariates if isinstance(factor, Factor)]  # type: ignore[misc]
+        columns: list[tuple[Factor, Floats, Floats | None]] = [
+            (factor, by_stratum, cells.sizes.astype(float)) for factor in sample.dimensions
+        ]
+        columns += [
+            (factor, distance, response.people)
+            for factor in (*sample.covariates, *sample.slopes)
+            if isinstance(factor, Factor)
+        ]
         for factor, totals, people in columns:
             sizes = np.bincount(factor.codes, people)
             for code in np.flatnonzero(np.bincount(factor.codes, totals) == 0):
@@ -127,7 +143,7 @@ def _design(pair: Pair) -> Iterator[str]:
         yield f"{empty:,} of the {strata + empty:,} combinations of the dimensions have nobody in the sample."
     if response.has_cases:
         cases = response.total(response.outcome.values)
-        if min(cases, cells.sizes.sum() - cases) < FEW_CASES * strata:
+        if min(cases, cells.n_observations - cases) < FEW_CASES * strata:
             yield (
                 f"On average a stratum has fewer than {FEW_CASES} people with the rarer outcome. The data then say "
                 "little about interactions."
@@ -149,7 +165,7 @@ def _design(pair: Pair) -> Iterator[str]:
 
 
 def _results(pair: Pair) -> Iterator[str]:
-    pcv = partition.pcv(pair)[0]
+    pcv = partition.pcv(pair, pair.cells.axes.baseline)[0]
     if np.isnan(pcv):
         yield "The null model's stratum variance is estimated at zero or next to it, so there is no PCV."
     elif pair.adjusted.fit.ranks[0] == 0:

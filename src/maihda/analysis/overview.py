@@ -28,3 +28,10 @@ class Overview:
     level: float
     converged: bool
     source: str | None
+    observations: int  # which exceeds the people in a panel
+    contexts: tuple[tuple[str, int], ...]  # each one's name and number of levels
+    slopes: tuple[str, ...]
+    slope_terms: tuple[str, ...]
+    time: str | None
+    baseline: str | None
+    time_unit: str | None  # "year" for dates

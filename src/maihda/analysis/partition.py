@@ -1,12 +1,15 @@
-"""How the variance divides between strata and people, and how much of the strata's part is additive."""
+"""How the variance divides between strata and people, and how much of the strata's part is additive.
+
+Each function takes a position (see `model.axes`), or where it makes sense a direction.
+"""
 
 import numpy as np
 from scipy import special
 
 from maihda.analysis.averaging import normal_spread
+from maihda.analysis.boundary import may_vanish, reaching, reliability
 from maihda.analysis.intervals import limits, measure
 from maihda.analysis.predictor import Predictor
-from maihda.analysis.strata import reliability
 from maihda.arrays import Floats
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
@@ -16,78 +19,105 @@ from maihda.model.pair import Pair
 NEGLIGIBLE_RELIABILITY = 1e-3
 
 
-def stratum_variance(draws: Draws) -> Floats:
-    return draws.covariances[0][:, 0, 0]
+def variance(model: Model, position: Floats, level: str = "stratum") -> Floats:
+    return reaching(model, position, measure(model, lambda draws: model.variance(draws, level, position)), level)
 
 
-def vpc(model: Model) -> Floats:
-    def share(draws: Draws) -> Floats:
-        level_one = model.cells.response.level_one(draws, _mean_count(model, draws))
-        return np.asarray(stratum_variance(draws) / (stratum_variance(draws) + level_one))
+def share(model: Model, position: Floats, level: str = "stratum") -> Floats:
+    """A level's share of the total variance. The strata's is the VPC."""
 
-    return reaching(model, 0, measure(model, share))
+    def of_total(draws: Draws) -> Floats:
+        residual = model.cells.response.level_one(draws, _mean_count(model, draws, position))
+        part = residual if level == "residual" else model.variance(draws, level, position)
+        return np.asarray(part / (_between(model, draws, position) + residual))
+
+    interval = measure(model, of_total)
+    return interval if level == "residual" else reaching(model, position, interval, level)
 
 
-def outcome_vpc(model: Model) -> Floats:
+def trajectory_vpc(model: Model, position: Floats) -> Floats:
+    """The strata's share without the occasions' variance (Bell, Evans, Holman and Leckie 2024, equation 5)."""
+    interval = measure(
+        model, lambda draws: model.variance(draws, "stratum", position) / _between(model, draws, position)
+    )
+    return interval if np.isnan(interval[0]) else reaching(model, position, interval)
+
+
+def outcome_vpc(model: Model, position: Floats) -> Floats:
     """The strata's share of the variance of the outcome itself, for a binary outcome or a count."""
     response = model.cells.response
 
     def of_counts(draws: Draws) -> Floats:
         assert isinstance(response, Count)
-        variance, mean = stratum_variance(draws), _mean_count(model, draws)
+        other, total, mean = (
+            model.other_variance(draws, position),
+            _between(model, draws, position),
+            _mean_count(model, draws, position),
+        )
         assert mean is not None
-        return np.asarray(-np.expm1(-variance) / (1 + response.dispersion(draws) + np.exp(-variance) * (1 / mean - 1)))
+        return np.asarray(
+            (np.exp(-other) - np.exp(-total)) / (1 + response.dispersion(draws) + np.exp(-total) * (1 / mean - 1))
+        )
 
     def of_cases(draws: Draws) -> Floats:
-        features, sizes = model.effects.matrix, model.cells.sizes
-        offsets, weights = normal_spread(stratum_variance(draws))
-        eta = draws.coefficients[:, : len(features)] @ (features @ sizes / sizes.sum()) + offsets
-        chances = Predictor(model, draws).curve(tuple(range(len(model.cells.covariates))), {})(eta)
+        sizes = model.cells.sizes
+        offsets, weights = normal_spread(model.variance(draws, "stratum", position))
+        eta = model.effects_at(draws.coefficients, position) @ (model.effects.matrix @ sizes / sizes.sum()) + offsets
+        chances = Predictor(model, draws).curve(tuple(range(len(model.cells.covariates))), {}, position)(eta)
         mean = weights @ chances
         return np.asarray(weights @ (chances - mean) ** 2 / (mean * (1 - mean) + 1e-300))
 
-    return reaching(model, 0, measure(model, of_counts if response.has_counts else of_cases))
+    return reaching(
+        model, position, measure(model, of_counts) if response.has_counts else measure(model, of_cases, 2000)
+    )
 
 
-def median_ratio(model: Model) -> Floats:
+def median_ratio(model: Model, position: Floats) -> Floats:
     """The median odds or rate ratio between two strata."""
-    log_ratio = measure(model, lambda draws: np.sqrt(2 * stratum_variance(draws)) * special.ndtri(0.75))
-    return np.exp(reaching(model, 0, log_ratio))
+    return np.asarray(np.exp(np.sqrt(2 * variance(model, position)) * special.ndtri(0.75)))
 
 
-def pcv(pair: Pair) -> Floats:
+def pcv(pair: Pair, position: Floats) -> Floats:
     """The interval comes from the adjusted model alone: pairing two independent posteriors is twice as wide."""
     null, adjusted, draws = pair.null, pair.adjusted, pair.adjusted.draws
-    if reliability(null).mean() < NEGLIGIBLE_RELIABILITY:
+    if reliability(null, position).mean() < NEGLIGIBLE_RELIABILITY:
         return np.full(3, np.nan)
-    estimate = float(1 - stratum_variance(adjusted.point)[0] / stratum_variance(null.point)[0])
+    before, after = (model.variance(model.point, "stratum", position)[0] for model in pair.models)
+    estimate = float(1 - after / before)
     if draws is None or pair.spec.intervals == "conventional":
         return np.array([estimate, np.nan, np.nan])
-    features = adjusted.effects.matrix
-    coefficients = draws.coefficients[:, : len(features)]
-    additive = np.vecdot(coefficients @ np.cov(features), coefficients)
-    denoised = np.maximum(additive - draws.noise[:, 0, 0], 0)
-    low = limits(denoised / (denoised + stratum_variance(draws)), pair.spec)[0]
-    high = 1.0 if adjusted.may_vanish(0) else limits(additive / (additive + stratum_variance(draws)), pair.spec)[1]
+    coefficients, left = (
+        adjusted.effects_at(draws.coefficients, position),
+        adjusted.variance(draws, "stratum", position),
+    )
+    additive, z = (
+        np.vecdot(coefficients @ np.cov(adjusted.effects.matrix), coefficients),
+        position[pair.cells.axes.of_stratum],
+    )
+    denoised = np.maximum(additive - draws.noise @ z @ z, 0)
+    low = limits(denoised / (denoised + left), pair.spec)[0]
+    high = 1.0 if may_vanish(adjusted, position) else limits(additive / (additive + left), pair.spec)[1]
     return np.array([estimate, min(low, estimate), max(high, estimate)])
 
 
-def reaching(model: Model, term: int, interval: Floats) -> Floats:
-    """For a quantity that vanishes with a term's variance: the interval reaches zero if that variance may be zero."""
-    if model.draws is not None and model.may_vanish(term):
-        interval[1] = 0
-    return interval
+def _between(model: Model, draws: Draws, position: Floats) -> Floats:
+    return np.asarray(model.variance(draws, "stratum", position) + model.other_variance(draws, position))
 
 
-def _mean_count(model: Model, draws: Draws) -> Floats | None:
+def _mean_count(model: Model, draws: Draws, position: Floats) -> Floats | None:
     """The marginal mean count, exposure included. It is exact at the estimates, and log-linear around them."""
-    cells, features = model.cells, model.effects.matrix
+    cells, features, link = model.cells, model.effects.matrix, model.cells.response.link
     if not cells.response.has_counts:
         return None
-    estimate, link = model.point.coefficients[0], cells.response.link
-    eta = (estimate[: len(features)] @ features)[cells.stratum] + estimate[len(features) :] @ cells.layout.covariates
+    estimate, columns = (
+        model.point.coefficients,
+        cells.layout.covariates[: len(cells.layout.covariates) - len(cells.axes.of_fixed)],
+    )
+    place = slice(model.n_features, model.n_features + len(columns))
+    eta = (model.effects_at(estimate, position)[0] @ features)[cells.stratum] + estimate[0, place] @ columns
     counts = cells.totals(cells.response.base) * link.inverse(eta)
-    shares = counts / counts.sum()
-    centre = np.concatenate([features @ np.bincount(cells.stratum, shares), cells.layout.covariates @ shares])
-    moved = (draws.coefficients - estimate) @ centre + stratum_variance(draws) / 2
-    return np.asarray(counts.sum() / cells.sizes.sum() * link.inverse(moved))
+    shares, change = counts / counts.sum(), draws.coefficients - estimate
+    moved = model.effects_at(change, position) @ (features @ np.bincount(cells.stratum, shares)) + change[:, place] @ (
+        columns @ shares
+    )
+    return np.asarray(counts.sum() / cells.n_observations * link.inverse(moved + _between(model, draws, position) / 2))

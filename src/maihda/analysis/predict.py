@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,10 +10,13 @@ from maihda.analysis import tables
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Floats, Ints, number_groups, number_values
 from maihda.data.prepare import encode
-from maihda.data.sample import Factor
+from maihda.data.sample import Factor, Numeric, Sample, Time
+from maihda.data.times import to_series
 from maihda.errors import MaihdaError, unknown
 from maihda.model.model import Model
 from maihda.spec import MAX_STRATA
+
+Given = dict[str, Floats | Ints]  # the values or codes of some covariates, slope columns or time
 
 
 def predict(model: Model, data: object, scale: str) -> pl.DataFrame:
@@ -23,55 +25,73 @@ def predict(model: Model, data: object, scale: str) -> pl.DataFrame:
         sizes = [len(dimension.labels) for dimension in sample.dimensions]
         if math.prod(sizes) > MAX_STRATA:
             raise MaihdaError(f"There are {math.prod(sizes):,} combinations. Give predict() the rows that you want.")
-        targets = targets_of(model, list(np.indices(sizes).reshape(len(sizes), -1)), [])
+        codes, given = list(np.indices(sizes).reshape(len(sizes), -1)), Given()
     else:
-        targets = targets_of(model, *encode(data, model.spec, sample))
-    keys = [number_values(values) for values in (*targets.codes, *targets.covariates.values())]
-    distinct, examples = number_groups(keys)
+        codes, given = _encoded(model, data)
+    targets = _targets(model, codes, given)
+    distinct, examples = number_groups(number_values(values) for values in (*reversed(given.values()), *codes))
     estimates = summarised(model, Predictor.estimate, targets.take(examples), scale)
-    given = {}
-    for index, values in targets.covariates.items():
-        column = sample.covariates[index]
-        name = tables.own_name(column.name, "_covariate", sample)
-        given[name] = pl.Series(column.labels).gather(values) if isinstance(column, Factor) else pl.Series(values)
+    echoed = {
+        tables.own_name(column.name, "_covariate", sample): _as_given(column, given[column.name])
+        for column in _columns(sample)
+        if column.name in given
+    }
     seen = targets.stratum >= 0
     return tables.table(
-        tables.labels(sample, targets.codes)
-        | given
+        tables.labels(sample, codes)
+        | echoed
         | {"n": model.cells.sizes[targets.stratum] * seen, "in_sample": seen}
         | tables.interval(estimates[:, distinct])
     )
 
 
-def targets_of(model: Model, codes: list[Ints], covariates: list[Floats | Ints | None]) -> Targets:
+def observed_at(model: Model, at: Mapping[str, object] | None) -> Targets:
+    """The observed strata, with some covariates, slope columns or time fixed."""
+    observed, sample = Targets.observed(model), model.cells.sample
+    if at is not None and not isinstance(at, Mapping):
+        raise MaihdaError("`at` must give each column a value, as in {'bmi': 25}.")
+    if not at:
+        return observed
+    names = [column.name for column in _columns(sample)]
+    for name, value in at.items():
+        if name not in names:
+            raise unknown("covariate", name, names)
+        if np.ndim(value):  # type: ignore[arg-type]
+            raise MaihdaError(f"`at` needs one value for {name!r}, not {value!r}.")
+    for covariate in model.cells.covariates:
+        if covariate.name in at and covariate.within is not None:
+            raise MaihdaError(
+                f"No value of {covariate.name!r} lies in every category of {model.spec.strata[covariate.within]!r}, so "
+                "`at` cannot fix it. Use predict() for the rows that make sense."
+            )
+    row = {name: factor.labels[0] for name, factor in zip(model.spec.strata, sample.dimensions, strict=True)}
+    _, given = _encoded(model, row | dict(at))
+    return _targets(model, observed.codes, {name: np.repeat(value, len(observed)) for name, value in given.items()})
+
+
+def _columns(sample: Sample) -> list[Factor | Numeric | Time]:
+    return [*sample.covariates, *sample.slopes, *([sample.time] if sample.time else [])]
+
+
+def _encoded(model: Model, data: object) -> tuple[list[Ints], Given]:
+    codes, others = encode(data, model.spec, model.cells.sample)
+    pairs = zip(_columns(model.cells.sample), others, strict=True)
+    return codes, {column.name: values for column, values in pairs if values is not None}
+
+
+def _targets(model: Model, codes: list[Ints], given: Given) -> Targets:
     sample = model.cells.sample
     pairs = zip(sample.dimensions, codes, strict=True)
     groups, examples = number_groups((np.concatenate([known.codes, new]), len(known.labels)) for known, new in pairs)
     strata = np.full(len(examples), -1)
     strata[groups[: sample.n_strata]] = np.arange(sample.n_strata)
-    given = {index: values for index, values in enumerate(covariates) if values is not None}
-    return Targets(codes, strata[groups[sample.n_strata :]], given)
-
-
-def observed_at(model: Model, at: Mapping[str, object] | None) -> Targets:
-    """The observed strata, with some covariates fixed."""
-    targets, sample = Targets.observed(model), model.cells.sample
-    if at is not None and not isinstance(at, Mapping):
-        raise MaihdaError("`at` must give each covariate a value, as in {'bmi': 25}.")
-    if not at:
-        return targets
-    for name, value in at.items():
-        if name not in model.spec.covariates:
-            raise unknown("covariate", name, model.spec.covariates)
-        if (within := model.cells.covariates[model.spec.covariates.index(name)].within) is not None:
-            raise MaihdaError(
-                f"No value of {name!r} lies in every category of {model.spec.strata[within]!r}, so `at` cannot fix it. "
-                "Use predict() for the rows that make sense."
-            )
-        if np.ndim(value):  # type: ignore[arg-type]
-            raise MaihdaError(f"`at` needs one value for {name!r}, not {value!r}.")
-    row = {name: factor.labels[0] for name, factor in zip(model.spec.strata, sample.dimensions, strict=True)}
-    _, given = encode(row | dict(at), model.spec, sample)
-    return replace(
-        targets, covariates={index: np.repeat(v, len(targets)) for index, v in enumerate(given) if v is not None}
+    covariates = {index: given[column.name] for index, column in enumerate(sample.covariates) if column.name in given}
+    return Targets(
+        codes, strata[groups[sample.n_strata :]], covariates, model.cells.axes.positions(given, len(codes[0]))
     )
+
+
+def _as_given(column: Factor | Numeric | Time, values: Floats | Ints) -> pl.Series:
+    if isinstance(column, Factor):
+        return pl.Series(column.labels).gather(values)
+    return to_series(values, column) if isinstance(column, Time) else pl.Series(values)

@@ -10,6 +10,7 @@ import polars as pl
 from scipy import special
 
 from maihda.analysis import tables
+from maihda.analysis.boundary import reliability
 from maihda.analysis.intervals import limits, summarise
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats
@@ -50,7 +51,7 @@ class Strata:
             | {"n": cells.sizes}
             | tables.interval(np.where(np.isfinite(observed), observed, np.nan), "observed")
             | tables.interval(expected, "expected")
-            | {"reliability": reliability(self.model)}
+            | {"reliability": reliability(self.model, self.targets.positions[:, 0])}
             | tables.interval(estimate)
             | tables.interval(ranks, "rank")
         ).cast(dict.fromkeys(("rank", "rank_low", "rank_high"), pl.Int64))
@@ -67,9 +68,9 @@ class Strata:
             Predictor(model, draws, self.scale) if draws else None,
         )
         ranked = min(RANKED_DRAWS, max(RANKED_VALUES // len(self.targets), 200))
-        points, parts, moments, leading = _means(at_point, self.targets), [], [], []
+        points, parts, moments, leading = at_point.parts(self.targets), [], [], []
         for chunk in progress(self.targets.chunks(model.n_draws), "Summarising the strata"):
-            drawn = _means(at_draws, chunk) if at_draws else None
+            drawn = at_draws.parts(chunk) if at_draws else None
             parts.append(
                 [summarise(point[chunk.stratum], drawn[k] if drawn else None, spec) for k, point in enumerate(points)]
             )
@@ -81,12 +82,6 @@ class Strata:
         return _Summaries(
             estimate, expected, departure, np.concatenate(moments, axis=1) if moments else ranks[1:], ranks
         )
-
-
-def _means(predictor: Predictor, targets: Targets) -> tuple[Floats, Floats, Floats]:
-    fixed = predictor.expected(targets)
-    estimate, expected = predictor.mean(fixed + predictor.own(targets), targets), predictor.mean(fixed, targets)
-    return estimate, expected, estimate - expected
 
 
 def _ranks(estimate: Floats, draws: Floats | None, spec: Spec) -> Floats:
@@ -129,18 +124,13 @@ def simple_means(cells: Cells, level: float | None) -> Floats:
     response, stratum = cells.response, cells.sample.stratum
     base, scores = np.bincount(stratum, response.base).astype(float), response.scores
     mean = np.bincount(stratum, response.weighted(scores)) / base
-    if level is None:
+    if level is None or cells.sample.person:  # one person's occasions are not independent
         return np.stack([mean, mean + np.nan, mean + np.nan])
     exposure = response.outcome.exposure
     squares = np.bincount(
         stratum, response.weighted((scores - mean[stratum] * (1 if exposure is None else exposure)) ** 2)
     )
     return np.vstack([mean, response.simple_limits(mean, base, squares, cells.sizes.astype(float), level)])
-
-
-def reliability(model: Model) -> Floats:
-    """The share of the stratum variance that the stratum's own data recover."""
-    return np.asarray(np.clip(model.fit.theta[0] ** 2 * model.fit.information[0][0, 0], 0, 1))
 
 
 def probabilities(model: Model, targets: Targets) -> pl.DataFrame:

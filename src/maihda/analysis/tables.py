@@ -15,13 +15,14 @@ _OURS = {
     *INTERVAL,
     *("n", "observed", "observed_low", "observed_high", "expected", "expected_low", "expected_high", "reliability"),
     *("rank", "rank_low", "rank_high", "flagged", "category", "in_sample", "model", "method", "measure", "time"),
-    *("term", "suppressed", "p_direction"),
+    *("term", "suppressed", "p_direction", "interaction", "interaction_low", "interaction_high", "sampling_variance"),
+    *("contrast", "group", "versus", "n_versus"),
 }
 
 
 def own_name(name: str, suffix: str, sample: Sample) -> str:
     """A user's column keeps its name in our tables, unless one of our columns has it."""
-    taken, column = _OURS | {column.name for column in (*sample.dimensions, *sample.covariates)}, name
+    taken, column = _OURS | {column.name for column in (*sample.dimensions, *sample.covariates, *sample.slopes)}, name
     while name in _OURS and column in taken:
         column += suffix
     return column

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from maihda.arrays import Floats
 from maihda.engine.design import Design
@@ -11,7 +12,8 @@ from maihda.engine.families import Family
 from maihda.engine.gaussian import CrossProducts, GaussianLikelihood
 from maihda.engine.laplace import LaplaceLikelihood
 from maihda.engine.likelihood import Likelihood, Solution
-from maihda.engine.optimise import Optimum, maximise
+from maihda.engine.optimise import Optimum, attempt, maximise
+from maihda.engine.propagation import PropagationLikelihood
 from maihda.engine.quadrature import QuadratureLikelihood
 
 NEGLIGIBLE = 1e-4  # a variance this many of its standard errors from zero is zero
@@ -49,37 +51,47 @@ class Fit:
         """Of each term's covariance matrix. Less than its width means a fit on the boundary."""
         return [int(np.linalg.matrix_rank(root[0])) for root in self.design.roots(self.theta[None])]
 
-    def gain_from(self, term: int) -> float:
-        """The likelihood-ratio statistic against a model without the term."""
-        point, place = self.optimum.point, self.design.triangles[term][0]
-        if not point.at[place].any():
+    def gain_from(self, term: int, direction: Floats) -> float:
+        """The likelihood-ratio statistic against a model in which a term has no variance in this direction."""
+        point, (place, rows, columns) = self.optimum.point, self.design.triangles[term]
+        constraints = np.zeros((len(direction), len(point.at)))
+        constraints[columns, np.arange(place.start, place.stop)] = direction[rows] / np.abs(direction).max()
+        if np.abs(constraints @ point.at).max() < 1e-12:
             return 0.0
-        at, free = point.at.copy(), np.ones(len(point.at), bool)
-        at[place], free[place] = 0, False
-        return 2 * (point.value - maximise(self.likelihood, self.likelihood(at), free).point.value)
+        if (key := constraints.tobytes()) not in self._gains:
+            free = linalg.null_space(constraints)
+            start = attempt(self.likelihood, free @ (point.at @ free))
+            self._gains[key] = (
+                2 * (point.value - maximise(self.likelihood, start, free).point.value) if start else np.inf
+            )
+        return self._gains[key]
+
+    @cached_property
+    def _gains(self) -> dict[bytes, float]:
+        return {}
 
 
-def estimate(design: Design, observations: Observations, restricted: bool, nodes: int | None) -> Fit:
+def estimate(design: Design, observations: Observations, restricted: bool, nodes: int | None, propagate: bool) -> Fit:
     """`nodes` is the number of quadrature nodes, or None for whatever it takes to be accurate."""
-    likelihood = _likelihood(design, observations, restricted, nodes)
+    likelihood: Likelihood
+    if isinstance(observations, CrossProducts):
+        likelihood = GaussianLikelihood(design, observations, restricted)
+    elif design.widths == (1,) and not restricted and nodes != 1:
+        likelihood = QuadratureLikelihood(design, observations, nodes)
+    else:
+        likelihood = (PropagationLikelihood if propagate else LaplaceLikelihood)(design, observations, restricted)
     fit = _settle(Fit(likelihood, likelihood.climb(likelihood.start())))
-    if fit.optimum.point.is_lost or not np.isfinite(fit.optimum.point.value):
-        raise np.linalg.LinAlgError("The likelihood has no maximum.")
     if max(design.widths) > 1 and (tuple(fit.ranks) != design.widths or not fit.optimum.converged):
         # With slopes, the boundary can hold more than one local optimum.
         for correlation in (-0.7, 0.7):
-            other = _settle(Fit(likelihood, likelihood.climb(_restart(fit, correlation))))
-            if other.optimum.point.value > fit.optimum.point.value + 1e-6:
-                fit = other
+            if start := attempt(likelihood, _restart(fit, correlation)):
+                other = _settle(Fit(likelihood, maximise(likelihood, start)))
+                gain = other.optimum.point.value - fit.optimum.point.value
+                if other.optimum.converged and gain > (1e-4 if fit.optimum.converged else -1e-4):
+                    fit = other
+    if fit.optimum.point.is_lost or not np.isfinite(fit.optimum.point.value):
+        raise np.linalg.LinAlgError("The likelihood has no maximum.")
     return fit
-
-
-def _likelihood(design: Design, observations: Observations, restricted: bool, nodes: int | None) -> Likelihood:
-    if isinstance(observations, CrossProducts):
-        return GaussianLikelihood(design, observations, restricted)
-    if design.widths == (1,) and not restricted and nodes != 1:
-        return QuadratureLikelihood(design, observations, nodes)
-    return LaplaceLikelihood(design, observations, restricted)
 
 
 def _settle(fit: Fit) -> Fit:
@@ -96,7 +108,7 @@ def _settle(fit: Fit) -> Fit:
     if np.array_equal(at, fit.optimum.point.at):
         return fit
     point = fit.likelihood(at)
-    if point.value < fit.optimum.point.value - 1e-5:
+    if point.value < fit.optimum.point.value - 1e-5 - point.noise:
         return fit
     return Fit(fit.likelihood, Optimum(point, fit.optimum.iterations, fit.optimum.converged))
 

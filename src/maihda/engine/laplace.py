@@ -8,7 +8,7 @@ from maihda.arrays import Floats
 from maihda.engine.design import Design
 from maihda.engine.families import Family
 from maihda.engine.likelihood import LARGEST_SD, Likelihood, Solution, first_guess, scoring_step, theta_derivatives
-from maihda.engine.optimise import Point
+from maihda.engine.optimise import Point, rounding
 from maihda.engine.sensitivity import Sensitivity, by_term, sensitivity
 from maihda.engine.sites import Sites, bounded
 from maihda.engine.solver import Effects, Factor
@@ -32,6 +32,7 @@ class LaplaceLikelihood(Likelihood):
     """The parameters are theta, the coefficients unless they are integrated out too, and the shape."""
 
     approximation = "Laplace"
+    noise = 0.0
 
     def __init__(self, design: Design, family: Family, restricted: bool) -> None:
         self.design, self.family = design, family
@@ -58,15 +59,24 @@ class LaplaceLikelihood(Likelihood):
         root = np.linalg.inv(state.factor.root[0, free, free])
         curvature[len(theta) :, len(theta) :] = root @ root.T
         gradient, is_lost = np.concatenate([gradient, slopes[free]]), bool(np.abs(theta).max() > LARGEST_SD)
-        return Point(parameters, state.value, gradient, curvature, False, state, abs(self.family.constant), is_lost)
+        return Point(
+            parameters,
+            state.value,
+            gradient,
+            curvature,
+            False,
+            state,
+            self.noise + rounding(self.family.constant),
+            is_lost,
+        )
 
     def conditional(self, theta: Floats, offset: Floats, shape: Floats) -> Conditional:
         design, layout = self.design, self.design.layout
         eta = self.eta
         for _ in range(60):
-            value, score, second, third = self.family.derivatives(eta, shape, 3)
+            value, score, second, third = by_eta = self.family.derivatives(eta, shape, 3)
             by_shape = self.family.shape_derivatives(eta, shape)
-            sites = Sites.at(self.family, eta, shape, score, -second, by_shape)
+            sites = Sites.from_derivatives(self.family, eta, shape, by_eta, by_shape)
             factor, effects, mode = self.solve(theta, sites, offset)
             step = mode - eta
             if (step * step * np.maximum(sites.weight, 1e4)).max() < 1e-6:
@@ -113,15 +123,14 @@ class LaplaceLikelihood(Likelihood):
         design, layout = self.design, self.design.layout
         theta, shape = first_guess(design), self.family.start()[1]
         for _ in range(2):
-            _, score, second = self.family.derivatives(self.eta, shape, 2)
-            sites = Sites.at(
-                self.family, self.eta, shape, score, -second, self.family.shape_derivatives(self.eta, shape)
-            )
+            sites = Sites.at(self.family, self.eta, shape)
             factor = Factor.of(design, sites.quadratic(layout), theta[None], self.ridge)
-            effects = factor.colour(factor.whiten(layout.linear(score - second * self.eta), design.of_shape.start))
+            effects = factor.colour(
+                factor.whiten(layout.linear(sites.score + sites.weight * self.eta), design.of_shape.start)
+            )
             step = layout.predictor(effects.terms, effects.dense[:, design.of_covariates])[0] - self.eta
             self.eta = self.eta + np.clip(step, -1.5, 1.5)
-        scores, _ = by_term(design, layout.linear(score + second * step))
+        scores, _ = by_term(design, layout.linear(sites.score - sites.weight * step))
         theta = scoring_step(design, theta, scores, sensitivity(factor, self.integrated))
         coefficients = np.clip(effects.dense[0, self.integrated : design.of_shape.start], -25, 25)
         return np.concatenate([np.clip(theta, -3, 3), coefficients, shape])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from maihda.arrays import Bools, Floats
+from maihda.arrays import Floats
 
 TOLERANCE = 1e-7  # the squared distance from the optimum, in standard errors, that counts as arrival
 MAX_EVALUATIONS = 400
@@ -22,7 +22,7 @@ class Point:
     curvature: Floats  # minus the Hessian
     exact: bool  # if not, the steps taken so far correct the curvature
     state: Any = None  # whatever the likelihood wants back
-    magnitude: float = 0.0  # of terms that cancelled in the value, which sets its rounding error
+    noise: float = 0.0  # in the value, beyond its own rounding
     is_lost: bool = False  # so far out that the likelihood has no maximum to return to
 
 
@@ -36,8 +36,13 @@ class Optimum:
 Objective = Callable[[Floats], Point]
 
 
-def maximise(objective: Objective, point: Point, free: Bools | None = None) -> Optimum:
-    """Climb from `point`, moving only the `free` parameters."""
+def rounding(total: float) -> float:
+    """The error of a long sum."""
+    return 1e-14 * abs(total)
+
+
+def maximise(objective: Objective, point: Point, free: Floats | None = None) -> Optimum:
+    """Climb from `point`, only in the span of the columns of `free`."""
     history: list[tuple[Floats, Floats]] = []
     iteration = evaluations = 0
     while evaluations < MAX_EVALUATIONS and not point.is_lost:
@@ -46,7 +51,7 @@ def maximise(objective: Objective, point: Point, free: Bools | None = None) -> O
         if gain < TOLERANCE:
             return Optimum(point, iteration, True)
         length = min(1.0, MAX_STEP * max(1.0, 0.5 * float(np.abs(point.at).max())) / float(np.abs(step).max()))
-        noise = 1e-8 + 1e-14 * (abs(point.value) + point.magnitude)
+        noise = 1e-8 + rounding(point.value) + point.noise
         for _ in range(12):
             trial = attempt(objective, point.at + length * step)
             evaluations += 1 if trial else 10  # a failure takes far longer
@@ -69,7 +74,7 @@ def maximise(objective: Objective, point: Point, free: Bools | None = None) -> O
     return Optimum(point, iteration, False)
 
 
-def newton_step(point: Point, history: list[tuple[Floats, Floats]], free: Bools | None = None) -> Floats:
+def newton_step(point: Point, history: list[tuple[Floats, Floats]], free: Floats | None = None) -> Floats:
     curvature = point.curvature
     for moved, change in history:
         expected = curvature @ moved
@@ -78,10 +83,7 @@ def newton_step(point: Point, history: list[tuple[Floats, Floats]], free: Bools 
             curvature = curvature + change[:, None] * (change / observed) - expected[:, None] * (expected / modelled)
     if free is None:
         return _uphill(curvature, point.gradient)
-    step = np.zeros(len(free))
-    if free.any():
-        step[free] = _uphill(curvature[np.ix_(free, free)], point.gradient[free])
-    return step
+    return free @ _uphill(free.T @ curvature @ free, point.gradient @ free) if free.size else np.zeros(len(free))
 
 
 def invert(curvature: Floats) -> Floats:

@@ -13,7 +13,7 @@ from maihda.arrays import Floats, Ints
 from maihda.engine.design import Design
 from maihda.engine.families import Family
 from maihda.engine.likelihood import LARGEST_SD, Likelihood, Solution
-from maihda.engine.optimise import Optimum, Point, invert, maximise, newton_step
+from maihda.engine.optimise import Optimum, Point, invert, maximise, newton_step, rounding
 from maihda.engine.sites import BLOCK, bounded, normal_rule
 from maihda.engine.solver import Effects
 
@@ -172,7 +172,7 @@ class QuadratureLikelihood(Likelihood):
         gradient[size - len(shape) :] += slope
         hessian[size - len(shape) :, size - len(shape) :] += bend
         value, is_lost = sum(values) + float(constant), bool(abs(parameters[0]) > LARGEST_SD)
-        return Point(parameters, value, gradient, -hessian, self.nodes > 4, modes, abs(float(constant)), is_lost)
+        return Point(parameters, value, gradient, -hessian, self.nodes > 4, modes, rounding(float(constant)), is_lost)
 
     def start(self) -> Floats:
         """A meta-regression of crude stratum effects on the features."""

@@ -41,12 +41,18 @@ class Sites:
     shape_weight: Floats
 
     @classmethod
-    def at(
-        cls, family: Family, eta: Floats, shape: Floats, score: Floats, weight: Floats, by_shape: ShapeDerivatives
-    ) -> Self:
+    def at(cls, family: Family, eta: Floats, shape: Floats) -> Self:
         """The Taylor expansion."""
+        return cls.from_derivatives(
+            family, eta, shape, family.derivatives(eta, shape, 2), family.shape_derivatives(eta, shape)
+        )
+
+    @classmethod
+    def from_derivatives(
+        cls, family: Family, eta: Floats, shape: Floats, by_eta: list[Floats], by_shape: ShapeDerivatives
+    ) -> Self:
         own = -by_shape.hessian(np.ones(()))
-        return cls._of(family, eta, shape, score, weight, by_shape.score.sum(axis=1), -by_shape.cross, own)
+        return cls._of(family, eta, shape, by_eta[1], -by_eta[2], by_shape.score.sum(axis=1), -by_shape.cross, own)
 
     @classmethod
     def _of(

@@ -82,10 +82,7 @@ class Approximation:
         return np.asarray(shape + step / max(1.0, float(np.max(np.abs(np.diff(step, prepend=0)) / room, initial=0))))
 
     def _expand(self, family: Family, eta: Floats, shape: Floats) -> Sites:
-        _, score, second = family.derivatives(eta, shape, 2)
-        return self._with_shape_prior(
-            Sites.at(family, eta, shape, score, -second, family.shape_derivatives(eta, shape))
-        )
+        return self._with_shape_prior(Sites.at(family, eta, shape))
 
     def _with_shape_prior(self, sites: Sites) -> Sites:
         if not self.family.orthogonal:

@@ -59,7 +59,7 @@ def _profile(objective: Objective, best: Point, index: int, normal: Floats, limi
                 start = attempt(objective, np.where(free, at, sign * value))
                 if start is None or start.is_lost:  # the likelihood sets no limit on this side
                     break
-                point = maximise(objective, start, free).point
+                point = maximise(objective, start, np.eye(len(free))[:, free]).point
                 at, reached = point.at, float(np.sqrt(2 * max(best.value - point.value, 0)))
                 roots.append(side * reached)
                 values.append(value)

@@ -6,30 +6,43 @@ from functools import cached_property
 import numpy as np
 
 from maihda.arrays import Floats, Ints, number_groups, number_values
-from maihda.data.sample import Factor, Sample
+from maihda.data.sample import Factor, Grouping, Numeric, Sample, Time
 from maihda.engine.estimate import Observations
 from maihda.engine.layout import Layout, Term
 from maihda.errors import MaihdaError
 from maihda.model import covariates
+from maihda.model.axes import Axes
 from maihda.model.covariates import Covariate
 from maihda.model.outcomes import RESPONSES, Response
+from maihda.spec import Spec
 
 MAX_VALUES = 400_000_000  # covariate columns × cells
+MAX_CROSSED_LEVELS = 5000  # of all terms that the largest is not nested in
+MAX_CROSSED_VALUES = 100_000_000  # those times the largest term's
 
 
 @dataclass(frozen=True)
 class Cells:
+    """The layout's terms are the strata, then the contexts, then the people of a panel."""
+
     sample: Sample
     response: Response
     covariates: tuple[Covariate, ...]
+    axes: Axes
     layout: Layout
     observations: Observations
     cell: Ints | None  # each row's; None if the rows are the cells
-    people: Floats | None  # in each cell; None means one
+    people: Floats | None  # in each cell, counted at each occasion; None means one
 
     @property
     def stratum(self) -> Ints:
         return self.layout.terms[0].codes
+
+    @cached_property
+    def levels(self) -> dict[str, list[int]]:
+        """Each term's name, and the entries of a position that its effects multiply."""
+        levels = {"stratum": self.axes.of_stratum} | {context.name: [0] for context in self.sample.contexts}
+        return levels | ({"person": self.axes.of_person} if self.sample.person else {})
 
     @cached_property
     def places(self) -> list[slice]:
@@ -39,8 +52,16 @@ class Cells:
 
     @cached_property
     def sizes(self) -> Ints:
-        """The number of people in each stratum."""
-        return np.rint(np.bincount(self.stratum, self.people)).astype(np.int64)
+        """The number of distinct people in each stratum."""
+        if self.sample.person is None:
+            return np.rint(np.bincount(self.stratum, self.people)).astype(np.int64)
+        strata = self.layout.terms[-1].parents_in(self.layout.terms[0])
+        assert strata is not None
+        return np.bincount(strata)
+
+    @cached_property
+    def n_observations(self) -> int:
+        return len(self.stratum) if self.people is None else round(self.people.sum())
 
     def totals(self, by_row: Floats | None) -> Floats:
         """Each cell's sum; None stands for ones."""
@@ -49,46 +70,89 @@ class Cells:
         return np.bincount(self.cell, by_row).astype(float)
 
 
-def collapse(sample: Sample) -> Cells:
+def collapse(sample: Sample, spec: Spec) -> Cells:
     response = RESPONSES[sample.outcome.family](sample)
-    stratum, people = sample.stratum.astype(np.intp, copy=False), response.people
-    raw = [column.codes if isinstance(column, Factor) else column.values for column in sample.covariates]
-    cell = example = np.zeros(0, np.intp)
+    cell, people = None, response.people
+    example: slice | Ints = slice(None)
     if response.collapses:
         cell, example = _number_cells(sample, response)
-        stratum, people, raw = (
-            stratum[example],
-            np.bincount(cell, people).astype(float),
-            [values[example] for values in raw],
-        )
+        people = np.bincount(cell, people).astype(float)
+    stratum = sample.stratum[example].astype(np.intp, copy=False)
+    _refuse_too_wide(sample, len(stratum))
 
-    width = sum(len(column.labels) - 1 if isinstance(column, Factor) else 1 for column in sample.covariates)
-    if width * len(stratum) > MAX_VALUES:
-        raise MaihdaError(
-            f"The covariates need {width:,} columns for {len(stratum):,} rows, and the limit is {MAX_VALUES:,} for the "
-            "two multiplied. Merge categories, or use fewer covariates."
-        )
-    coded, matrix, start = [], np.empty((width, len(stratum))), 0
-    for column, values in zip(sample.covariates, raw, strict=True):
+    def coded(column: Factor | Numeric | Time, may_nest: bool = False) -> tuple[Covariate, Floats]:
+        values = (column.codes if isinstance(column, Factor) else column.values)[example]
         if isinstance(column, Factor):
             covariate = covariates.categorical(column, values, people)
+        elif isinstance(column, Time):
+            covariate = covariates.polynomial(column, values, people, spec.degree)
         else:
-            covariate = covariates.numeric(column, values, people, stratum, sample)
+            covariate = covariates.numeric(column, values, people, stratum, sample, may_nest)
         category = 0 if covariate.within is None else sample.dimensions[covariate.within].codes[stratum]
-        matrix[start : (start := start + len(covariate.names))] = covariate.columns(values, category)
-        coded.append(covariate)
-    layout = Layout.of([Term(stratum, sample.n_strata)], matrix, response.n_shape)
+        return covariate, covariate.columns(values, category)
+
+    adjusting = [coded(column, may_nest=True) for column in sample.covariates]
+    time, slopes = [coded(sample.time)] if sample.time else [], [coded(column) for column in sample.slopes]
+    axes = Axes(time[0][0] if time else None, tuple(covariate for covariate, _ in slopes), spec.stratum_slope)
+    along = [row for _, columns in time + slopes for row in columns]
+
+    def term(codes: Ints, levels: int, entries: list[int]) -> Term:
+        return Term(codes.astype(np.intp, copy=False), levels, tuple(along[entry - 1] for entry in entries[1:]))
+
+    terms = [term(stratum, sample.n_strata, axes.of_stratum)]
+    terms += [
+        term(group.codes[example], group.levels, axes.of_person if group is sample.person else [0])
+        for group in _groupings(sample)
+    ]
+    fixed = [columns for _, columns in adjusting + (time if axes.of_fixed else [])]
+    matrix = fixed[0] if len(fixed) == 1 else np.concatenate([np.empty((0, len(stratum))), *fixed])
+    layout = Layout.of(terms, matrix, response.n_shape)
+    _refuse_too_crossed(sample, layout)
     observations = response.observations(layout, cell, example)
-    return Cells(sample, response, tuple(coded), layout, observations, cell if response.collapses else None, people)
+    return Cells(
+        sample, response, tuple(covariate for covariate, _ in adjusting), axes, layout, observations, cell, people
+    )
+
+
+def _groupings(sample: Sample) -> list[Grouping]:
+    return [*sample.contexts, sample.person] if sample.person else [*sample.contexts]
 
 
 def _number_cells(sample: Sample, response: Response) -> tuple[Ints, Ints]:
     """Each row's cell and one row of each cell, with the cells in the order of their strata."""
-    numbers = response.keys() + [column.values for column in sample.covariates if not isinstance(column, Factor)]
-    if any(len(np.unique(values[:: len(values) // 2000 + 1])) > 900 for values in numbers):
+    columns = (*sample.covariates, *sample.slopes)
+    numbers = response.keys() + [column.values for column in columns if not isinstance(column, Factor)]
+    if sample.person or any(len(np.unique(values[:: len(values) // 2000 + 1])) > 900 for values in numbers):
         example = np.argsort(sample.stratum.astype(np.min_scalar_type(sample.n_strata)), kind="stable")
-        cell = np.empty_like(example)  # a continuous column leaves nothing to collapse
+        cell = np.empty_like(example)  # nothing to collapse
         cell[example] = np.arange(len(example))
         return cell, example
-    factors = [(column.codes, len(column.labels)) for column in sample.covariates if isinstance(column, Factor)]
-    return number_groups([(sample.stratum, sample.n_strata), *factors, *map(number_values, numbers)])
+    factors = [(column.codes, len(column.labels)) for column in columns if isinstance(column, Factor)]
+    contexts = [(context.codes, context.levels) for context in sample.contexts]
+    return number_groups([(sample.stratum, sample.n_strata), *contexts, *factors, *map(number_values, numbers)])
+
+
+def _refuse_too_wide(sample: Sample, cells: int) -> None:
+    width = sum(len(column.labels) - 1 if isinstance(column, Factor) else 1 for column in sample.covariates)
+    if width * cells > MAX_VALUES:
+        raise MaihdaError(
+            f"The covariates need {width:,} columns for {cells:,} rows, and the limit is {MAX_VALUES:,} for the "
+            "two multiplied. Merge categories, or use fewer covariates."
+        )
+
+
+def _refuse_too_crossed(sample: Sample, layout: Layout) -> None:
+    if not layout.dense_terms:
+        return
+    values = layout.leaf.levels * sum(layout.terms[index].width for index in layout.chain) * layout.n_dense
+    if layout.n_indicators > MAX_CROSSED_LEVELS or values > MAX_CROSSED_VALUES:
+        names = ["the strata", *(repr(group.name) for group in _groupings(sample))]
+        largest, *crossed = (
+            f"{names[index]} ({layout.terms[index].levels:,} levels)"
+            for index in (layout.chain[0], *layout.dense_terms)
+        )
+        raise MaihdaError(
+            f"Crossing {largest} with {' and '.join(crossed)} needs too much memory. The limits are "
+            f"{MAX_CROSSED_LEVELS:,} effects for all but the largest grouping, and {MAX_CROSSED_VALUES:,} for those "
+            "times the largest's. Use coarser contexts, or fewer."
+        )

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy import special
 
 from maihda.arrays import Floats, Ints
-from maihda.data.sample import Factor, Numeric, Sample
+from maihda.data.sample import Factor, Numeric, Sample, Time
 from maihda.errors import MaihdaError
 from maihda.model.effects import Name, contrasts
 
@@ -25,6 +26,7 @@ class Covariate:
     centres: Floats | None = None  # one, or one for each category of the dimension `within`
     sd: float = 1.0
     within: int | None = None
+    powers: Floats | None = None  # (columns, 1 + degree), for a polynomial in the standardised value
 
     def columns(self, values: Floats | Ints, category: Ints | int = 0) -> Floats:
         """`category` is each value's category of the dimension `within`."""
@@ -33,7 +35,7 @@ class Covariate:
         assert self.centres is not None
         centred = values - self.centres[category]
         centred *= 1 / self.sd
-        return np.asarray(centred[None])
+        return np.asarray(centred[None] if self.powers is None else self.powers @ _powers(centred, len(self.powers)))
 
 
 def categorical(column: Factor, codes: Ints, people: Floats | None) -> Covariate:
@@ -51,8 +53,25 @@ def categorical(column: Factor, codes: Ints, people: Floats | None) -> Covariate
     )
 
 
+def polynomial(time: Time, values: Floats, people: Floats | None, degree: int) -> Covariate:
+    """Fitted as orthonormal polynomials, so that time's unit and origin change nothing, and reported as powers."""
+    weights = np.full(len(values), 1 / len(values)) if people is None else people / people.sum()
+    centre = weights @ values
+    sd = float(np.sqrt(weights @ (values - centre) ** 2))
+    raw = _powers((values - centre) / sd, degree)
+    powers = np.linalg.inv(np.linalg.cholesky(raw * weights @ raw.T))[1:]
+    order, shift = np.arange(degree + 1), (time.reference - centre) / sd
+    expansion = special.comb(order[:, None], order) * shift ** np.maximum(order[:, None] - order, 0) / sd**order
+    names = [Name(time.name + f"^{power}" * (power > 1), time.name) for power in range(1, degree + 1)]
+    return Covariate(time.name, names, "time", (powers @ expansion).T, None, np.array([centre]), sd, None, powers)
+
+
+def _powers(values: Floats, degree: int) -> Floats:
+    return np.polynomial.polynomial.polyvander(values, degree).T
+
+
 def numeric(
-    column: Numeric, values: Floats, people: Floats | None, stratum: Ints, sample: Sample, may_nest: bool = True
+    column: Numeric, values: Floats, people: Floats | None, stratum: Ints, sample: Sample, may_nest: bool
 ) -> Covariate:
     within = _splitting_dimension(values, people, stratum, sample) if may_nest else None
     if within is None:

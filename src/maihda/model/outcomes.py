@@ -60,7 +60,7 @@ class Response(ABC):
         return []
 
     @abstractmethod
-    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+    def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         """From each row's cell and one row of each cell."""
 
     def level_one(self, draws: Draws, mean_count: Floats | None) -> Floats:
@@ -82,7 +82,8 @@ class Response(ABC):
             half = special.stdtrit(n - 1, (1 + level) / 2) * np.sqrt(squares * n / (n - 1)) / base
         return np.array([mean - half, mean + half])
 
-    def _means(self, cell: Ints, base: Floats | None) -> tuple[Floats, Floats]:
+    def _means(self, cell: Ints | None, base: Floats | None) -> tuple[Floats, Floats]:
+        assert cell is not None
         weight = np.bincount(cell, base).astype(float)
         return np.bincount(cell, self.weighted(self.outcome.values)) / weight, weight
 
@@ -91,7 +92,7 @@ class Continuous(Response):
     unit = "mean"
     collapses = False
 
-    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+    def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         values, frequency = self.outcome.values, self.sample.frequency
         rows = len(values) if frequency is None else frequency.sum()
         self.centre = self.total(values) / rows
@@ -108,7 +109,7 @@ class Binary(Response):
     unit = "probability"
     has_cases = True
 
-    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+    def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         assert isinstance(self.link, Latent)
         cases, trials, constant = self.outcome.values, self.outcome.trials, 0.0
         if trials is not None:
@@ -131,7 +132,7 @@ class Count(Response):
         super().__init__(sample)
         self.unit = "mean" if self.outcome.exposure is None else "rate"
 
-    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+    def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         counts, frequencies = self._distribution
         constant = -float(special.gammaln(counts + 1) @ frequencies)
         if self.outcome.exposure is not None:
@@ -169,7 +170,7 @@ class OverdispersedCount(Count):
     def keys(self) -> list[Floats]:
         return [] if self.outcome.exposure is None else [self.outcome.exposure]
 
-    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+    def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         counts, frequencies = self._distribution
         offset = None if self.outcome.exposure is None else np.log(self.outcome.exposure[example])
         constant = -float(special.gammaln(counts + 1) @ frequencies)
@@ -192,9 +193,9 @@ class Ordered(Response):
     def keys(self) -> list[Floats]:
         return [self.outcome.values]
 
-    def observations(self, layout: Layout, cell: Ints, example: Ints) -> Observations:
+    def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         assert isinstance(self.link, Latent)
-        weight = np.bincount(cell, self.people).astype(float)
+        _, weight = self._means(cell, self.people)
         return families.Ordinal(self.link, self.outcome.values[example], weight, categories=len(self.outcome.labels))
 
     def above(self, curve: Curve, eta: Floats, draws: Draws) -> Iterator[Floats]:

@@ -37,15 +37,25 @@ def fit_pair(sample: Sample, spec: Spec) -> Pair:
             "left to measure interaction with. MAIHDA needs at least two dimensions that cross, and `effects` must "
             "leave out their highest interaction."
         )
-    cells = collapse(sample)
+    cells = collapse(sample, spec)
     _refuse_unfit(spec, cells)
     null = fit_model("null", spec, cells, Effects(sample.dimensions, ()))
     return Pair(spec, cells, null, fit_model("adjusted", spec, cells, effects))
 
 
+def refit(model: Model, spec: Spec) -> Model:
+    """The same model of the same rows, under other options."""
+    return fit_model(model.name, spec, collapse(model.cells.sample, spec), model.effects)
+
+
 def _refuse_unfit(spec: Spec, cells: Cells) -> None:
     if spec.method == "reml" and (spec.quadrature or 1) > 1:
         raise MaihdaError("REML uses the Laplace approximation. Remove `quadrature`, or use method='ml'.")
+    if (spec.quadrature or 1) > 1 and (len(cells.levels) > 1 or cells.axes.variables):
+        raise MaihdaError(
+            "Quadrature is for models whose only random effect is the strata's intercept. Remove `quadrature`, or use "
+            "quadrature=1 for Laplace's approximation."
+        )
     sample = cells.sample
     is_rate_table = cells.response.has_counts and not cells.response.n_shape
     if len(sample.stratum) == sample.n_strata and cells.sizes.max() == 1 and not is_rate_table:

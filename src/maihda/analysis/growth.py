@@ -1,0 +1,103 @@
+"""Inequality over time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from maihda.analysis import partition, tables
+from maihda.analysis.boundary import p_value
+from maihda.analysis.predictor import Predictor, Targets, summarised
+from maihda.arrays import Floats
+from maihda.data.sample import Time
+from maihda.data.times import to_numbers, to_series
+from maihda.errors import MaihdaError
+from maihda.model.cells import Cells
+from maihda.model.model import Model
+from maihda.model.pair import Pair, refit
+
+MOST_OBSERVED_TIMES = 12
+EVEN_TIMES = 11
+
+
+def over_time(pair: Pair, times: object) -> pl.DataFrame:
+    time, values = _times(pair.cells, times)
+    rows = [(value, *row) for value in values for row in partition_at(pair, pair.cells.axes.at(time.name, value))]
+    table = tables.from_rows({"time": pl.Float64, "measure": pl.String, "model": pl.String}, rows)
+    return table.with_columns(time=to_series(table["time"].to_numpy(), time))
+
+
+def partition_at(pair: Pair, position: Floats) -> Iterator[tuple[str, str, Floats]]:
+    yield from (("vpc", model.name, partition.share(model, position)) for model in pair.models)
+    yield "pcv", "adjusted", partition.pcv(pair, position)
+    yield from (("variance", model.name, partition.variance(model, position)) for model in pair.models)
+
+
+def trajectories(model: Model, times: object, scale: str) -> pl.DataFrame:
+    cells, observed = model.cells, Targets.observed(model)
+    time, values = _times(cells, times)
+    parts = [
+        summarised(model, Predictor.estimate, observed.at(cells.axes.at(time.name, value)), scale) for value in values
+    ]
+    return tables.table(
+        tables.labels(cells.sample, [np.repeat(codes, len(values)) for codes in observed.codes])
+        | {"n": np.repeat(cells.sizes, len(values)), "time": to_series(np.tile(values, len(observed)), time)}
+        | tables.interval(np.stack(parts, axis=2).reshape(3, -1))
+    )
+
+
+def structures(pair: Pair) -> pl.DataFrame:
+    """The null model with and without the strata's slopes on time. Both have the same fixed effects."""
+    _time(pair.cells)
+    other = refit(pair.null, replace(pair.spec, stratum_slope=not pair.spec.stratum_slope))
+    sloped, level = (pair.null, other) if pair.spec.stratum_slope else (other, pair.null)
+    fewer = sloped.n_parameters - level.n_parameters
+    values, parameters = np.array([[model.log_likelihood, model.n_parameters] for model in (sloped, level)]).T
+    return tables.table(
+        {
+            "structure": ["intercept and slope", "intercept only"],
+            "log_likelihood": values,
+            "parameters": parameters.astype(np.int64),
+            "aic": 2 * (parameters - values),
+            "p_value": np.array([np.nan, p_value(2 * (values[0] - values[1]), fewer - 1, fewer)]),
+        }
+    )
+
+
+def yardstick(model: Model) -> pl.DataFrame:
+    columns = {"n": model.cells.sizes, "sampling_variance": _sampling_variances(model)}
+    return tables.table(tables.labels(model.cells.sample) | columns)
+
+
+def mean_yardstick(model: Model) -> float:
+    variances = _sampling_variances(model)
+    return float(np.nanmean(variances)) if np.isfinite(variances).any() else np.nan
+
+
+def _sampling_variances(model: Model) -> Floats:
+    """Of each stratum's slope at the baseline, estimated from its own people alone. NaN if they cannot give one."""
+    time, axes = _time(model.cells), model.cells.axes
+    if not axes.stratum_slope:
+        raise MaihdaError("With stratum_slope=False the strata have no slopes to measure.")
+    direction = axes.directions()[time.name][axes.of_stratum]
+    values, vectors = np.linalg.eigh(np.moveaxis(model.fit.information[0], -1, 0))
+    total = ((direction @ vectors) ** 2 / values).sum(axis=1) * model.point.residual[0]
+    noise = total - direction @ model.point.covariances[0][0] @ direction
+    return np.where(values[:, 0] > 1e-9 * values[:, -1], noise, np.nan)
+
+
+def _time(cells: Cells) -> Time:
+    if cells.sample.time is None:
+        raise MaihdaError("This is for growth models. Fit one with `person` and `time`.")
+    return cells.sample.time
+
+
+def _times(cells: Cells, asked: object) -> tuple[Time, Floats]:
+    time = _time(cells)
+    if asked is not None:
+        return time, to_numbers(asked, time)
+    observed = np.unique(time.values)
+    if len(observed) <= MOST_OBSERVED_TIMES:
+        return time, observed
+    return time, to_numbers(to_series(np.linspace(observed[0], observed[-1], EVEN_TIMES), time).to_list(), time)

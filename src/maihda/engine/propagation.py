@@ -1,0 +1,46 @@
+"""The likelihood by expectation propagation (Hall, Johnstone, Ormerod, Wand and Yu 2020).
+
+Laplace's approximation looks at the random effects' mode alone, and understates their variance when each has only a
+few binary outcomes. This one matches their mean and variance instead, at a few times the cost.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from maihda.arrays import Floats
+from maihda.engine.laplace import Conditional, LaplaceLikelihood
+from maihda.engine.sensitivity import sensitivity
+from maihda.engine.sites import Sites
+
+
+class PropagationLikelihood(LaplaceLikelihood):
+    approximation = "expectation propagation"
+    noise = 1e-2  # each cell's integral is numerical, so the value follows the gradient only this closely
+    sites: Sites | None = None
+
+    def conditional(self, theta: Floats, offset: Floats, shape: Floats) -> Conditional:
+        if self.sites is None:
+            super().conditional(theta, offset, shape)
+            self.sites = Sites.at(self.family, self.eta, shape)
+        sites = replace(self.sites, shape=shape, score=self.sites.slope(self.sites.eta, shape))
+        damping, before = 1.0, np.inf
+        for _ in range(100):
+            factor, effects, mean = self.solve(theta, sites, offset)
+            found = sensitivity(factor, self.integrated, covariances=True)
+            assert found.covariance is not None
+            variance, residuals = self.design.layout.variance(found.covariance), sites.slope(mean, shape)
+            matched, evidence = sites.propagate(self.family, mean, variance, shape, damping)
+            change = (matched.slope(mean, shape) - residuals) ** 2 / (matched.weight + 1e-3)
+            change = (
+                float(np.mean(change + ((matched.weight - sites.weight) / (matched.weight + 1e-3)) ** 2)) / damping**2
+            )
+            sites = matched
+            if change < 1e-11:
+                break
+            damping, before = (damping if change < 0.7 * before else max(0.8 * damping, 0.4)), change
+        else:
+            raise np.linalg.LinAlgError("Expectation propagation did not settle.")
+        self.sites = sites
+        value = evidence + self.family.normaliser(shape)[0] - residuals @ (mean - offset) / 2 + self.log_volume(factor)
+        return Conditional(factor, effects, float(value), residuals, sites.shape_score, found, None)
