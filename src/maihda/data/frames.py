@@ -42,6 +42,8 @@ def _from_pandas(column: Any) -> RawColumn:
     dtype = column.dtype
     if dtype.name == "category":
         return _from_codes(column.array.codes, dtype.categories.tolist(), ordered=bool(dtype.ordered))
+    if dtype.name == "datetime64[s]":  # a resolution that Polars lacks
+        return _from_pandas(column.astype("datetime64[ms]"))
     if dtype.kind in "iufbM" and isinstance(dtype, np.dtype) and dtype.itemsize <= 8:
         return RawColumn(pl.Series(column.to_numpy().astype(dtype.newbyteorder("="), copy=False)))
     if dtype.kind in "iufb":  # a nullable type

@@ -1,5 +1,6 @@
 """Times as numbers, and back. Dates become years of 365.25 days since 1970."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -21,17 +22,19 @@ from maihda.spec import Spec
 DAYS_IN_YEAR = 365.25
 _MICROSECONDS_IN_DAY = 86_400e6
 _ISO = "%Y-%m-%d"
+_SHORT_ISO = "%y-%m-%d"  # fits almost any mistyped date, so it can raise a doubt but is never chosen
+_MONTH = r"\d{4}-\d\d"
 _COMPACT = "%Y%m%d"
 _SPELLINGS = {  # a pattern, and the ways to read what matches it once each separator is a hyphen
     r"\d{4}-\d\d?-\d\d?": (_ISO,),
     r"\d\d?-\d\d?-\d{4}": ("%d-%m-%Y", "%m-%d-%Y"),
-    r"\d\d?-\d\d?-\d\d": ("%d-%m-%y", "%m-%d-%y", "%y-%m-%d"),
+    r"\d\d?-\d\d?-\d\d": ("%d-%m-%y", "%m-%d-%y", _SHORT_ISO),
     r"\d\d?-[a-z]+-\d{4}": ("%d-%B-%Y",),
     r"\d\d?-[a-z]+-\d\d": ("%d-%B-%y",),
     r"\d\d?[a-z]{3}\d{4}": ("%d%b%Y",),
     r"[a-z]+-\d\d?-\d{4}": ("%B-%d-%Y",),
     r"[a-z]+-\d{4}": ("%B-%Y",),
-    r"\d{4}-\d\d": ("%Y-%m",),
+    _MONTH: ("%Y-%m",),
     r"\d\d?-\d{4}": ("%m-%Y",),
     r"(?:19|20)\d{6}": (_COMPACT,),
 }
@@ -72,6 +75,7 @@ def make_time(column: Measured, is_date: bool, spec: Spec, rows: Rows) -> Time:
         rows.notes.append(f"{name!r} holds dates, {span}. Time is measured in years, so slopes are changes per year.")
     else:
         codes.note_numbers(column, low, high, rows.notes)
+        _note_months(column, low, high, rows.notes)
     if spec.reference_time is None:
         return time
     reference = float(to_numbers(spec.reference_time, time, "`reference_time`")[0])
@@ -95,7 +99,7 @@ def encode_time(column: Measured, is_date: bool, time: Time, rows: Rows) -> Floa
 
 def to_numbers(values: Any, time: Time, what: str = "The list of times") -> Floats:
     """A user's time or times on the scale of `time.values`, as a vector."""
-    is_several = isinstance(values, Iterable) and not isinstance(values, str) and getattr(values, "ndim", 1)
+    is_several = isinstance(values, Iterable) and not isinstance(values, str) and getattr(values, "ndim", None) != 0
     given = list(values) if is_several else [values]
     if not given:
         raise MaihdaError(f"{what} is empty. Give at least one time.")
@@ -128,9 +132,9 @@ def label(value: float, time: Time) -> str:
 def _years(dates: pl.Series) -> Floats:
     """By the local clock, so that a date stays the same day in any time zone."""
     if isinstance(dates.dtype, pl.Date):
-        return dates.to_physical().cast(pl.Float64).to_numpy() / DAYS_IN_YEAR
+        return np.asarray(dates.to_physical().cast(pl.Float64).to_numpy() / DAYS_IN_YEAR)
     microseconds = dates.dt.replace_time_zone(None).dt.epoch("us").cast(pl.Float64).to_numpy()
-    return microseconds / _MICROSECONDS_IN_DAY / DAYS_IN_YEAR
+    return np.asarray(microseconds / _MICROSECONDS_IN_DAY / DAYS_IN_YEAR)
 
 
 def _text(column: Measured) -> pl.Series:
@@ -184,18 +188,22 @@ def _parse(texts: pl.Series, spelling: str | None, where: Callable[[int], str]) 
     else:
         pattern = max(_SPELLINGS, key=lambda pattern: days.str.contains(f"^{pattern}$").sum())
         matches = days.str.contains(f"^{pattern}$").to_numpy()
+        if pattern == _MONTH and matches.all():
+            _refuse_year_spans(days, where(0))
         readings = {way: np.where(matches, _read(days, way) + clock, np.nan) for way in _SPELLINGS[pattern]}
 
     def first(wrong: Floats) -> str:
         text = distinct[int(wrong.argmax())]
         return f"{where(int((texts == text).arg_true()[0]))} has {text[:60]!r}"
 
-    best, *rivals = sorted(readings, key=lambda way: np.isnan(readings[way]).sum())
+    best, *rivals = sorted(readings, key=lambda way: (way == _SHORT_ISO, np.isnan(readings[way]).sum()))
     if np.isnan(readings[best]).any():
-        expected = f"a date written as {spelling!r}" if spelling else "a date, or is written unlike the others"
+        cell = first(np.isnan(readings[best]))
+        if spelling:
+            raise MaihdaError(f"{cell}, which is not a date written as {spelling!r}. Write it in that way.")
         raise MaihdaError(
-            f"{first(np.isnan(readings[best]))}, which is not {expected}. "
-            "Correct it, or give the spelling in `date_format`, such as '%d/%m/%Y'."
+            f"{cell}, which is not a date, or is written unlike the others. "
+            "Correct it, list it in `missing`, or set `date_format`, such as '%d/%m/%Y'."
         )
     for rival in rivals:
         differs = readings[rival] != readings[best]
@@ -211,10 +219,25 @@ def _parse(texts: pl.Series, spelling: str | None, where: Callable[[int], str]) 
 def _parse_like(texts: pl.Series, time: Time, where: Callable[[int], str]) -> Floats:
     """Dates in the analysed column's spelling, or in any that leaves no doubt."""
     try:
-        return _parse(texts, time.date_format, where)[0]
+        return _parse(texts, time.date_format or _ISO, where)[0]
     except MaihdaError:
-        try:
+        with contextlib.suppress(MaihdaError):
             return _parse(texts, None, where)[0]
-        except MaihdaError as error:
-            cause = str(error).rpartition(", which is not")[0] or str(error).rpartition(", and no date")[0]
-            raise MaihdaError(f"{cause}, but {time.name!r} holds dates. Write a date like 2020-12-31.") from None
+        raise
+
+
+def _refuse_year_spans(days: pl.Series, where: str) -> None:
+    """2010-11 and 2011-12 are survey cycles or school years more often than November and December."""
+    if len(days) > 1 and all(int(day[5:]) == (int(day[:4]) + 1) % 100 for day in days):
+        raise MaihdaError(
+            f"{where} has {days[0]!r}, which may be a span of years. Give each span one number, such as its first "
+            "year, or set `date_format` to '%Y-%m' if these are months."
+        )
+
+
+def _note_months(column: Measured, low: float, high: float, notes: list[str]) -> None:
+    if 190_001 <= low <= high <= 209_912 and np.isin(column.values % 100, range(1, 13)).all():
+        notes.append(
+            f"{column.name!r} was analysed as plain numbers. If {low:.0f} is a year and month, "
+            "set `date_format` to '%Y%m', or each new year counts as 89 months."
+        )
