@@ -247,7 +247,8 @@ def test_ambiguous_dates_need_a_format(texts, date_format, second):
     assert times.to_series(time.values, time)[1] == second
 
 
-def test_months_as_numbers():
+def test_dates_as_numbers():
+    assert has_note(sample_of(panel([43_831, 44_200, 44_562]), **GROWTH), "per day")
     frame = panel([201911, 201912, 202001])
     assert has_note(sample_of(frame, **GROWTH), "'%Y%m'")
     time = sample_of(frame, date_format="%Y%m", **GROWTH).time

@@ -75,7 +75,7 @@ def make_time(column: Measured, is_date: bool, spec: Spec, rows: Rows) -> Time:
         rows.notes.append(f"{name!r} holds dates, {span}. Time is measured in years, so slopes are changes per year.")
     else:
         codes.note_numbers(column, low, high, rows.notes)
-        _note_months(column, low, high, rows.notes)
+        _note_coded_dates(column, low, high, rows.notes)
     if spec.reference_time is None:
         return time
     reference = float(to_numbers(spec.reference_time, time, "`reference_time`")[0])
@@ -235,9 +235,14 @@ def _refuse_year_spans(days: pl.Series, where: str) -> None:
         )
 
 
-def _note_months(column: Measured, low: float, high: float, notes: list[str]) -> None:
+def _note_coded_dates(column: Measured, low: float, high: float, notes: list[str]) -> None:
     if 190_001 <= low <= high <= 209_912 and np.isin(column.values % 100, range(1, 13)).all():
         notes.append(
             f"{column.name!r} was analysed as plain numbers. If {low:.0f} is a year and month, "
             "set `date_format` to '%Y%m', or each new year counts as 89 months."
+        )
+    elif 25_569 <= low <= high <= 54_789:  # 1970 to 2050, as a spreadsheet counts days
+        notes.append(
+            f"{column.name!r} was analysed as plain numbers. If they are a spreadsheet's dates, slopes are changes "
+            "per day. Save them as dates for changes per year."
         )
