@@ -141,3 +141,28 @@ def test_the_published_nhanes_prevalences():
     }
     assert found["Male", "Black", "60+", "Above"] == pytest.approx(0.653, abs=0.0005)
     assert found["Female", "Hispanic", "60+", "Below"] == pytest.approx(0.603, abs=0.0005)
+
+
+def test_two_sets_of_strata_are_compared(capsys):
+    main(f"{PLAIN} --group ethnicity=Black ethnicity=Asian --versus ethnicity=White --out results.json".split())
+    result = maihda.fit("survey.csv", outcome="hypertension", strata=["sex", "ethnicity", "age_group"], draws=200)
+    expected = result.contrasts(group={"ethnicity": ["Black", "Asian"]}, versus={"ethnicity": "White"})
+    assert [row["estimate"] for row in results()["contrasts"] if row["contrast"] == "sets"] == list(
+        expected["estimate"]
+    )
+    assert f"{expected['estimate'][1]:.2f}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("--with contrast", "'contrasts'"), ("--versus sx=Male", "'sex'"), ("--versus Male", "like sex=Male")],
+)
+def test_a_bad_further_analysis_is_refused_before_the_data_are_read(flags, message, capsys):
+    assert message in refused(f"{PLAIN.replace('survey', 'absent')} {flags}", capsys)
+
+
+def test_strata_can_be_held_to_one_rate_of_change(capsys):
+    example(1500, kind="panel").write_csv("panel.csv")
+    command = "run panel.csv --outcome wellbeing --strata sex income --person person --time date --draws 0"
+    main(f"{command} --no-stratum-slope --out results.json".split())
+    assert {row["term"] for row in results()["variances"] if row["level"] == "stratum"} == {"intercept"}

@@ -39,7 +39,7 @@ _HELP = {
         "person": "The column that identifies people who are seen repeatedly. Needs --time.",
         "time": "The column of occasions, as numbers or dates. Needs --person.",
         "degree": "The growth curve's degree, from 1 (a line) to 4.",
-        "stratum_slope": "Whether strata differ in their change. Turn it off with --stratum-slope=false.",
+        "stratum_slope": "Whether strata differ in their change.",
         "reference_time": "The baseline, as a number or a date. By default, the earliest time.",
     },
     "Data": {
@@ -67,7 +67,8 @@ def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, Any]:
     """A keyword of Spec as a flag. Whatever holds several values arrives as a list of words."""
     several = any(get_origin(kind) in (tuple, Mapping) for kind in (field.type, *get_args(field.type)))
     group, text = next(((group, texts[field.name]) for group, texts in _HELP.items() if field.name in texts))
-    parameter = Parameter(help=text, group=group, consume_multiple=1 if several else False)
+    negative = f"--no-{field.name.replace('_', '-')}" if field.default is True else ()
+    parameter = Parameter(help=text, group=group, negative=negative, consume_multiple=1 if several else False)
     default = None if several or field.default is dataclasses.MISSING else field.default  # Spec says what is required
     return field.name, Annotated[list[str] if several else field.type, parameter], dataclasses.field(default=default)
 
@@ -84,6 +85,26 @@ _Out = Annotated[
         help="A file to write: report.html or results.json. Repeat it for several.", group="Output", show_default=False
     ),
 ]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Further:
+    """The options of `save`, as flags."""
+
+    include: Annotated[
+        list[str] | None,
+        Parameter(name="--with", help="Further analyses to add: contrasts.", group="Output", consume_multiple=1),
+    ] = None
+    versus: Annotated[
+        list[str] | None,
+        Parameter(help="Compare every stratum with these: sex=Male race=White.", group="Output", consume_multiple=1),
+    ] = None
+    group: Annotated[
+        list[str] | None,
+        Parameter(
+            help="Compare just these strata with --versus: race=Black race=Asian.", group="Output", consume_multiple=1
+        ),
+    ] = None
 
 
 def _version() -> str:
@@ -107,10 +128,11 @@ def run(
     /,
     *,
     flags: Annotated[Flags, Parameter(name="*")] = Flags(),  # noqa: B008 (it is frozen)
+    further: Annotated[Further, Parameter(name="*")] = Further(),
     out: _Out = (),
 ) -> None:
     """Analyse a data file: print a summary, and write a report if asked."""
-    _analyse(file.expanduser(), _keywords(flags), out)
+    _analyse(file.expanduser(), _keywords(flags), _options(further), out)
 
 
 @app.command
@@ -119,22 +141,27 @@ def demo(*, out: _Out = (Path("maihda-demo.html"),)) -> None:
     from maihda.study.example import example
 
     keywords = {"outcome": "hypertension", "strata": ["sex", "ethnicity", "age_group", "income"]}
-    _analyse(example(), keywords, out, source="a simulated survey (no real people)")
+    _analyse(example(), keywords, {}, out, source="a simulated survey (no real people)")
 
 
 def _analyse(
-    data: "Path | pl.DataFrame", keywords: dict[str, Any], out: Sequence[Path], source: str | None = None
+    data: "Path | pl.DataFrame",
+    keywords: dict[str, Any],
+    options: dict[str, Any],
+    out: Sequence[Path],
+    source: str | None = None,
 ) -> None:
-    Spec.from_keywords(**keywords)  # a mistake in the flags need not wait for the imports
+    spec = Spec.from_keywords(**keywords)  # a mistake in the flags need not wait for the imports
 
     from maihda.api import fit
-    from maihda.present import save, terminal
+    from maihda.present import report, save, terminal
     from maihda.present.protection import protect
     from maihda.runner import show_progress
 
+    requested = report.requested(spec, **options)
     save.check_destinations(out, data if isinstance(data, Path) else None)
     with show_progress():
-        result = protect(fit(data, **keywords))
+        result = protect(fit(data, **keywords), options=requested)
         if source:
             result.overview = dataclasses.replace(result.overview, source=source)
         summary = terminal.summary(result, notes=False)
@@ -156,6 +183,19 @@ def _keywords(flags: Flags) -> dict[str, Any]:
     if (words := keywords["missing"]) and any("=" in word for word in words):
         keywords["missing"] = _by_column("--missing", "bmi=-9,999", words, lambda codes: codes.split(","))
     return keywords
+
+
+def _options(further: Further) -> dict[str, Any]:
+    return vars(further) | {flag: _selection(f"--{flag}", getattr(further, flag)) for flag in ("versus", "group")}
+
+
+def _selection(flag: str, words: list[str] | None) -> dict[str, list[object]] | None:
+    """A dimension is repeated for several categories, because a category may have a comma in it."""
+    selection: dict[str, list[object]] = {}
+    for word in words or ():
+        for dimension, category in _by_column(flag, "sex=Male", [word], str).items():
+            selection.setdefault(dimension, []).append(category)
+    return selection or None
 
 
 def _by_column(flag: str, example: str, words: list[str], read: Callable[[str], object]) -> dict[str, object]:

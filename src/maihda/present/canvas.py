@@ -55,13 +55,36 @@ def panel(figure: "Figure", left: float, bottom: float, width: float, height: fl
     return axes
 
 
+def rule(axes: "Axes") -> None:
+    """A few pale lines, to read heights by."""
+    axes.locator_params(axis="y", nbins=6)
+    axes.grid(axis="y", color=PALE, linewidth=0.6)
+    axes.set_axisbelow(True)
+
+
+def ratio_axis(axes: "Axes") -> None:
+    """A logarithmic vertical axis with plain numbers, however narrow its range."""
+    from matplotlib import ticker
+
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    wide = ticker.LogLocator(subs=(1, 2, 5) if high / low < 1_000 else (1,))
+    axes.yaxis.set_major_locator(wide if high / low > 6 else ticker.MaxNLocator(6))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def numbers(column: pl.Series) -> Floats:
+    return column.cast(pl.Float64).to_numpy()
+
+
 def axis_label(text: str, unit: str, inches: float) -> str:
     """At most two lines. The unit is never cut."""
     width, unit = int(inches * 16), f"({unit})" if unit else ""
     if len(text) + len(unit) < width:
         return f"{text} {unit}".strip()
     first, *rest = textwrap.wrap(text, width)
-    return first + "\n" + f"{_short(' '.join(rest), width - len(unit))} {unit}".strip()
+    return first + "\n" + f"{short(' '.join(rest), width - len(unit))} {unit}".strip()
 
 
 def whiskers(axes: "Axes", x: Floats, low: Floats, high: Floats, **style: Any) -> None:
@@ -81,7 +104,7 @@ def matrix_dimensions(overview: Overview) -> list[Dimension]:
 
 def matrix_size(dimensions: list[Dimension]) -> tuple[float, float]:
     """The inches that the matrix's labels need at its left, and its height."""
-    longest = max((len(_short(text)) for each in dimensions for text in (each.name, *each.labels)), default=0)
+    longest = max((len(short(text)) for each in dimensions for text in (each.name, *each.labels)), default=0)
     return 0.15 + longest * _LABEL_SIZE / 72 * 0.66, ROW * sum(len(each.labels) + 1 for each in dimensions)
 
 
@@ -100,10 +123,10 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
     marks, row = [], 0.9
     for dimension in dimensions:
         label = font(_LABEL_SIZE, transform=by_width, ha="right", va="center")
-        figure.text(-0.008, row, _short(dimension.name), weight="bold", **label)
+        figure.text(-0.008, row, short(dimension.name), weight="bold", **label)
         own = row + 1 + np.arange(len(dimension.labels))
         for position, text in zip(own, dimension.labels, strict=True):
-            figure.text(-0.008, position, _short(text), **label)
+            figure.text(-0.008, position, short(text), **label)
         marks.append(own[strata[dimension.column].cast(pl.Enum(dimension.labels)).to_physical().to_numpy()])
         rows.extend(own)
         row = own[-1] + 1
@@ -135,7 +158,7 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
     boxes(corners, [to_rgba(DARK, share) for share in np.concatenate(shares)])
 
 
-def _short(label: str, most: int = 36) -> str:
+def short(label: str, most: int = 36) -> str:
     """Cut from the middle, since long labels tend to differ at their ends."""
     label = " ".join(label.split())
     return label if len(label) <= most else f"{label[: most // 2]}…{label[1 - most // 2 :]}"

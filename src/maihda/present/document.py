@@ -1,8 +1,8 @@
 """What a report consists of, in no particular format. Text is plain, and numbers are still numbers."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -102,6 +102,7 @@ class Finding:
     label: str
     text: str
     detail: str = ""  # a report has room for this, and the summary has not
+    in_summary: bool = True
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,15 @@ class Section:
     findings: tuple[Finding, ...] = ()
     tables: tuple[Table, ...] = ()
     figures: tuple[Figure, ...] = ()
+    data: Mapping[str, Callable[[], pl.DataFrame]] = field(default_factory=dict)  # unrounded tables, by JSON key
+
+    def __add__(self, other: "Section") -> "Section":
+        return Section(
+            self.findings + other.findings,
+            self.tables + other.tables,
+            self.figures + other.figures,
+            {**self.data, **other.data},
+        )
 
 
 @dataclass(frozen=True)
@@ -119,6 +129,7 @@ class Document:
     findings: tuple[Finding, ...]
     tables: tuple[Table, ...]
     figures: tuple[Figure, ...]
+    data: Mapping[str, Callable[[], pl.DataFrame]]
     small_cells: str  # what was hidden; empty if nothing was
     notes: tuple[str, ...]
     software: str

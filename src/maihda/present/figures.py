@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from maihda.arrays import Floats
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, PALE, WIDTH, font
+from maihda.present import canvas, curves, ranked, wording
+from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers
 from maihda.present.document import PERCENT
+from maihda.present.options import Selection
 from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
 from maihda.present.wording import capital
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -41,67 +40,76 @@ def splits_between(result: Protected) -> bool:
 
 
 def variance(result: Protected) -> "Figure":
+    overview = result.overview
     bars = [("All variation", "Between strata", "Within strata", wording.measure(result, "vpc", "null"))]
+    if wording.has_levels(overview):
+        shares = result.shares().filter(model="null").select("level", "estimate", "conf_low", "conf_high")
+        bars = [
+            ("" if row else "All variation", capital(wording.level_name(overview, level)), "", (share, low, high))
+            for row, (level, share, low, high) in enumerate(shares.iter_rows())
+        ]
+    places = [0.8 * row for row in range(len(bars))]
     if splits_between(result):
         pcv, rest = wording.measure(result, "pcv", "adjusted"), "The rest" if result.spec.effects else "Interactions"
         bars.append(("Variation\nbetween strata", capital(wording.fixed_part(result)), rest, pcv))
-    height = 0.75 * len(bars)
-    figure = canvas.page(result.overview, height + 0.6)
+        places.append(places[-1] + 1.1)
+    height = 0.75 * (places[-1] + 1)
+    figure = canvas.page(overview, height + 0.6)
     axes = canvas.panel(figure, 1.15, 0.5, WIDTH - 1.35, height)
-    for row, (whole, part, rest, interval) in enumerate(bars):
+    for row, (whole, part, rest, interval) in zip(places, bars, strict=True):
         share, low, high = interval or (0.0, None, None)
-        axes.barh(row, [100 * share, 100 - 100 * share], 0.36, [0, 100 * share], color=[DARK, "#cfd9e3"])
+        axes.barh(row, [100 * share, 100 - 100 * share], 0.3, [0, 100 * share], color=[DARK, "#cfd9e3"])
         axes.text(-1.5, row, whole, **font(ha="right", va="center", weight="bold"))
-        axes.text(0, row - 0.24, f"{part}: {PERCENT.text(share, low, high)}", **font(color=DARK))
-        axes.text(100, row - 0.24, f"{rest}: {PERCENT.text(1 - share)}", **font(ha="right"))
+        axes.text(0, row - 0.21, f"{part}: {PERCENT.text(share, low, high)}", **font(color=DARK))
+        if rest:
+            axes.text(100, row - 0.21, f"{rest}: {PERCENT.text(1 - share)}", **font(ha="right"))
         if low is not None and high is not None:
-            axes.plot([100 * max(low, 0), 100 * high], [row + 0.28] * 2, "|-", color="black", lw=1, clip_on=False)
-    axes.set(xlim=(0, 100), ylim=(len(bars) - 0.5, -0.5), yticks=[])
+            axes.plot([100 * max(low, 0), 100 * high], [row + 0.24] * 2, "|-", color="black", lw=1, clip_on=False)
+    axes.set(xlim=(0, 100), ylim=(places[-1] + 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
-    named = wording.interval_name(result.overview)
-    axes.set_xlabel(f"Share (%), with {named}" if named else "Share (%)", **font())
+    axes.set_xlabel(wording.with_intervals(overview, f"Share (%){wording.where(overview)}"), **font())
     return figure
 
 
-def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -> "Figure":
-    overview = result.overview
-    # A small stratum stands at its additive prediction, so that its place says nothing of its own data.
-    table = result.strata(model=model, scale=scale)
-    table = table.sort(pl.coalesce("estimate", "expected"), nulls_last=True, maintain_order=True)
-    factor, unit = _units(result, scale, "%")
-    figure, axes = _ranked(result, table, capital(wording.quantity(overview)), unit, table["expected"].null_count())
-    _estimates(axes, table, factor, ~table["suppressed"], _with_intervals(result, wording.MODELS[model]))
-    small = table["suppressed"] & table["expected"].is_not_null()
-    if small.any():
-        predicted = table.with_columns(estimate="expected", conf_low="expected_low", conf_high="expected_high")
-        key = f"Fewer than {result.min_cell} people: fixed part only"
-        _estimates(axes, predicted, factor, small, key, marker="x", colour=ACCENT, line="#f0c5a6")
-    _legend(axes)
-    return figure
-
-
-def interactions(result: Protected, scale: str = "outcome") -> "Figure":
-    table = result.interactions(scale=scale).sort("estimate", nulls_last=True, maintain_order=True)
-    factor, unit = _units(result, scale, "percentage points")
-    figure, axes = _ranked(result, table, f"Interaction in {wording.quantity(result.overview)}", unit, result.hidden)
-    axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
-    flagged = table["flagged"].fill_null(False)
-    _estimates(axes, table, factor, ~table["suppressed"] & ~flagged, _with_intervals(result, "Adjusted model"))
-    if flagged.any():
-        _estimates(axes, table, factor, flagged, "Interval excludes zero", marker="D", colour=ACCENT, line=ACCENT)
-    _legend(axes)
+def contrasts(result: Protected, versus: Selection | None = None) -> "Figure":
+    """Each category against its reference or, with `versus`, every stratum against that."""
+    if versus is not None:
+        return ranked.against(result, versus)
+    overview, table = result.overview, result.contrasts().filter(contrast="dimension", measure="difference")
+    labels = [
+        f"{canvas.short(group, 32)} vs {canvas.short(other.removeprefix(group.split('=')[0] + '='), 20)}"
+        for group, other in table.select("group", "versus").iter_rows()
+    ]
+    factor, unit = wording.units(overview, "outcome", "percentage points")
+    estimate, low, high = (factor * numbers(table[name]) for name in ("estimate", "conf_low", "conf_high"))
+    left, height, rows = 0.3 + 0.068 * max(map(len, labels)), 0.22 * len(table) + 0.2, np.arange(len(table))
+    figure = canvas.page(overview, height + 0.75)
+    axes = canvas.panel(figure, left, 0.65, WIDTH - left - 0.3, height)
+    axes.axvline(0, color=GREY, linewidth=0.7)
+    axes.hlines(rows, low, high, color=MID, linewidth=1.6)
+    axes.plot(estimate, rows, "o", color=DARK, markersize=5)
+    for row in rows[np.isnan(estimate)]:
+        axes.text(0, row, " hidden", **font(7, va="center", color=GREY))
+    axes.set_yticks(rows, labels, **font())
+    axes.set_ylim(len(table) - 0.4, -0.6)
+    label = f"Difference in {wording.quantity(overview)}{wording.where(overview)}"
+    axes.set_xlabel(canvas.axis_label(label, unit, WIDTH - left - 0.3), **font())
     return figure
 
 
 def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
+    if result.overview.time:
+        raise MaihdaError(
+            'In a panel the observed means cover all times and the estimates only one. Plot "trajectories" instead.'
+        )
     table = result.strata(model=model).filter(~pl.col("suppressed")).sort("n", descending=True, maintain_order=True)
-    factor, unit = _units(result, "outcome", "%")
+    factor, unit = wording.units(result.overview, "outcome", "%")
     side = 3.4
     figure = canvas.page(result.overview, side + 0.8)
     axes = canvas.panel(figure, (WIDTH - side) / 2, 0.65, side, side)
-    simple, shrunken = (factor * _numbers(table[name]) for name in ("observed", "estimate"))
+    simple, shrunken = (factor * numbers(table[name]) for name in ("observed", "estimate"))
     if len(table):
-        area = np.clip(8_000 / len(table), 6, 130) * _numbers(table["n"]) / table["n"][0] + 3
+        area = np.clip(8_000 / len(table), 6, 130) * numbers(table["n"]) / table["n"][0] + 3
         style: dict[str, Any] = {"facecolors": MID + "99", "edgecolors": DARK, "linewidths": 0.5}
         axes.scatter(simple, shrunken, area, rasterized=len(table) > canvas.MOST_VECTORS, **style)
     ends = (*axes.get_xlim(), *axes.get_ylim())
@@ -115,86 +123,14 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     return figure
 
 
-def matrix_key(result: Protected) -> str:
-    """How to read the matrix under a ranked figure, for its caption."""
-    shown = canvas.matrix_dimensions(result.overview)
-    key = "The marks under each stratum show its identities."
-    if result.overview.strata > canvas.MOST_DOTS:
-        key = "Under each run of neighbouring strata, a darker shade means that more of them have that identity."
-    left_out = ", ".join(each.name for each in result.overview.dimensions if each not in shown)
-    return wording.sentences(key if shown else "", f"Too many categories to show: {left_out}." if left_out else "")
-
-
-def _units(result: Protected, scale: str, percent: str) -> tuple[int, str]:
-    """What to multiply the values by, and their unit."""
-    link = result.overview.link
-    if scale == "link" and link != "identity":
-        return 1, f"{link} scale"
-    return (100, percent) if wording.is_probability(result.overview) else (1, "")
-
-
-def _with_intervals(result: Protected, text: str) -> str:
-    named = wording.interval_name(result.overview)
-    return f"{text}, with {named}" if named else text
-
-
-def _numbers(column: pl.Series) -> Floats:
-    return column.cast(pl.Float64).to_numpy()
-
-
-def _ranked(result: Protected, table: pl.DataFrame, label: str, unit: str, hidden: int) -> tuple["Figure", "Axes"]:
-    """Empty axes with a place for each row of `table`, above their identities. The last `hidden` have no value."""
-    dimensions = canvas.matrix_dimensions(result.overview)
-    margin, below = canvas.matrix_size(dimensions)
-    left, height, count = max(margin, 0.95), 2.7, len(table)
-    figure = canvas.page(result.overview, below + height + 0.5)
-    axes = canvas.panel(figure, left, below + 0.15, WIDTH - left - 0.08, height)
-    axes.set(xlim=(-0.5 - count / 150, count - 0.5 + count / 150), xticks=[])
-    axes.locator_params(axis="y", nbins=6)
-    axes.grid(axis="y", color=PALE, linewidth=0.6)
-    axes.set_axisbelow(True)
-    axes.set_ylabel(canvas.axis_label(label, unit, height), **font())
-    if hidden:
-        key = f"Fewer than {result.min_cell} people: hidden"
-        axes.axvspan(count - hidden - 0.5, count - 0.5, color="#dddddd", linewidth=0, label=key)
-    if dimensions:
-        canvas.draw_matrix(axes, dimensions, table)
-    return figure, axes
-
-
-def _estimates(
-    axes: "Axes",
-    table: pl.DataFrame,
-    factor: int,
-    chosen: pl.Series,
-    key: str,
-    *,
-    marker: str = "o",
-    colour: str = DARK,
-    line: str = MID,
-) -> None:
-    x = _numbers(chosen.arg_true())
-    estimate, low, high = (factor * _numbers(table[c].filter(chosen)) for c in ("estimate", "conf_low", "conf_high"))
-    size = float(np.clip(260 / len(table), 1.6, 5))
-    dense = len(table) > canvas.MOST_VECTORS
-    depth = -0.5 if marker == "x" else 0  # predictions for hidden strata must not cover the estimates
-    canvas.whiskers(axes, x, low, high, color=line, linewidth=size / 3, rasterized=dense, zorder=2 + depth)
-    if marker != "o" and not dense:  # the exceptions must stand out among hundreds
-        size = max(size, 3.2)
-    edge = 0.8 if marker == "x" else 0
-    axes.plot(x, estimate, marker, ms=size, mew=edge, color=colour, label=key, rasterized=dense, zorder=3 + depth)
-
-
-def _legend(axes: "Axes") -> None:
-    where: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-    legend = axes.legend(ncols=3, frameon=False, fontsize=7, handlelength=1, columnspacing=1.2, **where)
-    for handle in legend.get_lines():
-        handle.set_markersize(4.5)
-
-
 _FIGURES: dict[str, Callable[..., "Figure"]] = {
     "variance": variance,
-    "strata": strata,
-    "interactions": interactions,
+    "strata": ranked.strata,
+    "interactions": ranked.interactions,
     "shrinkage": shrinkage,
+    "over_time": curves.over_time,
+    "trajectories": curves.trajectories,
+    "slopes": ranked.slopes,
+    "along": curves.along,
+    "contrasts": contrasts,
 }

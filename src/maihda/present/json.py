@@ -23,5 +23,6 @@ def text(analysis: Result) -> str:
     }
     parts = {key: json.dumps(value, ensure_ascii=False) for key, value in about.items()}
     # Polars writes 50,000 rows far faster than the json module, and writes null for NaN and infinity.
-    parts |= {name: getattr(result, name)().write_json() for name in _TABLES}
+    tables = {name: getattr(result, name) for name in _TABLES} | dict(document.data)
+    parts |= {name: table().write_json() for name, table in tables.items()}
     return "{\n" + ",\n".join(f'"{key}": {value}' for key, value in parts.items()) + "\n}\n"

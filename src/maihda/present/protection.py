@@ -1,23 +1,43 @@
 """Small cells. Every summary, figure and file is made from a `Protected` result, and never sees what that hides."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, wraps
 from itertools import combinations
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
+from maihda.present.options import Options, Selection
 from maihda.present.result import Result
 
 _ADDITIVE = ("expected", "expected_low", "expected_high")
+_KEYS = ("term", "time")  # they tell a stratum's rows apart
+
+_Method = TypeVar("_Method", bound=Callable[..., pl.DataFrame])
+
+
+def _once(method: _Method) -> _Method:
+    """Several sections, figures and formats ask for the same table."""
+
+    @wraps(method)
+    def remembered(self: "Protected", **keywords: Any) -> pl.DataFrame:
+        key = method.__name__, repr(sorted(((method.__kwdefaults__ or {}) | keywords).items()))
+        if key not in self._tables:
+            self._tables[key] = method(self, **keywords)
+        return self._tables[key]
+
+    return cast("_Method", remembered)
 
 
 class Protected:
     """A result's tables without anything from which a small stratum's own values can be read."""
 
-    def __init__(self, result: Result, min_cell: int) -> None:
+    def __init__(self, result: Result, min_cell: int, options: Options) -> None:
         self._result = result
-        self._strata: dict[tuple[str, str], pl.DataFrame] = {}
+        self._tables: dict[tuple[str, str], pl.DataFrame] = {}
         self.min_cell = min_cell
+        self.options = options
         self.spec = result.spec
         self.overview = result.overview
         self.dimensions = [dimension.column for dimension in self.overview.dimensions]
@@ -37,41 +57,85 @@ class Protected:
     def notes(self) -> list[str]:
         return self._result.notes  # they are worded to give no value for a small cell
 
-    @cached_property
-    def _measures(self) -> pl.DataFrame:
+    @_once
+    def measures(self) -> pl.DataFrame:
         return self._result.measures()
 
-    def measures(self) -> pl.DataFrame:
-        return self._measures
+    @_once
+    def shares(self) -> pl.DataFrame:
+        return self._result.shares()
+
+    @_once
+    def over_time(self) -> pl.DataFrame:
+        return self._result.over_time()
+
+    @_once
+    def along(self) -> pl.DataFrame:
+        return self._result.along()
+
+    @_once
+    def structures(self) -> pl.DataFrame:
+        return self._result.structures()
 
     def sizes(self) -> pl.DataFrame:
         """Bands run from small to large, so the first ones hold the small strata, whose counts their totals reveal."""
         before = pl.col("strata").cum_sum() - pl.col("strata")
         return _blank(self._result.sizes(), (before < self.hidden) & (pl.col("strata") > 0), ["people"])
 
+    @_once
     def strata(self, *, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:
-        if (model, scale) not in self._strata:
-            self._strata[model, scale] = self._by_stratum(self._result.strata(model=model, scale=scale))
-        return self._strata[model, scale]
+        return self._by_stratum(self._result.strata(model=model, scale=scale))
 
     def interactions(self, *, scale: str = "outcome") -> pl.DataFrame:
         return self._by_stratum(self._result.interactions(scale=scale))
+
+    def yardstick(self) -> pl.DataFrame:
+        return self._by_stratum(self._result.yardstick())
+
+    @_once
+    def trajectories(self, *, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:
+        return self._by_stratum(self._result.trajectories(model=model, scale=scale))
+
+    @_once
+    def slopes(self, *, scale: str = "link") -> pl.DataFrame:
+        """The effect of a small category is hidden in every stratum, as are those measured from a small reference."""
+        table, terms = self._by_stratum(self._result.slopes(scale=scale)), self.overview.slope_terms
+        hide: list[str] = []
+        for name, label in self.overview.small_categories:
+            own = [term for term in terms if term == name or term.startswith(f"{name}=")]
+            hide += [f"{name}={label}"] if f"{name}={label}" in own else own
+        values = [name for name in table.columns if name not in (*self.dimensions, *_KEYS, "n", "suppressed")]
+        return _blank(table, pl.col("term").is_in(hide), values) if hide else table
+
+    @_once
+    def contrasts(self, *, versus: Selection | None = None, group: Selection | None = None) -> pl.DataFrame:
+        table = self._result.contrasts(versus=versus, group=group)
+        small = pl.min_horizontal("n", "n_versus") < self.min_cell
+        table = table.with_columns(suppressed=small)
+        table = _blank(table, small, ["estimate", "conf_low", "conf_high"])
+        # To name the ends of the gap, even by their sizes, would give a small stratum's rank.
+        table = _blank(table, small & (pl.col("contrast") == "gap"), ["group", "versus", "n", "n_versus"])
+        for count in ("n", "n_versus"):
+            table = _blank(table, pl.col(count) < self.min_cell, [count])
+        return table
 
     def coefficients(self, *, exponentiate: bool = False) -> pl.DataFrame:
         table = self._result.coefficients(exponentiate=exponentiate)
         if not self._small_cells:
             return table
         terms = set(table["term"])
+        varying = [name for name in (*self.overview.slopes, self.overview.time) if name]
         hide = pl.lit(False)
         for cell in self._small_cells:
             parts = [f"{name}={label}" for name, label in cell.items()]
             if ":".join(parts) in terms:
-                hide |= pl.col("term") == ":".join(parts)
+                hide |= (pl.col("term") + ":").str.starts_with(":".join(parts) + ":")  # with its slopes
                 if len(cell) == 1:
                     hide |= pl.col("variable").is_null() & pl.col("term").str.contains(parts[0], literal=True)
             else:  # it involves a reference category, so the terms that are measured from it give it away
                 own = pl.col("variable").is_in(list(cell)) | (pl.col("variable").is_null() & _names_any(cell))
-                hide |= own | (pl.col("variable").is_null() & own.any().over("model"))
+                baseline = pl.col("variable").is_null() | pl.col("variable").is_in(varying)
+                hide |= own | (baseline & own.any().over("model"))
         numbers = [name for name, kind in table.schema.items() if kind.is_numeric()]
         return _blank(table, hide.fill_null(False), numbers)
 
@@ -86,7 +150,8 @@ class Protected:
         return [{name: columns[name] for name in term} for term in terms]
 
     def _in_small_cell(self, term: dict[str, str]) -> pl.Expr:
-        return pl.col("n").sum().over(list(term.values())) < self.min_cell
+        once = pl.struct(self.dimensions).is_first_distinct()  # a table may have several rows for a stratum
+        return (pl.col("n") * once).sum().over(list(term.values())) < self.min_cell
 
     @cached_property
     def _small_cells(self) -> list[dict[str, str]]:
@@ -102,9 +167,9 @@ class Protected:
         small = pl.col("n") < self.min_cell
         # The order of the categories, because the order given may follow the estimates.
         order = [pl.col(each.column).cast(pl.Enum(each.labels)) for each in self.overview.dimensions]
-        own = [name for name in table.columns if name not in (*self.dimensions, *_ADDITIVE)]
+        own = [name for name in table.columns if name not in (*self.dimensions, *_KEYS, *_ADDITIVE)]
         additive = [name for name in _ADDITIVE if name in table.columns]
-        table = table.sort(order).with_columns(suppressed=small)
+        table = table.sort(order, maintain_order=True).with_columns(suppressed=small)
         if not self.hidden:
             return table
         table = _blank(table, pl.any_horizontal(map(self._in_small_cell, self._terms)), additive)
@@ -112,11 +177,11 @@ class Protected:
         return _close_ranks(table) if "rank" in table.columns else table
 
 
-def protect(result: Result, min_cell: int | None = None) -> Protected:
+def protect(result: Result, min_cell: int | None = None, options: Options | None = None) -> Protected:
     """The result as it may be shown, with the analysis's own `min_cell` unless another is given."""
     if isinstance(result, Protected):
         return result
-    return Protected(result, result.spec.min_cell if min_cell is None else min_cell)
+    return Protected(result, result.spec.min_cell if min_cell is None else min_cell, options or Options())
 
 
 def _names_any(cell: dict[str, str]) -> pl.Expr:

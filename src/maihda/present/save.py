@@ -5,10 +5,12 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from maihda.errors import MaihdaError
 from maihda.present import html, json
 from maihda.present.protection import protect
+from maihda.present.report import requested
 from maihda.present.result import Result
 
 _WRITERS: dict[str, Callable[[Result], bytes]] = {
@@ -17,12 +19,12 @@ _WRITERS: dict[str, Callable[[Result], bytes]] = {
 }
 
 
-def save(result: Result, *paths: str | os.PathLike[str]) -> None:
+def save(result: Result, *paths: str | os.PathLike[str], **options: Any) -> None:
     """Save in the format that each path's ending names. No file is replaced until all are complete."""
     if not paths:
         raise MaihdaError('Name a file to save, such as "report.html".')
     check_destinations(paths)
-    shown = protect(result)
+    shown = protect(result, options=requested(result.spec, **options))
     contents = {path: _WRITERS[path.suffix.lower()](shown) for path in (Path(each).expanduser() for each in paths)}
     drafts = {path: path.resolve().with_name(f".maihda-{secrets.token_hex(6)}.tmp") for path in contents}
     try:

@@ -16,11 +16,12 @@ _WIDEST = 110
 
 def summary(result: Result, *, notes: bool = True) -> str:
     document = describe(result)
-    margin = max(len(finding.label) for finding in document.findings) + 2
+    findings = [finding for finding in document.findings if finding.in_summary]
+    margin = max(len(finding.label) for finding in findings) + 2
     blocks = [
         [_wrap(document.title), _wrap(document.description)],
         [_wrap(warning, "WARNING: ") for warning in document.warnings],
-        [_wrap(finding.text, finding.label.ljust(margin)) for finding in document.findings],
+        [_wrap(finding.text, finding.label.ljust(margin)) for finding in findings],
         *([f"{table.caption}:", *_grid(table)] for table in document.tables if table.in_summary),
         [_wrap(document.small_cells)] if document.small_cells else [],
         note_lines(document.notes) if notes else [],

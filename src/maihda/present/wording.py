@@ -71,7 +71,81 @@ def identities(overview: Overview, row: dict[str, object]) -> str:
     return ", ".join(f"{each.name} = {row[each.column]}" for each in overview.dimensions)
 
 
-def measure(result: Protected, name: str, model: str) -> tuple[float, float | None, float | None] | None:
+def measure(
+    result: Protected, name: str, model: str, term: str | None = None
+) -> tuple[float, float | None, float | None] | None:
     """A measure's estimate and limits, or None if it is undefined or does not apply."""
     rows = result.measures().filter(pl.col("estimate").is_not_null(), measure=name, model=model)
+    rows = rows.filter(term=term) if term else rows
     return rows.select("estimate", "conf_low", "conf_high").row(0) if len(rows) else None
+
+
+def with_intervals(overview: Overview, text: str) -> str:
+    return f"{text}, with {interval_name(overview)}" if overview.intervals else text
+
+
+def units(overview: Overview, scale: str, percent: str) -> tuple[int, str]:
+    """What to multiply a figure's values by, and their unit."""
+    if scale == "link" and overview.link != "identity":
+        return 1, f"{overview.link} scale"
+    return (100, percent) if is_probability(overview) else (1, "")
+
+
+def latent_scale(overview: Overview) -> str:
+    return "log scale" if overview.link == "log" else f"latent {overview.link} scale"
+
+
+def variance_style(rows: pl.DataFrame) -> Style:
+    return resolving(rows.select(pl.max_horizontal(pl.col("estimate", "conf_high").abs()).max()).item(), 4)
+
+
+def where(overview: Overview) -> str:
+    """Where a model with slopes is summarised, as a phrase to append: " at baseline"."""
+    places = ["baseline"] if overview.time else []
+    places += [f"the {'mean' if name in overview.slope_terms else 'average mix'} of {name}" for name in overview.slopes]
+    return f" at {' and '.join(places)}" if places else ""
+
+
+def has_levels(overview: Overview) -> bool:
+    """Whether the variation divides further than between and within strata."""
+    return bool(overview.contexts or overview.time)
+
+
+def level_name(overview: Overview, level: str) -> str:
+    within = "within people" if overview.time else "among individuals" if overview.contexts else "within strata"
+    names = {"stratum": "between strata", "person": "between people", "residual": within}
+    return names.get(level, f"between {level} groups")
+
+
+def slope_terms(overview: Overview) -> list[str]:
+    return [term for term in (overview.time, *overview.slope_terms) if term]
+
+
+def term_name(overview: Overview, term: str) -> str:
+    for name in overview.slopes:
+        if term.startswith(f"{name}="):
+            return f"{name} = {term.removeprefix(f'{name}=')}"
+    return term
+
+
+def ratio_name(overview: Overview) -> str | None:
+    """What an exponentiated coefficient is, if it means anything."""
+    return {"logit": "odds ratio", "log": "rate ratio" if overview.unit == "rate" else "mean ratio"}.get(overview.link)
+
+
+def slope_name(overview: Overview, term: str, scale: str = "link") -> str:
+    """What a stratum's slope is, such as "odds ratio per unit of bmi"."""
+    category = term != overview.time and term not in overview.slopes
+    what = f"{'difference' if term != overview.time else 'change'} in {outcome_name(overview)}"
+    if scale == "link" and overview.link != "identity":
+        what = ratio_name(overview) or f"{what} on the {overview.link} scale"
+    if term == overview.time:
+        return f"{what} per {overview.time_unit or f'unit of {term}'}"
+    return f"{what} for {term_name(overview, term)}" if category else f"{what} per unit of {term}"
+
+
+def slopes_shown(result: Protected, term: str, scale: str = "link") -> pl.DataFrame:
+    """One term's slopes, as ratios where the link allows."""
+    table = result.slopes(scale=scale).filter(term=term)
+    ratios = scale == "link" and ratio_name(result.overview)
+    return table.with_columns(pl.col(pl.Float64).exp()) if ratios else table

@@ -2,10 +2,11 @@
 
 import polars as pl
 
-from maihda.present import figures
+from maihda.present import figures, wording
 from maihda.present.document import COUNT, P_VALUE, PERCENT, Column, Figure, Finding, Section, Style, Table, resolving
 from maihda.present.protection import Protected
-from maihda.present.wording import MODELS, capital, fixed_part, intervals_are, measure, sentences
+from maihda.present.sections.columns import side_by_side
+from maihda.present.wording import MODELS, capital, fixed_part, intervals_are, latent_scale, measure, sentences, where
 
 _RATIO, _AUC = Style(2), Style(3)
 _MEASURES = {
@@ -18,43 +19,69 @@ _MEASURES = {
     "mrr": ("Median rate ratio", _RATIO),
 }
 _ORDINAL_ODDS = "Ratios above 1 favour higher categories. Thresholds are the baseline odds of being below them."
-_VARIANCES = {"stratum": "Variance between strata", "residual": "Variance within strata"}
+_OF_SLOPES = ("vpc_intercept", "vpc_slope", "pcv_slope", "slope_variance", "yardstick")  # they have their own tables
 
 
 def partition(result: Protected) -> Section:
-    overview = result.overview
-    findings = (_inequality(result), _additivity(result), _discrimination(result), _median_ratio(result))
-    variances = result.variances()
-    largest = variances.group_by("level").agg(pl.max_horizontal("estimate", "conf_high").max())
-    styles = {f"{level} variance": resolving(size, 4) for level, size in largest.iter_rows()}
-    labels = {f"{level} variance": _VARIANCES.get(level, f"Variance: {level}") for level in variances["level"]}
-    labels |= {name: label for name, (label, _) in _MEASURES.items()}
-    styles |= {name: style for name, (_, style) in _MEASURES.items()}
-    rows = pl.concat(
-        [variances.with_columns(measure=pl.col("level") + " variance"), result.measures()], how="diagonal_relaxed"
-    )
-    present = rows["measure"].unique(maintain_order=True)
-    names = pl.Series("measure", [name for name in dict.fromkeys([*labels, *present]) if name in present])
-    columns = _side_by_side(rows, names, tuple(styles.get(name, _AUC) for name in names))
-    scale = "" if overview.family == "gaussian" else f"Variances and the VPC are on the {_scale(result)}."
+    overview, variances = result.overview, result.variances()
+    measures = result.measures().filter(~pl.col("measure").is_in(_OF_SLOPES))
+    keys = variances.select("level", "term").unique(maintain_order=True)
+    labels = [_variance_label(result, level, term) for level, term in keys.iter_rows()]
+    styles = [wording.variance_style(variances.filter(level=level, term=term)) for level, term in keys.iter_rows()]
+    for name in dict.fromkeys([*_MEASURES, *measures["measure"]]):
+        if name in measures["measure"]:
+            label, style = _MEASURES.get(name, (name, _AUC))
+            keys = keys.vstack(pl.DataFrame({"level": [None], "term": [name]}, keys.schema))
+            labels.append(label)
+            styles.append(style)
+    rows = pl.concat([variances, measures.with_columns(term="measure")], how="diagonal_relaxed")
     table = Table(
         "measures",
         "Variation between and within strata",
-        (Column("", names.replace(labels)), *columns),
-        sentences(_models(result), scale, intervals_are(overview)),
+        (Column("", pl.Series(labels)), *side_by_side(rows, keys, tuple(styles))),
+        sentences(
+            _models(result),
+            "" if overview.family == "gaussian" else f"Variances and the VPC are on the {latent_scale(overview)}.",
+            f"Baseline is {overview.time} = {overview.baseline}." if overview.time else "",
+            f"The VPC, the PCV and any median ratio are{where(overview)}." if where(overview) else "",
+            f"An intercept's variance is at {_origin(result)}." if overview.slopes else "",
+            _time_unit(result),
+            intervals_are(overview),
+        ),
     )
-    split = figures.splits_between(result)
+    several = wording.has_levels(overview)
     figure = Figure(
         "variance",
-        "How the variation divides",
+        f"How the variation divides{where(overview)}",
         sentences(
-            "The upper bar divides the null model's variance (the VPC)." if split else "The null model's VPC.",
-            "The lower bar divides its dark part again, by the adjusted model (the PCV)." if split else "",
+            "Each level's share of the null model's variance; that of the strata is the VPC."
+            if several
+            else "The strata's share of the null model's variance is the VPC.",
+            "The lower bar divides that share again, by the adjusted model (the PCV)."
+            if figures.splits_between(result)
+            else "",
             intervals_are(overview, "Lines and brackets"),
         ),
         lambda: figures.variance(result),
     )
-    return Section(tuple(finding for finding in findings if finding), (table,), (figure,))
+    return Section(tuple(filter(None, [_inequality(result)])), (table,), (figure,))
+
+
+def further_measures(result: Protected) -> Section:
+    findings = (_additivity(result), _discrimination(result), _median_ratio(result))
+    return Section(tuple(filter(None, findings)))
+
+
+def _variance_label(result: Protected, level: str, term: str) -> str:
+    overview, among = result.overview, wording.level_name(result.overview, level)
+    own = result.variances().filter(level=level)["term"].unique(maintain_order=True)
+    if len(own) == 1:
+        return f"Variance {among}"
+    for first in own:  # a column's name may have a colon too
+        if term.startswith(f"{first}:") and (second := term.removeprefix(f"{first}:")) in own:
+            names = (wording.term_name(overview, each) for each in (first, second))
+            return f"Covariance {among}: {' and '.join(names)}"
+    return f"Variance {among}: {wording.term_name(overview, term)}"
 
 
 def coefficients(result: Protected) -> Section:
@@ -67,12 +94,12 @@ def coefficients(result: Protected) -> Section:
     errors = dict(result.coefficients().select("term", "std_error").iter_rows())
     styles = tuple(resolving(errors[term], 1, at_least=2) for term in terms["term"])
     labels = [
-        f"{variable}: {category}" if category is not None else variable or (term if "=" in term else capital(term))
+        _term_label(result, term, variable, category)
         for term, variable, category in terms.select("term", "variable", "category").iter_rows()
     ]
     columns = (
         Column("", pl.Series(labels)),
-        *_side_by_side(rows, terms["term"], styles),
+        *side_by_side(rows, terms.select("term"), styles),
         Column("p-value", terms["p_value"], P_VALUE),
     )
     caption = "Fixed effects"
@@ -84,6 +111,8 @@ def coefficients(result: Protected) -> Section:
         _references(result, terms),
         "; ".join(f"{name}: {coding}" for name, coding in overview.covariates.items())
         + "." * bool(overview.covariates),
+        f"The intercept and the dimensions' own terms are at {_origin(result)}." if where(overview) else "",
+        _time_unit(result),
         "The intercept is a baseline, not a ratio." if as_ratios and "intercept" in terms["term"] else "",
         _ORDINAL_ODDS if as_ratios and overview.family == "ordinal" else "",
         "Terms that would reveal a small category are hidden." if rows["estimate"].has_nulls() else "",
@@ -104,22 +133,38 @@ def fit(result: Protected) -> Section:
         Column("BIC", fits["bic"], Style(1)),
         Column("Parameters", fits["parameters"], COUNT),
         Column("Converged", fits["converged"].replace_strict(words)),
-        Column("A variance is zero", fits["singular"].replace_strict(words)),
+        Column("On the boundary", fits["boundary"].fill_null("no")),
     )
     restricted = "REML" in result.overview.estimation
     note = sentences(
         f"Estimated by {result.overview.estimation}.",
+        "A level is on the boundary if a variance is zero or a correlation is ±1." if fits["singular"].any() else "",
         "Restricted likelihoods, and their AIC and BIC, cannot be compared between the models." if restricted else "",
     )
     return Section(tables=(Table("fits", "Model fit", columns, note),))
 
 
-def _side_by_side(rows: pl.DataFrame, keys: pl.Series, styles: tuple[Style, ...]) -> list[Column]:
-    columns = []
-    for model, heading in MODELS.items():
-        own = keys.to_frame().join(rows.filter(model=model), on=keys.name, how="left", maintain_order="left")
-        columns.append(Column(heading, own["estimate"], styles, (own["conf_low"], own["conf_high"])))
-    return columns
+def _origin(result: Protected) -> str:
+    """Where the user's coding puts the intercept, which may be far from the data."""
+    overview = result.overview
+    places = [f"{name} = {0 if name in overview.slope_terms else 'its reference'}" for name in overview.slopes]
+    return " and ".join(["baseline"] * bool(overview.time) + places)
+
+
+def _time_unit(result: Protected) -> str:
+    overview = result.overview
+    return f"Terms in {overview.time} are per {overview.time_unit}." if overview.time_unit else ""
+
+
+def _term_label(result: Protected, term: str, variable: str | None, category: str | None) -> str:
+    if category is not None:
+        return f"{variable}: {category}"
+    if variable is None and "=" in term:
+        for slope in wording.slope_terms(result.overview):
+            first, product, power = term.rpartition(f":{slope}")
+            if product and (not power or power.startswith("^")):
+                return f"{first.replace('=', ': ', 1)} × {wording.term_name(result.overview, slope)}{power}"
+    return variable or (term if "=" in term or "^" in term else capital(term))
 
 
 def _references(result: Protected, terms: pl.DataFrame) -> str:
@@ -133,42 +178,47 @@ def _references(result: Protected, terms: pl.DataFrame) -> str:
 
 
 def _models(result: Protected) -> str:
-    covariates = "the covariates and " if result.overview.covariates else ""
+    overview = result.overview
+    covariates = "the covariates and " if overview.covariates else ""
+    levels = ["stratum", *(name for name, _ in overview.contexts), *(["person"] if overview.time else [])]
+    time = [overview.time] if overview.time and result.spec.stratum_slope else []
+    varying = " and ".join([*time, *overview.slopes])
+    slopes = f", with slopes on {varying} that differ by stratum" if varying else ""
+    products = f" and their products with {varying}" if varying else ""
     return (
-        f"The null model (Model 1) has {covariates}a random effect for each stratum; "
-        f"the adjusted model (Model 2) adds the {fixed_part(result)} of the dimensions."
+        f"The null model (Model 1) has {covariates}a random effect for each {' and each '.join(levels)}{slopes}; "
+        f"the adjusted model (Model 2) adds the {fixed_part(result)} of the dimensions{products}."
     )
-
-
-def _scale(result: Protected) -> str:
-    link = result.overview.link
-    return "log scale" if link == "log" else f"latent {link} scale"
 
 
 def _inequality(result: Protected) -> Finding | None:
     overview, vpc = result.overview, measure(result, "vpc", "null")
     if vpc is None:
         return None
-    scale = "" if overview.link == "identity" else f", on the {_scale(result)}"
+    scale = "" if overview.link == "identity" else f", on the {latent_scale(overview)}"
     covariates = "Allowing for the covariates, " if overview.covariates else ""
     return Finding(
         "VPC",
-        f"{covariates}{PERCENT.text(*vpc)} of the variation in {overview.outcome} lies between strata{scale}.",
-        "The rest is among people in the same stratum. A stratum is a social position, not a cause: "
+        f"{covariates}{PERCENT.text(*vpc)} of the variation in {overview.outcome}{where(overview)} "
+        f"lies between strata{scale}.",
+        ("" if wording.has_levels(overview) else "The rest is among people in the same stratum. ")
+        + "A stratum is a social position, not a cause: "
         "these differences describe inequality and do not explain it.",
     )
 
 
 def _additivity(result: Protected) -> Finding:
     pcv, terms = measure(result, "pcv", "adjusted"), fixed_part(result)
+    between = f"variation between strata{where(result.overview)}"
     if pcv is None:
         return Finding(
-            "PCV", f"Undefined: there is next to no variation between strata for the {terms} to account for."
+            "PCV",
+            f"Undefined: there is next to no {between} for the {terms} to account for.",
         )
     if pcv[0] < 0:
         return Finding(
             "PCV",
-            f"{PERCENT.text(*pcv)}: adding the {terms} does not reduce the variation between strata.",
+            f"{PERCENT.text(*pcv)}: adding the {terms} does not reduce the {between}.",
             "A negative value can arise by chance when the dimensions account for little.",
         )
     meaning = "A main effect is the difference that goes with one identity, whatever the others are."
@@ -178,18 +228,24 @@ def _additivity(result: Protected) -> Finding:
     if pcv[0] > 0.9995:
         rest = "No variance is left for interactions at the best estimate, which does not show that there are none."
     source = f"follows from the {terms}" if result.spec.effects else "is additive: the sum of main effects"
-    return Finding("PCV", f"{PERCENT.text(*pcv)} of the variation between strata {source}.", sentences(meaning, rest))
+    return Finding(
+        "PCV",
+        f"{PERCENT.text(*pcv)} of the {between} {source}.",
+        sentences(meaning, rest),
+    )
 
 
 def _discrimination(result: Protected) -> Finding | None:
     auc = measure(result, "auc", "null")
     if auc is None:
         return None
-    known = "strata and covariates tell" if result.overview.covariates else "strata tell"
+    overview = result.overview
+    known = "strata and covariates tell" if overview.covariates or where(overview) else "strata tell"
     return Finding(
         "AUC",
         f"{_AUC.text(*auc)}: how well {known} cases from non-cases (0.5 is chance, 1 perfect).",
         "Strata can differ widely on average and still say little about any one person.",
+        in_summary=not where(result.overview),
     )
 
 
@@ -198,7 +254,9 @@ def _median_ratio(result: Protected) -> Finding | None:
         if ratio := measure(result, name, "null"):
             return Finding(
                 name.upper(),
-                f"{_RATIO.text(*ratio)} is the median {what} ratio between two strata picked at random.",
+                f"{_RATIO.text(*ratio)} is the median {what} ratio between two strata picked at random"
+                f"{where(result.overview)}.",
                 "It compares the higher with the lower, so 1 would mean no inequality.",
+                in_summary=not where(result.overview),
             )
     return None

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from maihda.present import figures, wording
+from maihda.present import figures, ranked, wording
 from maihda.present.document import COUNT, Column, Figure, Finding, Section, Style, Table
 from maihda.present.protection import Protected
+from maihda.present.sections.columns import flags, interval, who
 from maihda.present.wording import capital, counted, fixed_part, identities, intervals_are, quantity, sentences
 
 _EXTREMES = 3  # at each end
@@ -13,37 +14,41 @@ _LISTED_INTERACTIONS = 20
 
 def estimates(result: Protected) -> Section:
     overview, style = result.overview, wording.outcome_style(result)
-    ranked = result.strata().filter(~pl.col("suppressed")).sort("estimate", descending=True, maintain_order=True)
+    ordered = result.strata().filter(~pl.col("suppressed")).sort("estimate", descending=True, maintain_order=True)
     averaged = "Estimates are averaged over the whole sample's covariates." if overview.covariates else ""
+    what = quantity(overview) + wording.where(overview)
     figure = Figure(
         "strata",
-        f"{capital(quantity(overview))} in every stratum",
+        f"{capital(what)} in every stratum",
         sentences(
             "Estimates from the adjusted model, from lowest to highest.",
             averaged,
             intervals_are(overview, "Lines"),
-            figures.matrix_key(result),
+            ranked.matrix_key(result),
         ),
-        lambda: figures.strata(result),
+        lambda: ranked.strata(result),
     )
     findings, tables = [], [_every_stratum(result, averaged)]
-    if len(ranked) >= 2:
+    if len(ordered) >= 2:
         lowest, highest = (
             f"{style.text(row['estimate'], row['conf_low'], row['conf_high'])} for {identities(overview, row)}"
-            for row in (ranked.row(-1, named=True), ranked.row(0, named=True))
+            for row in (ordered.row(-1, named=True), ordered.row(0, named=True))
         )
-        low, high = style.text(ranked["estimate"][-1]), style.text(ranked["estimate"][0])
+        low, high = style.text(ordered["estimate"][-1]), style.text(ordered["estimate"][0])
         among = "the strata shown" if result.hidden else "strata"
-        text = f"Across {among}, the {quantity(overview)} runs from {low} to {high}."
+        text = f"Across {among}, the {what} runs from {low} to {high}."
         findings.append(Finding("Range", text, f"The highest is {highest}. The lowest is {lowest}."))
-        ends = ranked if len(ranked) <= 2 * _EXTREMES else pl.concat([ranked.head(_EXTREMES), ranked.tail(_EXTREMES)])
+        ends = (
+            ordered if len(ordered) <= 2 * _EXTREMES else pl.concat([ordered.head(_EXTREMES), ordered.tail(_EXTREMES)])
+        )
         columns = (
             Column("Rank", ends["rank"], COUNT),
-            *_who(result, ends),
-            _interval(capital(overview.unit), ends, style),
+            *who(result, ends),
+            interval(capital(overview.unit), ends, style),
         )
-        note = sentences(f"The {quantity(overview)}, from the adjusted model.", averaged, intervals_are(overview))
-        tables.append(Table("extremes", "The highest and lowest strata", columns, note, in_summary=True))
+        note = sentences(f"The {what}, from the adjusted model.", averaged, intervals_are(overview))
+        room = not (wording.slope_terms(overview) or result.options.include)  # their findings fill the screen
+        tables.append(Table("extremes", "The highest and lowest strata", columns, note, in_summary=room))
     return Section(tuple(findings), tuple(tables), (figure,))
 
 
@@ -53,9 +58,9 @@ def interactions(result: Protected) -> Section:
     meaning = f"An interaction is a stratum's estimate minus what the {fixed_part(result)} predict for it."
     figure = Figure(
         "interactions",
-        "Interaction in every stratum",
-        sentences(meaning, _scale(result), intervals_are(overview, "Lines"), figures.matrix_key(result)),
-        lambda: figures.interactions(result),
+        f"Interaction in every stratum{wording.where(overview)}",
+        sentences(meaning, _scale(result), intervals_are(overview, "Lines"), ranked.matrix_key(result)),
+        lambda: ranked.interactions(result),
     )
     if not overview.intervals or result.hidden == overview.strata:
         return Section(figures=(figure,))
@@ -65,7 +70,7 @@ def interactions(result: Protected) -> Section:
     finding = Finding(
         "Interactions",
         f"{f'{len(flagged):,}' if len(flagged) else 'None'} of the {shown} clearly {verb} "
-        f"from what the {fixed_part(result)} predict{on_scale}.",
+        f"from what the {fixed_part(result)} predict{on_scale}{wording.where(overview)}.",
         sentences(
             "A stratum is flagged when its interaction's interval excludes zero.",
             "Flags are per stratum, with no allowance for their number, so some may be chance."
@@ -77,23 +82,24 @@ def interactions(result: Protected) -> Section:
     if flagged.is_empty():
         return Section((finding,), figures=(figure,))
     listed = flagged.head(_LISTED_INTERACTIONS)
-    caption = "Strata whose interaction is flagged"
+    caption = f"Strata whose interaction is flagged{wording.where(overview)}"
     if len(listed) < len(flagged):
         caption += f": the largest {len(listed)} of {len(flagged):,}"
     heading = f"Interaction ({wording.difference_unit(overview)})"
-    columns = (*_who(result, listed), _interval(heading, listed, wording.difference_style(result)))
+    columns = (*who(result, listed), interval(heading, listed, wording.difference_style(result)))
     note = sentences(meaning, intervals_are(overview))
     return Section((finding,), (Table("flagged", caption, columns, note),), (figure,))
 
 
 def shrinkage(result: Protected) -> Section:
+    if result.overview.time:  # the observed means cover all times, and the estimates only the first
+        return Section()
+    others = result.overview.covariates or result.overview.slopes or result.overview.contexts
     note = sentences(
         "Each circle is a stratum, and larger circles have more people.",
         "The adjusted model moves a stratum from its observed value, on the diagonal, "
         f"towards what the {fixed_part(result)} predict: the fewer its people, the further.",
-        "The estimates also allow for the covariates, and the observed values do not."
-        if result.overview.covariates
-        else "",
+        "The estimates also allow for the model's other columns, and the observed values do not." if others else "",
         f"Not drawn: {counted(result.hidden, 'small stratum', 'small strata')}." if result.hidden else "",
     )
     figure = Figure(
@@ -106,19 +112,22 @@ def _every_stratum(result: Protected, averaged: str) -> Table:
     overview, style, table = result.overview, wording.outcome_style(result), result.strata()
     interaction = result.interactions()
     columns = (
-        *_who(result, table),
-        Column("Observed", table["observed"], style),
+        *who(result, table),
+        Column("Observed, all times" if overview.time else "Observed", table["observed"], style),
         Column("Null model", result.strata(model="null")["estimate"], style),
         Column("Fixed part", table["expected"], style),
-        _interval("Adjusted model", table, style),
-        _interval("Interaction", interaction, wording.difference_style(result)),
-        Column("Flagged", interaction["flagged"].replace_strict({True: "yes", False: ""}, return_dtype=pl.String)),
+        interval("Adjusted model", table, style),
+        interval("Interaction", interaction, wording.difference_style(result)),
+        flags(interaction),
         Column("Rank", table["rank"], COUNT, (table["rank_low"], table["rank_high"])),
         Column("Reliability", table["reliability"], Style(2)),
     )
     note = sentences(
         f"The {quantity(overview)}: as observed, from the null model, from the adjusted model's "
         f"{fixed_part(result)} alone (fixed part), and from the adjusted model in full.",
+        f"The models' values are{wording.where(overview)}; the observed ones are not."
+        if wording.where(overview)
+        else "",
         averaged,
         f"The interaction ({wording.difference_unit(overview)}) is the full estimate minus the fixed part.",
         f"Rank 1 is the highest estimate{' among the strata shown' * bool(result.hidden)}.",
@@ -127,15 +136,6 @@ def _every_stratum(result: Protected, averaged: str) -> Table:
         f"Strata of fewer than {result.min_cell} people show at most the fixed part." if result.hidden else "",
     )
     return Table("strata", "Every stratum", columns, note, supplement=True)
-
-
-def _who(result: Protected, table: pl.DataFrame) -> list[Column]:
-    columns = [Column(each.name, table[each.column]) for each in result.overview.dimensions]
-    return [*columns, Column("People", table["n"], COUNT, missing=f"<{result.min_cell}")]
-
-
-def _interval(heading: str, table: pl.DataFrame, style: Style) -> Column:
-    return Column(heading, table["estimate"], style, (table["conf_low"], table["conf_high"]))
 
 
 def _scale(result: Protected) -> str:
