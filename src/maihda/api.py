@@ -194,16 +194,22 @@ class Analysis:
         return growth.yardstick(self._pair.null)
 
     def plot(self, name: str = "strata", **options: Any) -> "Figure":
-        """A matplotlib figure: "variance", "strata", "interactions" or "shrinkage"."""
+        """A matplotlib figure: "variance", "strata", "interactions", "shrinkage" or "contrasts".
+
+        Growth models add "over_time", "trajectories" and "slopes"; models with slopes add "slopes" and "along".
+        """
         from maihda.present.figures import plot
 
         return plot(self, name, **options)
 
-    def save(self, *paths: str | PathLike[str]) -> None:
-        """Write the results, in the format that each path's ending names."""
+    def save(self, *paths: str | PathLike[str], **options: Any) -> None:
+        """Write the results, in the format that each path's ending names.
+
+        `include=["contrasts"]` adds further analyses. `versus` and `group` add the `contrasts` that they name.
+        """
         from maihda.present.save import save
 
-        save(self, *paths)
+        save(self, *paths, **options)
 
     def __repr__(self) -> str:
         from maihda.present.terminal import summary
