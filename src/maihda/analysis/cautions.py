@@ -10,6 +10,8 @@ from maihda.model.model import Model
 from maihda.model.pair import Pair
 
 FEW_LEVELS = 10
+# The yardstick as a share of the variance of the strata's slopes, from which the slope PCV is too low, or unsupported.
+YARDSTICK_BIASES, YARDSTICK_SWAMPS = 1 / 3, 0.7
 
 
 def cautions(pair: Pair) -> Iterator[str]:
@@ -20,8 +22,14 @@ def cautions(pair: Pair) -> Iterator[str]:
                 f"With only {context.levels} levels, the variance of {context.name} is imprecise. If those levels are "
                 "all there are, consider making it a categorical covariate."
             )
-    for model in pair.models:
-        yield from _boundaries(model)
+    null, adjusted = (list(_boundaries(model)) for model in pair.models)
+    for text in dict.fromkeys(null + adjusted):
+        where = (
+            "both models"
+            if text in null and text in adjusted
+            else f"the {'null' if text in null else 'adjusted'} model"
+        )
+        yield f"In {where} {text}"
     if sample.slopes:
         names = " and ".join(column.name for column in sample.slopes)
         yield (
@@ -41,20 +49,18 @@ def _boundaries(model: Model) -> Iterator[str]:
     for level in on_boundary(model):
         if level == "person":
             yield (
-                f"In the {model.name} model the person block is on the boundary (a variance of 0, or a correlation of "
+                "the person block is on the boundary (a variance of 0, or a correlation of "
                 "1 or -1). The variance between strata is still well estimated; the trajectory VPCs may not be."
             )
         elif level != "stratum":
-            yield f"In the {model.name} model the variance of {level} is estimated at zero. The other results stand."
+            yield f"the variance of {level} is estimated at zero. The other results stand."
         elif model.design.widths[0] > 1:
             yield _stratum_block(model)
 
 
 def _stratum_block(model: Model) -> str:
     axes, rank = model.cells.axes, model.fit.ranks[0]
-    opening = (
-        f"In the {model.name} model the stratum block is on the boundary, with rank {rank} of {len(axes.of_stratum)}"
-    )
+    opening = f"the stratum block is on the boundary, with rank {rank} of {len(axes.of_stratum)}"
     weak = "With few strata that is weak evidence that their slopes do not differ."
     if axes.time is None or not axes.stratum_slope:
         return (
@@ -99,12 +105,12 @@ def _growth(pair: Pair) -> Iterator[str]:
         growth.mean_yardstick(null),
     )
     comparison = f"The sampling variance of one stratum's slope ({noise:.2g}) is"
-    if noise > 0.7 * slope:
+    if noise > YARDSTICK_SWAMPS * slope:
         yield (
             f"{comparison} not clearly below the variance of the strata's slopes ({slope:.2g}), so these data do not "
             "support a decomposition of the slope. More strata, people or occasions would."
         )
-    elif noise > slope / 3:
+    elif noise > YARDSTICK_BIASES * slope:
         yield (
             f"{comparison} over a third of the variance of the strata's slopes ({slope:.2g}), so the slope PCV tends "
             "to be too low."

@@ -94,7 +94,12 @@ def _select(model: Model, keyword: str, selection: Selection) -> Group:
             raise unknown("dimension", name, names)
         values, index = list(given) if isinstance(given, list | tuple | set) else [given], names.index(name)
         rows = {other: [factor.labels[0]] * len(values) for other, factor in zip(names, sample.dimensions, strict=True)}
-        codes, factor = encode(rows | {name: values}, model.spec, sample)[0][index], sample.dimensions[index]
+        factor = sample.dimensions[index]
+        try:
+            codes = encode(rows | {name: values}, model.spec, sample)[0][index]
+        except MaihdaError:
+            wrong = next((value for value in values if value not in factor.labels), given)
+            raise unknown(f"category of {name!r} called", wrong, factor.labels) from None
         members &= np.isin(factor.codes, codes)
         parts.append(f"{factor.name}={' or '.join(factor.labels[code] for code in np.unique(codes))}")
     if not members.any():

@@ -1,15 +1,14 @@
 """Metropolis chains that turn draws of the Gaussian stand-in into draws of the true posterior.
 
 A chain's state is a point of theta's support and the effects' whitened deviations from their mean at that point. The
-stand-in proposes, so only the remainder decides. One move renews theta and the effects outside the largest term.
-Another renews that term's levels, each accepted on its own, so that thousands of levels do not lower the acceptance.
+stand-in proposes, so only the remainder decides. One move renews theta and the dense effects. Others renew the levels
+of the eliminated terms, each accepted on its own, so that thousands of levels do not lower the acceptance.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from maihda.arrays import Floats, Ints
 from maihda.engine.solver import Effects, Factor, Whitened, flip, times
@@ -18,6 +17,7 @@ from maihda.inference.draws import normals
 
 CACHED_VALUES = 40_000  # chains × cells
 SKEWED_BELOW = 0.95  # the share of proposals for single levels that is accepted
+MANY_LEVELS = 1000  # with so many, their variance is well known, and the tails of single levels do not matter
 
 
 class Pool(NamedTuple):
@@ -43,69 +43,91 @@ class Chains:
         self._aim(0.1)
         leaf = self.layout.leaf
         cells = len(leaf.codes)
-        self.count = int(np.clip(CACHED_VALUES // cells, 8, 100))
-        self.levels = None
-        if not leaf.is_cells:
-            self.levels = sparse.csr_array((np.ones(cells), (leaf.codes, np.arange(cells))), (leaf.levels, cells))
+        self.count = int(np.clip(CACHED_VALUES // cells, 4, 100))
+        self.places = None if leaf.is_cells else (leaf.codes + leaf.levels * np.arange(self.count)[:, None]).ravel()
         self.persistence = 0.0  # how much of the old deviations a cautious proposal keeps
         self.is_skewed = False  # whether some levels' effects are far from normal
 
-        self.point, self.deviations = self._propose_point(), self._noise(0)
+        self.point, self.deviations = self._propose_point(), self._noise()
         self.effects, self.eta = self._locate(self.point, self.deviations)
         self.by_level, self.rest = self._remainder(self.eta, self.effects)
 
     def warm_up(self) -> None:
         """Where plain proposals are often refused, add moves that are more cautious and moves that reach further."""
-        rates = [(self._renew_shared(self._propose_point(), 0.0), self._renew_levels(1.0)) for _ in range(6)][2:]
+        rates = [(self._renew_shared(self._propose_point(), 0.0), self._renew_chain()) for _ in range(6)][2:]
         shared, by_level = np.mean(rates, axis=0)
-        self.is_skewed = bool(by_level < SKEWED_BELOW)
+        self.is_skewed = bool(by_level < SKEWED_BELOW and self.layout.leaf.levels < MANY_LEVELS)
         if shared > 0.7 and not self.is_skewed:
             return
-        self._aim(0.4)
-        turn = 0.7
-        for _ in range(40):
-            self.persistence = float(np.cos(turn)) if shared < 0.4 else 0.0
-            turn = float(np.clip(turn * np.exp(0.5 * (self._sweep(True) - 0.35)), 0.05, 1.3))
+        self._aim(0.5)
+        turn = 0.9
+        for _ in range(30):
+            self.persistence = float(np.cos(turn)) if shared < 0.3 else 0.0
+            turn = float(np.clip(turn * np.exp(0.5 * (self._sweep() - 0.35)), 0.05, 1.3))
 
     def run(self, sweeps: int, thinning: int) -> Iterator[Sweep]:
-        for sweep in range(sweeps * thinning):
-            self._sweep(self.layout.chain[0] == 0 or sweep % 3 == 0)
-            if (sweep + 1) % thinning == 0:
-                yield Sweep(self.point, self.effects.dense, self.effects.strata)
+        for _ in range(sweeps):
+            for _ in range(thinning):
+                self._sweep()
+            yield Sweep(self.point, self.effects.dense, self.effects.strata)
 
     def _aim(self, flatter_share: float) -> None:
         proposal = (1 - flatter_share) * self.pool.mass + flatter_share * self.pool.flatter
         self.cumulative, self.log_ratio = np.cumsum(proposal), np.log(self.pool.mass / proposal)
 
-    def _sweep(self, with_levels: bool) -> float:
+    def _sweep(self) -> float:
         if self.persistence:
             self._renew_shared(self._propose_point(), 1.0)
-            accepted = self._renew_shared(self.point, self.persistence)
-        else:
-            accepted = self._renew_shared(self._propose_point(), 0.0)
-        if with_levels:
-            self._renew_levels(1.0)
-            if self.is_skewed:
-                self._renew_levels(self.rng.uniform(2, 5))
+        accepted = self._renew_shared(self.point if self.persistence else self._propose_point(), self.persistence)
+        self._renew_chain()
+        if self.is_skewed:
+            self._renew_levels(self.rng.uniform(2, 5))
         return accepted
 
+    def _renew_chain(self) -> float:
+        for stage in range(len(self.layout.chain) - 1, 0, -1):
+            self._renew_parents(stage)
+        return self._renew_levels(1.0)
+
     def _renew_shared(self, point: Ints, persistence: float) -> float:
-        old, fresh, share = self.deviations, self._noise(1), np.sqrt(1 - persistence**2)
-        chain = [persistence * kept + share * new for kept, new in zip(old.chain[1:], fresh.chain, strict=True)]
-        deviations = Whitened([old.chain[0], *chain], persistence * old.dense + share * fresh.dense)
-        effects, eta = self._locate(point, deviations)
+        old = self.deviations
+        dense = persistence * old.dense + np.sqrt(1 - persistence**2) * self.rng.standard_normal(old.dense.shape)
+        effects, eta = self._locate(point, Whitened(old.chain, dense))
         by_level, rest = self._remainder(eta, effects)
-        gain = (by_level - self.by_level).sum(axis=1) + rest - self.rest
-        gain += self.log_ratio[point] - self.log_ratio[self.point]
+        gain = (
+            (by_level - self.by_level).sum(axis=1)
+            + rest
+            - self.rest
+            + self.log_ratio[point]
+            - self.log_ratio[self.point]
+        )
         refused = np.flatnonzero(~(gain > -self.rng.standard_exponential(self.count)))
         point = point.copy()
-        pairs = [(point, self.point), (eta, self.eta), (by_level, self.by_level), (rest, self.rest)]
-        pairs += [(effects.dense, self.effects.dense), (effects.strata, self.effects.strata)]
-        for new, kept in (*pairs, (deviations.dense, old.dense), *zip(chain, old.chain[1:], strict=True)):
+        pairs = [(point, self.point), (eta, self.eta), (by_level, self.by_level), (rest, self.rest), (dense, old.dense)]
+        for new, kept in (*pairs, (effects.dense, self.effects.dense), (effects.strata, self.effects.strata)):
             new[refused] = kept[refused]
-        self.point, self.deviations, self.effects, self.eta = point, deviations, effects, eta
+        self.point, self.deviations, self.effects, self.eta = point, Whitened(old.chain, dense), effects, eta
         self.by_level, self.rest = by_level, rest
         return 1 - len(refused) / self.count
+
+    def _renew_parents(self, stage: int) -> None:
+        """Each level of a later term in the chain, which carries the levels within it along."""
+        layout, chain = self.layout, list(self.deviations.chain)
+        chain[stage] = normals(self.rng, chain[stage].shape)
+        effects, eta = self._locate(self.point, Whitened(chain, self.deviations.dense))
+        gain = by_leaf = self._remainder(eta, effects)[0] - self.by_level
+        for below in range(stage):
+            gain = layout.to_parents(below, gain)
+        accepted = gain > -self.rng.standard_exponential(gain.shape)
+        np.copyto(self.deviations.chain[stage], chain[stage], where=accepted[:, None, None])
+        if layout.chain[stage] == 0:
+            self.effects = self.effects._replace(
+                strata=np.where(accepted[:, None], effects.strata, self.effects.strata)
+            )
+        for below in reversed(range(stage)):
+            accepted = layout.to_children(below, accepted)
+        self.by_level += by_leaf * accepted
+        np.copyto(self.eta, eta, where=accepted.take(layout.leaf.codes, axis=1))
 
     def _renew_levels(self, width: float) -> float:
         """Propose from the stand-in, made `width` times as wide. Returns the rate of acceptance."""
@@ -137,15 +159,17 @@ class Chains:
 
     def _remainder(self, eta: Floats, effects: Effects) -> tuple[Floats, Floats]:
         by_cell, rest = self.approximation.remainder(eta, effects.dense[:, self.design.of_shape], self.natural)
-        return by_cell if self.levels is None else (self.levels @ by_cell.T).T, np.zeros(self.count) + rest
+        by_level = by_cell if self.places is None else np.bincount(self.places, by_cell.ravel()).reshape(self.count, -1)
+        return by_level, np.zeros(self.count) + rest
 
     def _propose_point(self) -> Ints:
         return np.minimum(self.cumulative.searchsorted(self.rng.random(self.count)), len(self.cumulative) - 1)
 
-    def _noise(self, skip: int) -> Whitened:
-        mean = self.pool.mean
-        chain = [normals(self.rng, (self.count, *part.shape[1:])) for part in mean.chain[skip:]]
-        return Whitened(chain, self.rng.standard_normal((self.count, mean.dense.shape[1])))
+    def _noise(self) -> Whitened:
+        *chain, dense = (
+            normals(self.rng, (self.count, *part.shape[1:])) for part in (*self.pool.mean.chain, self.pool.mean.dense)
+        )
+        return Whitened(chain, dense)
 
 
 def effective_size(series: Floats) -> Floats:

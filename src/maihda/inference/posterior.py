@@ -21,7 +21,8 @@ from maihda.runner import progress
 POOL_VALUES = 10_000_000  # held for theta's support while the chains run
 THINNINGS = (1, 4, 16)  # the chains run this much longer until they pass their check
 ENOUGH = 0.15  # effective draws for each draw
-MAX_CELL_VISITS = 2e9  # by the longer runs
+PLENTY = 600  # effective draws
+MAX_CELL_VISITS = 2e8  # by the longer runs
 
 
 @dataclass(frozen=True)
@@ -93,10 +94,13 @@ def _corrected(fit: Fit, family: Family, priors: Priors, count: int, rng: np.ran
             point[index], dense[index], strata[index] = sweep
         watched = np.concatenate([support.theta[point], dense[:, :, design.n_random :]], axis=2)
         effective = float(effective_size(watched).min())
-        if effective > ENOUGH * point.size or 4 * thinning * point.size * chains.eta.shape[1] > MAX_CELL_VISITS:
+        if (
+            effective > min(ENOUGH * point.size, PLENTY)
+            or 4 * thinning * point.size * chains.eta.shape[1] > MAX_CELL_VISITS
+        ):
             break
     kept = Sweep(*(array.reshape(-1, *array.shape[2:])[:count] for array in (point, dense, strata)))
-    passed = effective > min(ENOUGH * count, 400) and support.effective >= MIN_EFFECTIVE
+    passed = effective > min(ENOUGH * count, PLENTY) / 2 and support.effective >= MIN_EFFECTIVE
     effective = min(effective, count, support.effective if sampler.dimensions > 1 else np.inf)
     return _assemble(design, support, *kept, noise[kept.point]), Checks(
         effective, support.pareto_k, thinning > 1, passed
@@ -107,7 +111,7 @@ def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> t
     """Solve the stand-in at as much of the support as fits in memory."""
     design = surrogate.design
     lowness = np.minimum(support.log_density.max() - support.log_density, 30)
-    mass, flatter = support.weights, support.weights * np.exp(0.7 / np.sqrt(design.n_theta) * lowness)
+    mass, flatter = support.weights, support.weights * np.exp(0.7 / design.n_theta**0.25 * lowness)
     flatter /= flatter.sum()
     size = design.n_dense**2 + sum(term.levels * term.width * (term.width + 1) for term in design.layout.terms)
     room = max(POOL_VALUES // size, 100)

@@ -4,6 +4,7 @@ from functools import partial
 
 import polars as pl
 
+from maihda.analysis.cautions import YARDSTICK_BIASES, YARDSTICK_SWAMPS
 from maihda.present import curves, wording
 from maihda.present.document import COUNT, P_VALUE, PERCENT, Column, Figure, Finding, Section, Style, Table, resolving
 from maihda.present.protection import Protected
@@ -118,9 +119,9 @@ def _yardstick(result: Protected) -> list[Finding]:
     noise = result.measures().filter(measure="yardstick")["estimate"].drop_nulls()
     if variance is None or noise.is_empty():
         return []
-    style, weak = resolving(min(noise[0], variance[0] or noise[0]), 2), noise[0] > variance[0] / 3
+    style, weak = resolving(min(noise[0], variance[0] or noise[0]), 2), noise[0] > YARDSTICK_BIASES * variance[0]
     verdict = "support dividing the former into additive and interaction parts"
-    if noise[0] > 0.7 * variance[0]:
+    if noise[0] > YARDSTICK_SWAMPS * variance[0]:
         verdict = f"do not {verdict}"
     elif weak:
         verdict = "probably understate the additive share"
