@@ -14,6 +14,7 @@ from maihda.engine.links import Identity
 from maihda.errors import unknown
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
+from maihda.model.outcomes import Ordered
 from maihda.runner import progress
 
 CHUNK_VALUES = 64_000  # rows × draws
@@ -99,7 +100,7 @@ class Predictor:
     def mean(self, eta: Floats, targets: Targets) -> Floats:
         """On the chosen scale."""
         if self.scale == "link":
-            return eta
+            return eta - self._origin
         return self.through(lambda curve, rows: self.cells.response.mean(curve, rows, self.draws), eta, targets)
 
     def through(self, quantity: Callable[[Curve, Floats], Floats], eta: Floats, targets: Targets) -> Floats:
@@ -159,6 +160,11 @@ class Predictor:
                 estimate = self.model.point.coefficients[0, self.model.n_features + columns]
                 self._spreads[key] = Population(values, people, estimate).spread(self.by_covariate[columns].T)
         return self._spreads[key]
+
+    @cached_property
+    def _origin(self) -> Floats | float:
+        """An ordinal model is reported with thresholds and no intercept, and its predictor must agree with them."""
+        return self.draws.coefficients @ self.model.reported[1][0] if isinstance(self.cells.response, Ordered) else 0.0
 
     @cached_property
     def _is_linear(self) -> bool:

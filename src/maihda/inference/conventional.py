@@ -16,7 +16,7 @@ from maihda.engine.optimise import Objective, Point, attempt, invert, maximise
 from maihda.inference.draws import Draws
 
 
-def conventional(fit: Fit, count: int, level: float, rng: np.random.Generator) -> Draws:
+def conventional(fit: Fit, baseline: Floats, count: int, level: float, rng: np.random.Generator) -> Draws:
     design, point, likelihood = fit.design, Draws.at(fit), fit.likelihood
     limit = float(special.ndtri((1 + level) / 2))
     normal = special.ndtri(np.clip(np.linspace(0, 1, count), 0.2 / count, 1 - 0.2 / count))
@@ -37,6 +37,7 @@ def conventional(fit: Fit, count: int, level: float, rng: np.random.Generator) -
     conditional = relative - relative @ np.moveaxis(fit.information[0], -1, 0) @ relative
     values, vectors = np.linalg.eigh(conditional * fit.solution.residual)
     roots = vectors * np.sqrt(np.maximum(values, 0))[:, None]
+    roots = roots @ np.linalg.qr((baseline @ roots)[:, :, None], "complete")[0]  # at the baseline, exact quantiles
     deviations = rng.permuted(np.broadcast_to(normal.astype(np.float32), (*values.shape, count)), axis=-1)
     strata = np.moveaxis(roots.astype(np.float32) @ deviations, 0, 1)
     strata += point.strata

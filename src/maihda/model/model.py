@@ -167,7 +167,10 @@ class Model:
         if not self.spec.draws:
             return None, None
         if self.spec.intervals == "conventional":
-            return self._in_units(conventional(self.fit, self.n_draws, self.spec.level, self.rng("draws"))), None
+            baseline = self.cells.axes.baseline[self.cells.axes.of_stratum]
+            return self._in_units(
+                conventional(self.fit, baseline, self.n_draws, self.spec.level, self.rng("draws"))
+            ), None
         draws, checks = posterior(self.fit, self.cells.observations, self.priors, self.n_draws, self.rng("draws"))
         return self._in_units(draws), checks
 
