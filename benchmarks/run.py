@@ -32,7 +32,8 @@ class MeasurementError(Exception):
 class Timing:
     seconds: float
     finished: bool = True  # if not, `seconds` is a lower bound
-    megabytes: float | None = None
+    megabytes: float | None = None  # above the libraries' own
+    peak: float | None = None  # megabytes of the whole process
 
 
 def measure(command, seconds_cap=None, gigabytes_cap=None):
@@ -53,7 +54,7 @@ def measure(command, seconds_cap=None, gigabytes_cap=None):
     if not reports:
         raise MeasurementError("the time cap ran out while the data were loading")
     if seconds := [report["seconds"] for report in reports if "seconds" in report]:
-        return Timing(min(seconds), megabytes=reports[-1].get("megabytes"))
+        return Timing(min(seconds), megabytes=reports[-1].get("megabytes"), peak=reports[-1].get("peak"))
     return Timing(time.time() - reports[0]["started"], finished=False)
 
 
@@ -98,8 +99,7 @@ def benchmark(name, options, folder):
 
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
-    supported = [name for name, workload in WORKLOADS.items() if not (workload.schools or workload.waves)]
-    parser.add_argument("names", nargs="*", default=supported, help=f"of {', '.join(WORKLOADS)}")
+    parser.add_argument("names", nargs="*", default=list(WORKLOADS), help=f"of {', '.join(WORKLOADS)}")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--no-peers", action="store_true", help="time maihda alone")
     parser.add_argument("--cap", type=float, default=120, help="seconds for all a peer's runs on one data set")

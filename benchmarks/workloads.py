@@ -1,6 +1,6 @@
 """Simulated data in the shapes that MAIHDA studies have, and the speed that each should reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -17,31 +17,37 @@ class Workload:
     peer: str = "glmm"
     covariate: bool = False
     schools: int = 0
+    areas: int = 0  # a second context, crossed with the schools
     waves: int = 0
     intervals: bool = False  # maihda makes every table with its intervals, while the peer still only fits
+    laplace: bool = True  # for models with several terms, as the peers use; if not, maihda's default
 
     @property
     def strata(self):
         return [name for name, _ in DIMENSIONS[: self.dimensions]]
 
     @property
+    def contexts(self):
+        return {name: levels for name, levels in (("school", self.schools), ("area", self.areas)) if levels}
+
+    @property
     def call(self):
         keywords = {"outcome": "y", "strata": self.strata, "family": self.family}
         if self.covariate:
             keywords["covariates"] = ["x"]
-        if self.schools:
-            keywords["context"] = ["school"]
+        if self.contexts:
+            keywords["context"] = list(self.contexts)
         if self.waves:
             keywords |= {"person": "id", "time": "wave"}
-        if (self.schools or self.waves) and self.family != "gaussian":
-            keywords["quadrature"] = 1  # as the peers do
+        if self.laplace and (self.contexts or self.waves) and self.family != "gaussian":
+            keywords["quadrature"] = 1
         return keywords
 
     @property
     def formulas(self):
         """The null and the adjusted model, in lme4's notation."""
         varying = "1 + wave" if self.waves else "1"
-        groups = ["stratum", *["school"] * bool(self.schools), *["id"] * bool(self.waves)]
+        groups = ["stratum", *self.contexts, *["id"] * bool(self.waves)]
         null = " + ".join([f"y ~ {varying}", *["x"] * self.covariate, *(f"({varying} | {name})" for name in groups)])
         slopes = [f"{name}:wave" for name in self.strata if self.waves]
         return null, " + ".join([null, *self.strata, *slopes])
@@ -64,7 +70,23 @@ WORKLOADS = {
     "panel_gaussian_quarter": Workload("gaussian", 5_000, 4, target=10, waves=6),
     "panel_gaussian": Workload("gaussian", 20_000, 4, target=None, waves=6),
     "panel_binary": Workload("binomial", 5_000, 4, target=5, waves=6),
+    "panel_binary_default": Workload("binomial", 5_000, 4, target=None, waves=6, laplace=False),
 }
+
+# The larger of each pair has ten times the people, and ten times the schools.
+TENFOLD = {name: f"{name}_tenfold" for name in ("schools_gaussian", "schools_binary", "panel_gaussian", "panel_binary")}
+LARGE = {
+    larger: replace(WORKLOADS[name], rows=10 * WORKLOADS[name].rows, schools=10 * WORKLOADS[name].schools, target=None)
+    for name, larger in TENFOLD.items()
+}
+CROSSED = {
+    f"crossed_{name}{'_intervals' * intervals}": Workload(
+        family, 500_000, 4, target=None, schools=5_000, areas=500, intervals=intervals
+    )
+    for name, family in (("gaussian", "gaussian"), ("binary", "binomial"))
+    for intervals in (False, True)
+}
+EVERY_WORKLOAD = WORKLOADS | LARGE | CROSSED
 
 
 def simulate(workload, seed):
@@ -81,9 +103,9 @@ def simulate(workload, seed):
     if workload.covariate:
         table = table.with_columns(x=rng.standard_normal(size))
         predictor += 0.3 * table["x"].to_numpy()
-    if workload.schools:
-        table = table.with_columns(school=rng.choice(workload.schools, size))
-        predictor += rng.normal(0, 0.4, workload.schools)[table["school"].to_numpy()]
+    for name, levels in workload.contexts.items():
+        table = table.with_columns(pl.Series(name, rng.choice(levels, size)))
+        predictor += rng.normal(0, 0.4, levels)[table[name].to_numpy()]
     if workload.waves:
         starts, slopes = rng.normal(predictor, 0.8), rng.normal(rng.normal(0, 0.08, shape)[codes], 0.12)
         people, waves = np.argwhere(rng.binomial(1, 0.85, (size, workload.waves))).T

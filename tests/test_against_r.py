@@ -1,4 +1,4 @@
-"""Agreement with lme4, glmmTMB and ordinal on simulated data. The cases are listed in fixtures/make.R."""
+"""Agreement with lme4, glmmTMB and ordinal on simulated data. The cases are listed in fixtures/make*.R."""
 
 import json
 from functools import cache
@@ -10,7 +10,11 @@ from fixtures.agreement import MODELS, check_fit, check_strata, check_variances,
 import maihda
 
 FIXTURES = Path(__file__).parent / "fixtures"
-CASES = json.loads((FIXTURES / "answers.json").read_text(encoding="utf-8"))
+CASES = {
+    name: case
+    for file in ("answers.json", "answers_levels.json")
+    for name, case in json.loads((FIXTURES / file).read_text(encoding="utf-8")).items()
+}
 
 every_case = pytest.mark.parametrize("name", CASES)
 conventional_cases = pytest.mark.parametrize("name", [name for name in CASES if "intervals" in CASES[name]["call"]])
@@ -53,7 +57,8 @@ def test_stratum_means(name, model):
 @every_case
 def test_only_boundary_fits_are_singular(name, model):
     (fit,) = rows(fitted(name).fits(), model)
-    assert fit["singular"] == (CASES[name][model]["variances"][0]["estimate"] < 1e-8)
+    answer = CASES[name][model]
+    assert fit["singular"] == answer.get("singular", answer["variances"][0]["estimate"] < 1e-8)
 
 
 @conventional_cases

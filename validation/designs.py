@@ -35,8 +35,6 @@ class Study:
 
 @dataclass(frozen=True)
 class Design:
-    """A design for other models need only have `name`, `clear_interaction` and `simulate`."""
-
     family: str
     link: str
     strata: int
@@ -57,16 +55,32 @@ class Design:
         """Whether intervals can also be too wide: the interaction is a fair share, and the outcome is common."""
         return self.pcv <= 0.8 and self.feature != "rare"
 
-    def simulate(self, rng):
+    @property
+    def dimensions(self):
+        """For each dimension, its number of categories and each stratum's category."""
         shape = SHAPES[self.strata]
-        codes = np.indices(shape).reshape(len(shape), -1)
-        strata = pl.DataFrame(dict(zip("abcde", codes, strict=False))).cast(pl.String)
-        main = sum(rng.standard_normal(count)[code] for count, code in zip(shape, codes, strict=True))
+        return list(zip(shape, np.indices(shape).reshape(len(shape), -1), strict=True))
+
+    @property
+    def labels(self):
+        return pl.DataFrame([code for _, code in self.dimensions], list("abcde"[: len(self.dimensions)])).cast(
+            pl.String
+        )
+
+    def main_effects(self, rng):
+        return sum(rng.standard_normal(count)[code] for count, code in self.dimensions)
+
+    def members(self, rng):
+        """Each person's stratum. Sizes are unequal, and no stratum is empty."""
+        shares = np.prod([rng.dirichlet([4] * count)[code] for count, code in self.dimensions], axis=0)
+        return np.repeat(np.arange(self.strata), 1 + rng.multinomial((self.size - 1) * self.strata, shares))
+
+    def simulate(self, rng):
+        strata, main = self.labels, self.main_effects(rng)
         main = (main - main.mean()) / main.std(ddof=1) * np.sqrt(self.pcv * self.variance)
         eta = rng.normal(self.intercept + main, np.sqrt((1 - self.pcv) * self.variance))
 
-        shares = np.prod([rng.dirichlet([4] * count)[code] for count, code in zip(shape, codes, strict=True)], axis=0)
-        members = np.repeat(np.arange(self.strata), 1 + rng.multinomial((self.size - 1) * self.strata, shares))
+        members = self.members(rng)
         table = strata[members]
         call = {"outcome": "y", "strata": strata.columns, "family": self.family, "link": self.link}
         shifts, exposure = np.zeros(1), np.ones(1)
