@@ -172,3 +172,25 @@ def test_huge_counts_give_the_normal_model_of_the_log_rates():
     assert result.fits()["converged"].all()
     assert result.variances()["estimate"][0] == pytest.approx(np.log(counts).var(), rel=1e-3)
     assert result.coefficients()["std_error"][0] == pytest.approx(np.log(counts).std() / 12**0.5, rel=1e-3)
+
+
+def test_a_slope_column_nested_in_a_dimension_does_not_take_it_over():
+    rng = np.random.default_rng(12)
+    age = rng.uniform(20, 80, 6000)
+    data = pl.DataFrame({"age": age, "band": np.digitize(age, [40, 60]), "sex": rng.integers(2, size=6000)})
+    result = maihda.fit(
+        data.with_columns(y=rng.normal(age / 10)), outcome="y", strata=["sex", "band"], slopes=["age"], draws=0
+    )
+    assert result.strata()["estimate"].to_numpy() == pytest.approx([3, 5, 7] * 2, abs=0.1)
+    assert result.predict({"sex": 0, "band": 2, "age": 75})["estimate"].item() == pytest.approx(7.5, abs=0.15)
+
+
+def test_the_gap_between_equal_strata_may_be_zero():
+    rng = np.random.default_rng(13)
+    data = pl.DataFrame({name: np.tile(labels, 100) for name, labels in DIMENSIONS.items()})
+    results = [
+        maihda.fit(data.with_columns(y=rng.normal(50, 10, 1200)), outcome="y", strata=["a", "b"], draws=500)
+        for _ in range(20)
+    ]
+    lows = [result.contrasts().filter(contrast="gap", measure="difference")["conf_low"].item() for result in results]
+    assert lows.count(0) >= 18

@@ -36,6 +36,11 @@ def cautions(pair: Pair) -> Iterator[str]:
             f"The VPC, PCV and stratum estimates are at the mean of {names}, and change along it. The intercept's "
             "variance is at zero or the reference category. A slope is an association, not an effect of intervening."
         )
+        if pair.cells.response.collapses:
+            yield (
+                f"An estimate at the mean of {names} is not the average over its values, which strata(at=...) gives "
+                "one by one."
+            )
     if sample.time:
         yield from _growth(pair)
 
@@ -62,6 +67,10 @@ def _stratum_block(model: Model) -> str:
     axes, rank = model.cells.axes, model.fit.ranks[0]
     opening = f"the stratum block is on the boundary, with rank {rank} of {len(axes.of_stratum)}"
     weak = "With few strata that is weak evidence that their slopes do not differ."
+    if axes.time and axes.stratum_slope and growth.slope_is_identified(model):
+        return (
+            f"{opening}. The level and the rate of change are still identified, but the other terms' variances are not."
+        )
     if axes.time is None or not axes.stratum_slope:
         return (
             f"{opening}. The slope's variance is not separately identified, so trust its PCV's interval, not its "

@@ -1,13 +1,13 @@
 """Differences and ratios between strata, and between sets of strata."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from maihda.analysis import tables
-from maihda.analysis.intervals import summarise
+from maihda.analysis.intervals import limits, summarise
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats
 from maihda.data.prepare import encode
@@ -77,9 +77,28 @@ def _of_dimensions(model: Model, targets: Targets, weights: Floats) -> pl.DataFr
     return pl.concat(
         [
             _table(model, "dimension", [(groups[left], groups[right]) for left, right in pairs], marginal),
-            _table(model, "gap", [(best, worst)], _between(model, means, [-2], [-1])),
+            _table(model, "gap", [(best, worst)], _gap(model, targets, means)),
         ]
     )
+
+
+def _gap(model: Model, targets: Targets, means: _Means) -> Floats:
+    """Noise alone spreads the means of every draw, so the lower limit is Tukey's, which allows for picking extremes."""
+    values = _between(model, means, [-2], [-1])
+    if model.draws is None:
+        return values
+    predictor, moments = Predictor(model, model.draws), []
+    highest, lowest = np.full(len(model.draws), -np.inf), np.full(len(model.draws), np.inf)
+    for chunk in targets.chunks(len(model.draws)):
+        drawn = predictor.estimate(chunk)
+        mean, sd = drawn.mean(axis=1, keepdims=True), drawn.std(axis=1, keepdims=True)
+        standard = (drawn - mean) / (sd + 1e-300)
+        highest, lowest = np.maximum(highest, standard.max(axis=0)), np.minimum(lowest, standard.min(axis=0))
+        moments.append(np.hstack([mean, sd]))
+    (mean, sd), reach = np.concatenate(moments).T, limits(highest - lowest, model.spec)[1] / 2
+    top, bottom = (mean - reach * sd).max(), (mean + reach * sd).min()
+    values[1, 0] = np.minimum(values[1, 0], [max(top - bottom, 0), max(top / bottom, 1)])
+    return values
 
 
 def _select(model: Model, keyword: str, selection: Selection) -> Group:
@@ -92,7 +111,10 @@ def _select(model: Model, keyword: str, selection: Selection) -> Group:
     for name, given in selection.items():
         if name not in names:
             raise unknown("dimension", name, names)
-        values, index = list(given) if isinstance(given, list | tuple | set) else [given], names.index(name)
+        values, index = (
+            list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given],
+            names.index(name),
+        )
         rows = {other: [factor.labels[0]] * len(values) for other, factor in zip(names, sample.dimensions, strict=True)}
         factor = sample.dimensions[index]
         try:

@@ -11,7 +11,7 @@ from maihda.analysis.boundary import p_value
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Floats
 from maihda.data.sample import Time
-from maihda.data.times import to_numbers, to_series
+from maihda.data.times import label, to_numbers, to_series
 from maihda.errors import MaihdaError
 from maihda.model.cells import Cells
 from maihda.model.model import Model
@@ -19,6 +19,7 @@ from maihda.model.pair import Pair, refit
 
 MOST_OBSERVED_TIMES = 12
 EVEN_TIMES = 11
+FARTHEST = 5  # spans of the data, beyond their ends
 
 
 def over_time(pair: Pair, times: object) -> pl.DataFrame:
@@ -87,6 +88,24 @@ def _sampling_variances(model: Model) -> Floats:
     return np.where(values[:, 0] > 1e-9 * values[:, -1], noise, np.nan)
 
 
+def slope_is_identified(model: Model) -> bool:
+    """Not if the strata's level and rate of change have a covariance matrix of rank one or less."""
+    axes, root = model.cells.axes, model.design.roots(model.fit.theta[None])[0][0]
+    level_and_rate = np.array([axes.baseline, axes.directions()[_time(model.cells).name]])[:, axes.of_stratum]
+    return bool(np.linalg.matrix_rank(level_and_rate / np.abs(level_and_rate).max(axis=1, keepdims=True) @ root) == 2)
+
+
+def refuse_distant(values: Floats, time: Time) -> None:
+    """Such a time is nearly always in another unit or from another origin."""
+    first, last = min(time.values.min(), time.reference), max(time.values.max(), time.reference)
+    distant = values[np.maximum(first - values, values - last) > FARTHEST * np.ptp(time.values)]
+    if len(distant):
+        raise MaihdaError(
+            f"{time.name} = {label(distant[0], time)} is far outside the data, which run from "
+            f"{label(time.values.min(), time)} to {label(time.values.max(), time)}. Give times as the column has them."
+        )
+
+
 def _time(cells: Cells) -> Time:
     if cells.sample.time is None:
         raise MaihdaError("This is for growth models. Fit one with `person` and `time`.")
@@ -96,7 +115,8 @@ def _time(cells: Cells) -> Time:
 def _times(cells: Cells, asked: object) -> tuple[Time, Floats]:
     time = _time(cells)
     if asked is not None:
-        return time, to_numbers(asked, time)
+        refuse_distant(values := to_numbers(asked, time), time)
+        return time, values
     observed = np.unique(time.values)
     if len(observed) <= MOST_OBSERVED_TIMES:
         return time, observed

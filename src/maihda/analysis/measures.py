@@ -42,7 +42,7 @@ def _of_slopes(pair: Pair) -> Iterator[tuple[str, str, str | None, Floats]]:
         if is_time:
             yield "vpc_slope", "null", term, partition.trajectory_vpc(pair.null, direction)
             yield "yardstick", "null", term, np.array([growth.mean_yardstick(pair.null), np.nan, np.nan])
-        is_identified = not is_time or all(model.fit.ranks[0] == model.design.widths[0] for model in pair.models)
+        is_identified = not is_time or all(map(growth.slope_is_identified, pair.models))
         yield "pcv_slope", "adjusted", term, partition.pcv(pair, direction) if is_identified else np.full(3, np.nan)
         for model in pair.models:
             yield "slope_variance", model.name, term, partition.variance(model, direction)

@@ -99,7 +99,7 @@ def _extremes(pair: Pair) -> Iterator[str]:
 
 def _coding(pair: Pair) -> Iterator[str]:
     cells = pair.cells
-    for covariate in cells.covariates:
+    for covariate in (*cells.covariates, *cells.axes.slopes):
         if covariate.within is not None:
             name = cells.sample.dimensions[covariate.within].name
             yield (

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis import tables
+from maihda.analysis.growth import refuse_distant
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Floats, Ints, number_groups, number_values
 from maihda.data.prepare import encode
@@ -58,7 +59,7 @@ def observed_at(model: Model, at: Mapping[str, object] | None) -> Targets:
             raise unknown("covariate", name, names)
         if np.ndim(value):  # type: ignore[arg-type]
             raise MaihdaError(f"`at` needs one value for {name!r}, not {value!r}.")
-    for covariate in model.cells.covariates:
+    for covariate in (*model.cells.covariates, *model.cells.axes.slopes):
         if covariate.name in at and covariate.within is not None:
             raise MaihdaError(
                 f"No value of {covariate.name!r} lies in every category of {model.spec.strata[covariate.within]!r}, so "
@@ -81,14 +82,14 @@ def _encoded(model: Model, data: object) -> tuple[list[Ints], Given]:
 
 def _targets(model: Model, codes: list[Ints], given: Given) -> Targets:
     sample = model.cells.sample
+    if sample.time and sample.time.name in given:
+        refuse_distant(given[sample.time.name], sample.time)
     pairs = zip(sample.dimensions, codes, strict=True)
     groups, examples = number_groups((np.concatenate([known.codes, new]), len(known.labels)) for known, new in pairs)
     strata = np.full(len(examples), -1)
     strata[groups[: sample.n_strata]] = np.arange(sample.n_strata)
     covariates = {index: given[column.name] for index, column in enumerate(sample.covariates) if column.name in given}
-    return Targets(
-        codes, strata[groups[sample.n_strata :]], covariates, model.cells.axes.positions(given, len(codes[0]))
-    )
+    return Targets(codes, strata[groups[sample.n_strata :]], covariates, model.cells.axes.positions(given, codes))
 
 
 def _as_given(column: Factor | Numeric | Time, values: Floats | Ints) -> pl.Series:

@@ -37,7 +37,7 @@ class Targets:
     def observed(cls, model: Model) -> Self:
         sample = model.cells.sample
         codes = [dimension.codes for dimension in sample.dimensions]
-        return cls(codes, np.arange(sample.n_strata), {}, model.cells.axes.positions({}, sample.n_strata))
+        return cls(codes, np.arange(sample.n_strata), {}, model.cells.axes.positions({}, codes))
 
     def at(self, position: Floats) -> Self:
         return replace(self, positions=np.repeat(position[:, None], len(self), axis=1))

@@ -62,21 +62,23 @@ def along(pair: Pair) -> pl.DataFrame:
     if not pair.cells.sample.slopes:
         raise MaihdaError("This analysis has no `slopes`. For a growth model, use over_time().")
     rows = []
-    for column in pair.cells.sample.slopes:
+    for column, variable in zip(pair.cells.sample.slopes, pair.cells.axes.slopes, strict=True):
+        name, origin = column.name, 0.0
         points: list[tuple[str | None, float | None, float]]
         if isinstance(column, Factor):
             points = [(label, None, code) for code, label in enumerate(column.labels)]
         else:
-            values = np.unique(column.values)
+            observed = column.values
+            if variable.within is not None and variable.centres is not None:
+                dimension = pair.cells.sample.dimensions[variable.within]
+                observed = observed - variable.centres[dimension.codes[pair.cells.sample.stratum]]
+                name, origin = f"{name} less its mean in {dimension.name}", variable.centres[0]
+            values = np.unique(observed)
             if len(values) > POINTS:
-                ends = np.quantile(
-                    column.values, [0.025, 0.975], weights=pair.cells.response.people, method="inverted_cdf"
-                )
+                ends = np.quantile(observed, [0.025, 0.975], weights=pair.cells.response.people, method="inverted_cdf")
                 values = np.unique(np.linspace(ends[0], ends[1], POINTS))
-            points = [(None, value, value) for value in values]
+            points = [(None, value, origin + value) for value in values]
         for label, number, value in points:
-            rows += [
-                (column.name, label, number, *row) for row in partition_at(pair, pair.cells.axes.at(column.name, value))
-            ]
+            rows += [(name, label, number, *row) for row in partition_at(pair, pair.cells.axes.at(column.name, value))]
     keys = {"variable": pl.String, "value": pl.String, "at": pl.Float64, "measure": pl.String, "model": pl.String}
     return tables.from_rows(keys, rows)

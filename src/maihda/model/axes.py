@@ -56,18 +56,23 @@ class Axes:
         position[self.of_person] = self.report[0, self.of_person]
         return position
 
-    def positions(self, given: dict[str, Floats | Ints], rows: int) -> Floats:
-        """(1 + columns, rows), at the baseline except for the variables whose values are given."""
-        positions, start = np.repeat(self.baseline[:, None], rows, axis=1), 1
+    def positions(self, given: dict[str, Floats | Ints], codes: list[Ints]) -> Floats:
+        """(1 + columns, rows), at the baseline except for the variables whose values are given.
+
+        `codes` are the rows' categories of each dimension, within which a variable may be centred.
+        """
+        positions, start = np.repeat(self.baseline[:, None], len(codes[0]), axis=1), 1
         for variable in self.variables:
             place = slice(start, start := start + len(variable.names))
             if variable.name in given:
-                positions[place] = variable.columns(given[variable.name])
+                category = 0 if variable.within is None else codes[variable.within]
+                positions[place] = variable.columns(given[variable.name], category)
         return positions
 
     def at(self, name: str, value: float) -> Floats:
-        """The position of one number or category code."""
-        return self.positions({name: np.array([value])}, 1)[:, 0]
+        """The position of one number or category code; for a variable centred within categories, in the first."""
+        first = [np.zeros(1, np.intp)] * (1 + max(variable.within or 0 for variable in self.variables))
+        return self.positions({name: np.array([value])}, first)[:, 0]
 
     def directions(self) -> dict[str, Floats]:
         """The strata's slopes: on time at the baseline, and on each slope column."""

@@ -80,18 +80,18 @@ def collapse(sample: Sample, spec: Spec) -> Cells:
     stratum = sample.stratum[example].astype(np.intp, copy=False)
     _refuse_too_wide(sample, len(stratum))
 
-    def coded(column: Factor | Numeric | Time, may_nest: bool = False) -> tuple[Covariate, Floats]:
+    def coded(column: Factor | Numeric | Time) -> tuple[Covariate, Floats]:
         values = (column.codes if isinstance(column, Factor) else column.values)[example]
         if isinstance(column, Factor):
             covariate = covariates.categorical(column, values, people)
         elif isinstance(column, Time):
             covariate = covariates.polynomial(column, values, people, spec.degree)
         else:
-            covariate = covariates.numeric(column, values, people, stratum, sample, may_nest)
+            covariate = covariates.numeric(column, values, people, stratum, sample)
         category = 0 if covariate.within is None else sample.dimensions[covariate.within].codes[stratum]
         return covariate, covariate.columns(values, category)
 
-    adjusting = [coded(column, may_nest=True) for column in sample.covariates]
+    adjusting = [coded(column) for column in sample.covariates]
     time, slopes = [coded(sample.time)] if sample.time else [], [coded(column) for column in sample.slopes]
     axes = Axes(time[0][0] if time else None, tuple(covariate for covariate, _ in slopes), spec.stratum_slope)
     along = [row for _, columns in time + slopes for row in columns]

@@ -70,10 +70,8 @@ def _powers(values: Floats, degree: int) -> Floats:
     return np.polynomial.polynomial.polyvander(values, degree).T
 
 
-def numeric(
-    column: Numeric, values: Floats, people: Floats | None, stratum: Ints, sample: Sample, may_nest: bool
-) -> Covariate:
-    within = _splitting_dimension(values, people, stratum, sample) if may_nest else None
+def numeric(column: Numeric, values: Floats, people: Floats | None, stratum: Ints, sample: Sample) -> Covariate:
+    within = _splitting_dimension(values, people, stratum, sample)
     if within is None:
         centres = np.array([np.average(values, weights=people)])
         centred, coding = values - centres[0], "numeric, linear"
@@ -88,7 +86,7 @@ def numeric(
         if np.abs(centred).max() <= 1e-12 * np.abs(centres).max():
             raise MaihdaError(
                 f"The covariate {column.name!r} repeats the dimension {dimension.name!r}: it has one value in each "
-                "category. Remove it from `covariates`."
+                "category. Remove it."
             )
     sd = float(
         np.sqrt(centred @ centred / len(centred) if people is None else centred * people @ centred / people.sum())
