@@ -1,6 +1,7 @@
 """`fit`, and the analysis that it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -9,11 +10,17 @@ import polars as pl
 
 from maihda.analysis import (
     accounting,
+    additive,
+    bayes,
     coefficients,
     contrasts,
+    contributions,
+    depth,
+    diagnostics,
     growth,
     measures,
     notes,
+    pairs,
     partition,
     predict,
     slopes,
@@ -22,7 +29,11 @@ from maihda.analysis import (
 from maihda.analysis.intervals import Interval
 from maihda.analysis.overview import Overview
 from maihda.analysis.strata import Strata
+from maihda.arrays import Floats
 from maihda.data.prepare import prepare
+from maihda.errors import MaihdaError, unknown
+from maihda.model import variants
+from maihda.model.model import Model
 from maihda.model.pair import Pair, fit_pair
 from maihda.spec import Spec
 from maihda.threads import numerical
@@ -37,8 +48,15 @@ def fit(data: object, **keywords: Any) -> "Analysis":
 
     `outcome` and `strata` are required. `Spec` lists the other keywords. Intervals are computed when first needed.
     """
+    earlier = keywords.pop("priors") if isinstance(keywords.get("priors"), Analysis | str | PathLike) else None
     spec = Spec.from_keywords(**keywords)
-    return Analysis(fit_pair(prepare(data, spec), spec))
+    if earlier is not None:
+        if not spec.is_bayes:
+            raise MaihdaError("`priors` need method='bayes'.")
+        results = earlier._as_prior() if isinstance(earlier, Analysis) else bayes.read_results(earlier)
+    pair = fit_pair(prepare(data, spec), spec)
+    priors = spec.priors if earlier is None else bayes.priors_from(results, pair)
+    return Analysis(pair.with_priors(priors) if priors else pair)
 
 
 class Analysis:
@@ -46,6 +64,7 @@ class Analysis:
 
     def __init__(self, pair: Pair) -> None:
         self._pair, self.spec = pair, pair.spec
+        self._models = {model.name: model for model in pair.models}
         self._strata: dict[tuple[str, str, str], Strata] = {}
 
     @cached_property
@@ -60,13 +79,15 @@ class Analysis:
         """The share of the variance between strata that the additive effects explain."""
         return Interval.of(partition.pcv(self._pair, self._pair.cells.axes.baseline))
 
-    @cached_property
+    @property
     @numerical
     def notes(self) -> list[str]:
-        """What was assumed, dropped or is doubtful, in plain words."""
-        return notes.notes(self._pair)
+        """What was assumed, dropped or is doubtful, in plain words, also in any further models fitted so far."""
+        further = list(self._models.values())[2:]
+        return [*self._notes, *(note for model in further for note in notes.fit_notes(model))]
 
     @cached_property
+    @numerical
     def overview(self) -> Overview:
         """What was analysed, and how."""
         return accounting.overview(self._pair)
@@ -93,10 +114,9 @@ class Analysis:
         """Each model's coefficients. `exponentiate` gives odds or rate ratios; `std_error` stays that of their log."""
         return coefficients.coefficients(self._pair, exponentiate)
 
-    @numerical
     def fits(self) -> pl.DataFrame:
-        """Each model's log-likelihood, information criteria and convergence."""
-        return coefficients.fits(self._pair)
+        """Each model's log-likelihood, information criteria and convergence; if Bayesian, its DIC, WAIC and LOO."""
+        return self._fits.clone()
 
     @numerical
     def strata(
@@ -104,7 +124,8 @@ class Analysis:
     ) -> pl.DataFrame:
         """Each stratum's simple mean, additive prediction, estimate and rank (1 is the highest).
 
-        Covariates are averaged over the whole sample, unless `at` fixes their values.
+        `model` is "null", "adjusted", "structured" (with a random term for each pair of dimensions) or "random" (the
+        same, with random main effects). Covariates are averaged over the whole sample, unless `at` fixes their values.
         """
         return self._summary_of_strata(model, scale, at).table()
 
@@ -113,21 +134,71 @@ class Analysis:
         self,
         scale: str = "outcome",
         *,
+        model: str = "adjusted",
+        order: int | None = None,
         threshold: float = 0.0,
         adjust: str | None = None,
         at: Mapping[str, object] | None = None,
     ) -> pl.DataFrame:
-        """Each stratum's estimate less its additive prediction.
+        """Each stratum's estimate less its additive prediction, or less all terms up to a step `order` of `depth`.
 
-        A stratum is flagged if its whole interval lies beyond ±`threshold`. With `adjust="bh"` it must also pass
-        Benjamini and Hochberg's control of the false discovery rate.
+        The scales "outcome" and "link" differ only in units. "additive" asks instead whether the estimates depart from
+        adding up in the outcome's units. A stratum is flagged if its whole interval lies beyond ±`threshold`. With
+        `adjust="bh"` it must also pass Benjamini and Hochberg's control of the false discovery rate.
         """
-        return self._summary_of_strata("adjusted", scale, at).interactions(threshold, adjust)
+        if order is not None:
+            if model != "adjusted":
+                raise MaihdaError("`order` chooses the model, so leave `model` out.")
+            if (model := f"order {order}") not in self._models:
+                self._models[model] = replace(depth.step(self._pair, order, replace(self.spec, priors={})), name=model)
+        if scale == "additive":
+            return additive.additive(self._model(model), predict.observed_at(self._model(model), at), threshold, adjust)
+        if scale not in ("outcome", "link"):
+            raise unknown("scale called", scale, ("outcome", "link", "additive"))
+        return self._summary_of_strata(model, scale, at).interactions(threshold, adjust)
+
+    def depth(self) -> pl.DataFrame:
+        """The stratum variance that is left after main effects, two-way interactions and so on, until none is."""
+        return self._depth.clone()
+
+    def depth_verdict(self) -> str:
+        """How deep the interactions go, in one sentence."""
+        return depth.verdict(self._depth)
+
+    @numerical
+    def contributions(self, order: Sequence[str] | None = None) -> pl.DataFrame:
+        """Each dimension's part of the PCV: stepwise and cumulative in this `order`, alone, and its Shapley share."""
+        return contributions.contributions(self._pair, order)
+
+    @numerical
+    def pairs(self) -> pl.DataFrame:
+        """How strongly each pair of dimensions interacts in the structured model, as an SD on the link scale."""
+        return pairs.pairs(self._model("structured"))
+
+    @numerical
+    def pair_effects(self) -> pl.DataFrame:
+        """The interaction of each combination of each pair of dimensions in the structured model, on the link scale."""
+        return pairs.pair_effects(self._model("structured"))
+
+    @numerical
+    def diagnostics(self) -> pl.DataFrame:
+        """Checks of the adjusted model's assumptions, each with advice."""
+        return diagnostics.diagnostics(self._pair.adjusted)
+
+    @numerical
+    def prior_sensitivity(self) -> pl.DataFrame:
+        """The main results of a Bayesian fit under narrower and wider priors."""
+        return bayes.sensitivity(self._pair)
+
+    @numerical
+    def draws(self, model: str = "adjusted") -> dict[str, Floats]:
+        """The posterior draws, as (chain, draw, ...) arrays for ArviZ. "stratum_mean" is in the order of `strata`."""
+        return bayes.exported(self._model(model))
 
     @numerical
     def probabilities(self, model: str = "adjusted", at: Mapping[str, object] | None = None) -> pl.DataFrame:
         """Each stratum's chance of each category of an ordinal outcome."""
-        chosen = self._pair.named(model)
+        chosen = self._model(model)
         return strata.probabilities(chosen, predict.observed_at(chosen, at))
 
     @numerical
@@ -137,7 +208,7 @@ class Analysis:
         Covariates that `data` lacks are averaged over. A combination that is not `in_sample` gets its additive
         prediction, with an interval that allows for its unknown interaction.
         """
-        return predict.predict(self._pair.named(model), data, scale)
+        return predict.predict(self._model(model), data, scale)
 
     @numerical
     def shares(self) -> pl.DataFrame:
@@ -161,13 +232,13 @@ class Analysis:
         category is compared with its dimension's reference category, and the highest stratum with the lowest. A set's
         mean weights its strata by their people, or with `weighting="equal"` equally.
         """
-        chosen = self._pair.named(model)
+        chosen = self._model(model)
         return contrasts.contrasts(chosen, predict.observed_at(chosen, at), versus, group, weighting)
 
     @numerical
     def slopes(self, model: str = "adjusted", scale: str = "link") -> pl.DataFrame:
         """Each stratum's slopes, their additive part and the rest. For growth, also its level at the baseline."""
-        return slopes.slopes(self._pair.named(model), scale)
+        return slopes.slopes(self._model(model), scale)
 
     @numerical
     def along(self) -> pl.DataFrame:
@@ -182,7 +253,7 @@ class Analysis:
     @numerical
     def trajectories(self, model: str = "adjusted", times: object = None, scale: str = "outcome") -> pl.DataFrame:
         """Each stratum's mean at these times, or by default across the observed ones."""
-        return growth.trajectories(self._pair.named(model), times, scale)
+        return growth.trajectories(self._model(model), times, scale)
 
     def structures(self) -> pl.DataFrame:
         """The null growth model with and without the strata's slopes. With few strata the test has little power."""
@@ -231,8 +302,34 @@ class Analysis:
     def _structures(self) -> pl.DataFrame:
         return growth.structures(self._pair)
 
+    @cached_property
+    @numerical
+    def _fits(self) -> pl.DataFrame:
+        return coefficients.fits(self._pair)
+
+    @cached_property
+    @numerical
+    def _depth(self) -> pl.DataFrame:
+        return depth.depth(self._pair)
+
+    @cached_property
+    def _notes(self) -> list[str]:
+        return notes.notes(self._pair)
+
+    def _as_prior(self) -> dict[str, Any]:
+        tables = {"coefficients": self.coefficients(), "variances": self.variances()}
+        return {"overview": asdict(self.overview)} | {name: table.to_dicts() for name, table in tables.items()}
+
+    def _model(self, name: str) -> Model:
+        """Further models are fitted when first asked for."""
+        if name not in self._models:
+            if name not in ("structured", "random"):
+                raise unknown("model called", name, ("null", "adjusted", "structured", "random"))
+            self._models[name] = variants.structured(self._pair, name)
+        return self._models[name]
+
     def _summary_of_strata(self, model: str, scale: str, at: Mapping[str, object] | None) -> Strata:
-        key, chosen = (model, scale, repr(at)), self._pair.named(model)
+        key, chosen = (model, scale, repr(at)), self._model(model)
         if key not in self._strata:
             self._strata[key] = Strata(chosen, scale, predict.observed_at(chosen, at))
         return self._strata[key]

@@ -53,6 +53,7 @@ _HELP = {
     },
     "Estimation": {
         "method": "reml or ml. By default, REML for Gaussian outcomes and ML for others.",
+        "priors": "With --method bayes: TERM~DISTRIBUTION for each, or an earlier study's JSON results.",
         "quadrature": "Quadrature nodes; 1 is the Laplace approximation.",
         "intervals": "posterior or conventional.",
         "draws": "Draws behind the intervals; 0 gives point estimates alone.",

@@ -24,6 +24,7 @@ MAX_STRATA = 200_000
 MAX_CATEGORIES = 500
 MAX_ORDINAL_CATEGORIES = 50
 MAX_DRAWS = 1_000_000
+FEWEST_BAYES_DRAWS = 50
 MAX_DEGREE = 4
 MAX_STRATUM_EFFECTS = 6
 
@@ -36,7 +37,7 @@ _FAMILIES_OF = {  # keywords that only some families take, and that imply the fi
 _CHOICES = {
     "family": tuple(LINKS),
     "link": ("identity", "logit", "probit", "cloglog", "log"),
-    "method": ("reml", "ml"),
+    "method": ("reml", "ml", "bayes"),
     "intervals": ("posterior", "conventional"),
 }
 _RANGES = {
@@ -85,6 +86,7 @@ class Spec:
     date_format: str | None = None
     method: str | None = None
     quadrature: int | None = None
+    priors: Mapping[str, object] = field(default_factory=dict)
     intervals: str = "posterior"
     min_cell: int = 5
     draws: int = 4000
@@ -107,6 +109,8 @@ class Spec:
         self._settle_coding()
         self._settle_options()
         self._settle_growth()
+        if self.priors or self.is_bayes:
+            self._settle_bayes()
         self.check_stratum_effects([1] * len(self.slopes))
         if self.effects is not None:
             self._set("effects", _effects(self.effects, self.strata))
@@ -120,6 +124,10 @@ class Spec:
         """Every column that the analysis uses, with contexts as they were written."""
         single = [name for name in (self.person, self.time, self.trials, self.exposure, self.frequency) if name]
         return (self.outcome, *self.strata, *self.covariates, *self.slopes, *self.context, *single)
+
+    @property
+    def is_bayes(self) -> bool:
+        return self.method == "bayes"
 
     @property
     def implied_family(self) -> str | None:
@@ -221,6 +229,27 @@ class Spec:
             self._set("reference_time", _reference_time(self.reference_time))
         if self.date_format is not None and not (isinstance(self.date_format, str) and "%" in self.date_format):
             raise MaihdaError(f"`date_format` must be written like '%d/%m/%Y' or '%m/%d/%Y', not {self.date_format!r}.")
+
+    def _settle_bayes(self) -> None:
+        if not self.is_bayes:
+            raise MaihdaError("`priors` need method='bayes'.")
+        if self.quadrature or self.intervals != "posterior":
+            raise MaihdaError("method='bayes' samples the posterior, so it takes neither `quadrature` nor `intervals`.")
+        if self.draws < FEWEST_BAYES_DRAWS:
+            raise MaihdaError(
+                f"With method='bayes' the estimates come from the draws, so `draws` must be {FEWEST_BAYES_DRAWS} or "
+                "more."
+            )
+        if not isinstance(self.priors, Mapping):
+            raise MaihdaError("`priors` must give each term a prior, as in {'stratum': 'half_normal(0.5)'}.")
+        flat: dict[str, object] = {}
+        for name, prior in self.priors.items():
+            flat |= (
+                {f"{name}.{term}": each for term, each in prior.items()}
+                if isinstance(prior, Mapping)
+                else {str(name): prior}
+            )
+        self._set("priors", flat)
 
     def _settle_options(self) -> None:
         for keyword, choices in _CHOICES.items():

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis import tables
+from maihda.analysis.coefficients import BAYES
 from maihda.analysis.overview import Overview
 from maihda.arrays import number_groups
 from maihda.data.sample import Factor, Sample
@@ -72,7 +73,7 @@ def overview(pair: Pair) -> Overview:
         people=int(cells.sizes.sum()),
         strata=sample.n_strata,
         possible_strata=possible_strata(sample),
-        estimation=pair.null.fit.likelihood.name,
+        estimation=BAYES if spec.is_bayes else pair.null.fit.likelihood.name,
         intervals=spec.intervals if spec.draws else None,
         level=spec.level,
         converged=all(model.fit.optimum.converged for model in pair.models),

@@ -1,6 +1,7 @@
 """The coefficients, and the record of each fit."""
 
 import math
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,14 +10,18 @@ from scipy import special
 
 from maihda.analysis import tables
 from maihda.analysis.cautions import on_boundary
-from maihda.analysis.intervals import measure
+from maihda.analysis.criteria import criteria
+from maihda.analysis.intervals import direction, measure
 from maihda.arrays import Floats
 from maihda.engine.layout import Term
 from maihda.errors import MaihdaError
+from maihda.inference.draws import Draws
 from maihda.model.effects import Name
 from maihda.model.model import Model
 from maihda.model.outcomes import Ordered
 from maihda.model.pair import Pair
+
+BAYES = "Bayesian sampling"
 
 
 def coefficients(pair: Pair, exponentiate: bool) -> pl.DataFrame:
@@ -29,9 +34,13 @@ def coefficients(pair: Pair, exponentiate: bool) -> pl.DataFrame:
 
 def _of_model(model: Model, exponentiate: bool) -> pl.DataFrame:
     names, matrix, freedom = reported(model)
-    interval = measure(model, lambda draws: matrix @ np.hstack([draws.coefficients, draws.shape]).T)
-    error = np.sqrt(np.vecdot(matrix @ model.fit.covariance, matrix)) * model.cells.response.scale
-    p_value = 2 * special.stdtr(freedom, -np.abs(interval[0] / error))
+    interval, tests = measure(model, partial(values, matrix), centre=np.mean), {}
+    if model.draws and model.spec.is_bayes:
+        drawn, absent = values(matrix, model.draws), np.full(len(names), np.nan)
+        error, freedom, p_value, tests = drawn.std(axis=1), absent, absent, {"p_direction": direction(drawn)}
+    else:
+        error = np.sqrt(np.vecdot(matrix @ model.fit.covariance, matrix)) * model.cells.response.scale
+        p_value = 2 * special.stdtr(freedom, -np.abs(interval[0] / error))
     if model.spec.draws and model.spec.intervals == "conventional":
         half = special.stdtrit(freedom, (1 + model.spec.level) / 2) * error
         interval[1:] = interval[0] - half, interval[0] + half
@@ -40,8 +49,12 @@ def _of_model(model: Model, exponentiate: bool) -> pl.DataFrame:
     labels = {
         field: pl.Series([name[index] for name in names], dtype=pl.String) for index, field in enumerate(Name._fields)
     }
-    tests = {"std_error": error, "df": freedom, "p_value": p_value}
+    tests = {"std_error": error, "df": freedom, "p_value": p_value} | tests
     return tables.table({"model": [model.name] * len(names)} | labels | tables.interval(interval) | tests)
+
+
+def values(matrix: Floats, draws: Draws) -> Floats:
+    return np.asarray(matrix @ np.hstack([draws.coefficients, draws.shape]).T)
 
 
 def reported(model: Model) -> tuple[list[Name], Floats, Floats]:
@@ -101,4 +114,11 @@ def fits(pair: Pair) -> pl.DataFrame:
                 "iterations": fit.optimum.iterations,
             }
         )
-    return pl.DataFrame(rows, schema_overrides={"nodes": pl.Int64, "boundary": pl.String})
+        if model.spec.is_bayes and model.checks:
+            rows[-1] |= dict.fromkeys(("nodes", "log_likelihood", "aic", "bic", "iterations")) | {"method": BAYES}
+            rows[-1] |= criteria(model) | {"effective_draws": float(model.checks.effective_draws)}
+    return pl.DataFrame(
+        rows,
+        schema_overrides={"nodes": pl.Int64, "iterations": pl.Int64, "boundary": pl.String}
+        | dict.fromkeys(("log_likelihood", "aic", "bic"), pl.Float64),
+    )

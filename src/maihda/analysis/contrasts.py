@@ -147,7 +147,7 @@ def _means(model: Model, targets: Targets, groups: list[Group], weights: Floats)
 
 def _between(model: Model, means: _Means, left: list[int], right: list[int]) -> Floats:
     drawn = None if means.drawn is None else _compared(means.drawn[left], means.drawn[right])
-    return _defined(summarise(_compared(means.point[left], means.point[right]), drawn, model.spec))
+    return _defined(summarise(_compared(means.point[left], means.point[right]), drawn, model.spec, np.mean))
 
 
 def _compared(left: Floats, right: Floats) -> Floats:

@@ -51,8 +51,13 @@ def trajectories(model: Model, times: object, scale: str) -> pl.DataFrame:
 def structures(pair: Pair) -> pl.DataFrame:
     """The null model with and without the strata's slopes on time. Both have the same fixed effects."""
     _time(pair.cells)
-    other = refit(pair.null, replace(pair.spec, stratum_slope=not pair.spec.stratum_slope))
-    sloped, level = (pair.null, other) if pair.spec.stratum_slope else (other, pair.null)
+    spec = (
+        replace(pair.spec, method=None, priors={}) if pair.spec.is_bayes else pair.spec
+    )  # the test is the likelihood's
+    sloped, level = (
+        pair.null if (variant := replace(spec, stratum_slope=choice)) == pair.spec else refit(pair.null, variant)
+        for choice in (True, False)
+    )
     fewer = sloped.n_parameters - level.n_parameters
     values, parameters = np.array([[model.log_likelihood, model.n_parameters] for model in (sloped, level)]).T
     return tables.table(

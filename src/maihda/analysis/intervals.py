@@ -11,6 +11,8 @@ from maihda.inference.draws import Draws
 from maihda.model.model import Model
 from maihda.spec import Spec
 
+Centre = Callable[..., Floats]
+
 
 class Interval(NamedTuple):
     """Each part is None where it is undefined or was not asked for."""
@@ -36,16 +38,29 @@ def limits(draws: Floats, spec: Spec) -> Floats:
     return np.stack([low, high])
 
 
-def summarise(point: Floats, draws: Floats | None, spec: Spec) -> Floats:
-    """(3, ...): the estimate and its limits, from values whose last axis is the draws. The limits hold the estimate."""
+def summarise(point: Floats, draws: Floats | None, spec: Spec, centre: Centre = np.median) -> Floats:
+    """(3, ...): the estimate and its limits, from values whose last axis is the draws. The limits hold the estimate.
+
+    A Bayesian estimate is the draws' `centre`.
+    """
     estimate = point[..., 0]
     if draws is None:
         return np.stack([estimate, estimate + np.nan, estimate + np.nan])
+    if spec.is_bayes:
+        estimate = centre(draws, axis=-1)
     low, high = limits(draws, spec)
     return np.stack([estimate, np.minimum(low, estimate), np.maximum(high, estimate)])
 
 
-def measure(model: Model, quantity: Callable[[Draws], Floats], most: int | None = None) -> Floats:
+def measure(
+    model: Model, quantity: Callable[[Draws], Floats], most: int | None = None, centre: Centre = np.median
+) -> Floats:
     """A costly quantity may use only the first `most` draws."""
     draws = model.draws
-    return summarise(quantity(model.point), quantity(draws.take(slice(most))) if draws else None, model.spec)
+    return summarise(quantity(model.point), quantity(draws.take(slice(most))) if draws else None, model.spec, centre)
+
+
+def direction(draws: Floats) -> Floats:
+    """The probability of the more likely sign."""
+    positive = np.count_nonzero(draws > 0, axis=-1) / draws.shape[-1]
+    return np.asarray(np.maximum(positive, 1 - positive))

@@ -34,7 +34,7 @@ def notes(pair: Pair) -> list[str]:
 
 
 def fit_notes(model: Model) -> Iterator[str]:
-    if not model.fit.optimum.converged:
+    if not model.fit.optimum.converged and not model.spec.is_bayes:
         yield f"The {model.name} model did not converge. Do not rely on its results."
     if model.checks and model.widened:
         yield (
@@ -84,13 +84,18 @@ def _extremes(pair: Pair) -> Iterator[str]:
                     found.append(f"{factor.name}={factor.labels[code]} {what}")
                 else:
                     found.append(f"a very small category of {factor.name} has too few people to estimate")
-    if found:
+    if found and pair.spec.is_bayes:
+        yield f"Some coefficients rest on their prior on one side: {'; '.join(list(dict.fromkeys(found))[:8])}."
+    elif found:
         listed = "; ".join(list(dict.fromkeys(found))[:8]) + "; and more" * (len(set(found)) > 8)
         yield (
             f"Some coefficients have no finite estimate: {listed}. Their size, standard errors and p-values mean "
             "nothing. Read the inner limit of their intervals instead, or merge categories."
         )
-    elif (np.diagonal(pair.adjusted.fit.covariance)[: pair.adjusted.point.coefficients.shape[1]] > 30**2).any():
+    elif (
+        not pair.spec.is_bayes
+        and (np.diagonal(pair.adjusted.fit.covariance)[: pair.adjusted.point.coefficients.shape[1]] > 30**2).any()
+    ):
         yield (
             "Some coefficients have no finite estimate, because the dimensions and covariates predict some people's "
             "outcome perfectly. Their size, standard errors and p-values mean nothing."
@@ -130,7 +135,7 @@ def _design(pair: Pair) -> Iterator[str]:
             "with their intervals."
             + (
                 " Maximum likelihood also overstates the PCV here; method='reml' does so less."
-                if not pair.null.restricted
+                if not pair.null.restricted and not spec.is_bayes
                 else ""
             )
         )
@@ -152,6 +157,17 @@ def _design(pair: Pair) -> Iterator[str]:
         yield (
             "The VPC of a rate is that of a row with the average exposure, so it grows when rows are pooled; the "
             "median rate ratio does not. Each row counts as one person, also for `min_cell`."
+        )
+    if pair.adjusted.allows_for_spread:
+        yield (
+            f"{spec.outcome} is clearly more spread out in some strata than in others, so the intervals give each "
+            "stratum its own residual variance. The estimates use one average variance, as is usual."
+        )
+    if spec.priors:
+        yield (
+            "Priors, beside the defaults: "
+            + "; ".join(f"{name} ~ {prior}" for name, prior in spec.priors.items())
+            + "."
         )
     if 0 < spec.draws < FEW_DRAWS:
         yield f"With only {spec.draws} draws the intervals are rough and too narrow, and flags are unreliable."

@@ -26,13 +26,14 @@ def variance(model: Model, position: Floats, level: str = "stratum") -> Floats:
 def share(model: Model, position: Floats, level: str = "stratum") -> Floats:
     """A level's share of the total variance. The strata's is the VPC."""
 
-    def of_total(draws: Draws) -> Floats:
-        residual = model.cells.response.level_one(draws, _mean_count(model, draws, position))
-        part = residual if level == "residual" else model.variance(draws, level, position)
-        return np.asarray(part / (_between(model, draws, position) + residual))
-
-    interval = measure(model, of_total)
+    interval = measure(model, lambda draws: share_of(model, draws, position, level))
     return interval if level == "residual" else reaching(model, position, interval, level)
+
+
+def share_of(model: Model, draws: Draws, position: Floats, level: str = "stratum") -> Floats:
+    residual = model.cells.response.level_one(draws, _mean_count(model, draws, position))
+    part = residual if level == "residual" else model.variance(draws, level, position)
+    return np.asarray(part / (_between(model, draws, position) + residual))
 
 
 def trajectory_vpc(model: Model, position: Floats) -> Floats:
@@ -82,7 +83,12 @@ def pcv(pair: Pair, position: Floats) -> Floats:
     null, adjusted, draws = pair.null, pair.adjusted, pair.adjusted.draws
     if reliability(null, position).mean() < NEGLIGIBLE_RELIABILITY:
         return np.full(3, np.nan)
-    before, after = (model.variance(model.point, "stratum", position)[0] for model in pair.models)
+    before, after = (
+        np.median(
+            model.variance(model.draws if model.draws and pair.spec.is_bayes else model.point, "stratum", position)
+        )
+        for model in pair.models
+    )
     estimate = float(1 - after / before)
     if draws is None or pair.spec.intervals == "conventional":
         return np.array([estimate, np.nan, np.nan])

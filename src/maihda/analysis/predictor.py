@@ -84,18 +84,27 @@ class Predictor:
             covariate = self.cells.covariates[index]
             columns = covariate.columns(values, 0 if covariate.within is None else targets.codes[covariate.within])
             eta += columns.T @ self.by_covariate[self.cells.places[index]]
+        if self.model.pooled:
+            eta += self._pooled(targets, main=True)
         eta[~estimable] = np.nan
         return eta
 
     def own(self, targets: Targets) -> Floats:
-        """(rows, draws): each stratum's random effect."""
+        """(rows, draws): each stratum's random effect, with those of its pairs of dimensions if there are any."""
         z, strata, is_new = targets.positions[self.cells.axes.of_stratum], self.draws.strata, targets.stratum < 0
         effects: Floats = strata[0, targets.stratum] * (self.draws.unit * z[0, :, None])
         for column in range(1, len(z)):
             effects += strata[column, targets.stratum] * (self.draws.unit * z[column, :, None])
         if is_new.any():
             effects[is_new] = z[:, is_new].T @ self._new_stratum
-        return effects
+        return effects + self._pooled(targets, main=False) if self.model.pooled else effects
+
+    def _pooled(self, targets: Targets, main: bool) -> Floats:
+        """The random terms of single dimensions, which are additive, or else the others."""
+        pooled = self.model.pooled
+        assert pooled is not None
+        chosen = np.repeat([(len(term) == 1) == main for term in pooled.terms], pooled.sizes).astype(bool)
+        return np.asarray(pooled.full(targets.codes)[1:][chosen].T @ self.draws.pooled[:, chosen].T)
 
     def mean(self, eta: Floats, targets: Targets) -> Floats:
         """On the chosen scale."""
@@ -193,7 +202,7 @@ def summarised(
         Predictor(model, model.draws, scale) if model.draws else None,
     )
     parts = [
-        summarise(quantity(at_point, chunk), quantity(at_draws, chunk) if at_draws else None, model.spec)
+        summarise(quantity(at_point, chunk), quantity(at_draws, chunk) if at_draws else None, model.spec, np.mean)
         for chunk in progress(targets.chunks(model.n_draws), "Predicting")
     ]
     return np.concatenate(parts, axis=1)

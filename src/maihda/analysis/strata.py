@@ -11,7 +11,7 @@ from scipy import special
 
 from maihda.analysis import tables
 from maihda.analysis.boundary import reliability
-from maihda.analysis.intervals import limits, summarise
+from maihda.analysis.intervals import direction, limits, summarise
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats
 from maihda.errors import MaihdaError, unknown
@@ -72,16 +72,24 @@ class Strata:
         for chunk in progress(self.targets.chunks(model.n_draws), "Summarising the strata"):
             drawn = at_draws.parts(chunk) if at_draws else None
             parts.append(
-                [summarise(point[chunk.stratum], drawn[k] if drawn else None, spec) for k, point in enumerate(points)]
+                [
+                    summarise(point[chunk.stratum], drawn[k] if drawn else None, spec, np.mean)
+                    for k, point in enumerate(points)
+                ]
             )
             if drawn:
                 leading.append(drawn[0][:, :ranked].T.copy())
-                moments.append([drawn[2][:, :ranked].mean(axis=1), drawn[2][:, :ranked].std(axis=1)])
+                moments.append(moments_of(drawn[2]))
         estimate, expected, departure = np.concatenate(parts, axis=2)
         ranks = _ranks(estimate[0], np.concatenate(leading, axis=1) if leading else None, spec)
         return _Summaries(
             estimate, expected, departure, np.concatenate(moments, axis=1) if moments else ranks[1:], ranks
         )
+
+
+def moments_of(draws: Floats) -> Floats:
+    """The mean, SD and probability of direction."""
+    return np.array([draws[:, :RANKED_DRAWS].mean(axis=1), draws[:, :RANKED_DRAWS].std(axis=1), direction(draws)])
 
 
 def _ranks(estimate: Floats, draws: Floats | None, spec: Spec) -> Floats:
@@ -97,7 +105,7 @@ def _ranks(estimate: Floats, draws: Floats | None, spec: Spec) -> Floats:
 
 
 def departures(model: Model, departure: Floats, moments: Floats, threshold: float, adjust: str | None) -> pl.DataFrame:
-    """The table of interactions. `moments` are the mean and SD of each one's draws."""
+    """The table of interactions. `moments` are those of each one's draws."""
     if not (isinstance(threshold, Real) and float(threshold) >= 0):
         raise MaihdaError(f"`threshold` must be zero or more, not {threshold!r}.")
     if adjust not in (None, "bh"):
@@ -110,7 +118,11 @@ def departures(model: Model, departure: Floats, moments: Floats, threshold: floa
                 2 * special.ndtr((threshold - np.abs(moments[0])) / (moments[1] + 1e-300)), 1 - model.spec.level
             )
     columns = tables.labels(model.cells.sample) | {"n": model.cells.sizes} | tables.interval(departure)
-    return tables.table(columns | {"flagged": pl.Series(flagged, dtype=pl.Boolean)})
+    return tables.table(
+        columns
+        | {"flagged": pl.Series(flagged, dtype=pl.Boolean)}
+        | ({"p_direction": moments[2]} if model.spec.is_bayes else {})
+    )
 
 
 def _discoveries(p_values: Floats, rate: float) -> Bools:

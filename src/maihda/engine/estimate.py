@@ -17,6 +17,7 @@ from maihda.engine.propagation import PropagationLikelihood
 from maihda.engine.quadrature import QuadratureLikelihood
 
 NEGLIGIBLE = 1e-4  # a variance this many of its standard errors from zero is zero
+MANY_LEVELS = 1000
 
 Observations = CrossProducts | Family
 
@@ -71,8 +72,18 @@ class Fit:
         return {}
 
 
-def estimate(design: Design, observations: Observations, restricted: bool, nodes: int | None, propagate: bool) -> Fit:
-    """`nodes` is the number of quadrature nodes, or None for whatever it takes to be accurate."""
+def estimate(
+    design: Design,
+    observations: Observations,
+    restricted: bool,
+    nodes: int | None,
+    propagate: bool,
+    rough: bool = False,
+) -> Fit:
+    """`nodes` is the number of quadrature nodes, or None for whatever it takes to be accurate.
+
+    If a `rough` fit will do, a likelihood without a maximum gives its starting point rather than an error.
+    """
     likelihood: Likelihood
     if isinstance(observations, CrossProducts):
         likelihood = GaussianLikelihood(design, observations, restricted)
@@ -80,9 +91,22 @@ def estimate(design: Design, observations: Observations, restricted: bool, nodes
         likelihood = QuadratureLikelihood(design, observations, nodes)
     else:
         likelihood = (PropagationLikelihood if propagate else LaplaceLikelihood)(design, observations, restricted)
-    fit = _settle(Fit(likelihood, likelihood.climb(likelihood.start())))
-    if max(design.widths) > 1 and (tuple(fit.ranks) != design.widths or not fit.optimum.converged):
-        # With slopes, the boundary can hold more than one local optimum.
+    start = likelihood.start()
+    try:
+        return _best(likelihood, start)
+    except np.linalg.LinAlgError:
+        if not rough:
+            raise
+    likelihood = LaplaceLikelihood(design, observations, False) if isinstance(observations, Family) else likelihood
+    return Fit(likelihood, Optimum(likelihood(likelihood.start()), 0, False))
+
+
+def _best(likelihood: Likelihood, first: Floats) -> Fit:
+    fit, widths = _settle(Fit(likelihood, likelihood.climb(first))), likelihood.design.widths
+    terms = enumerate(likelihood.design.layout.terms)
+    doubtful = (fit.ranks[index] < term.width and term.levels < MANY_LEVELS for index, term in terms if term.slopes)
+    if max(widths) > 1 and (any(doubtful) or not fit.optimum.converged):
+        # With slopes and few levels, the boundary can hold more than one local optimum.
         for correlation in (-0.7, 0.7):
             if start := attempt(likelihood, _restart(fit, correlation)):
                 other = _settle(Fit(likelihood, maximise(likelihood, start)))

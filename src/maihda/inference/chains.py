@@ -71,6 +71,10 @@ class Chains:
                 self._sweep()
             yield Sweep(self.point, self.effects.dense, self.effects.strata)
 
+    def others(self) -> list[Floats]:
+        """The present effects of the terms after the strata."""
+        return self._locate(self.point, self.deviations)[0].terms[1:]
+
     def _aim(self, flatter_share: float) -> None:
         proposal = (1 - flatter_share) * self.pool.mass + flatter_share * self.pool.flatter
         self.cumulative, self.log_ratio = np.cumsum(proposal), np.log(self.pool.mass / proposal)

@@ -42,7 +42,12 @@ def conventional(fit: Fit, baseline: Floats, count: int, level: float, rng: np.r
     strata = np.moveaxis(roots.astype(np.float32) @ deviations, 0, 1)
     strata += point.strata
     covariances = [root @ root.mT for root in design.roots(theta)]
-    return replace(point.take(np.zeros(count, np.intp)), covariances=covariances, residual=residual, strata=strata)
+    return replace(
+        replace(point, others=[]).take(np.zeros(count, np.intp)),
+        covariances=covariances,
+        residual=residual,
+        strata=strata,
+    )
 
 
 def _profile(objective: Objective, best: Point, index: int, normal: Floats, limit: float, is_sd: bool) -> Floats:

@@ -1,6 +1,7 @@
 """A model's parameters with an axis of draws. A point estimate is the case of one draw."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -27,6 +28,7 @@ class Draws:
     shape: Floats
     strata: Floats  # (width, strata, draws): the strata's random effects, in multiples of `unit`
     noise: Floats  # (draws, width, width): what the coefficients' uncertainty adds to their variance over strata
+    others: list[Floats]  # (draws, width, levels) for the layout's other terms, in multiples of `unit`, if asked for
     unit: float = 1.0
 
     def __len__(self) -> int:
@@ -44,18 +46,27 @@ class Draws:
             effects.dense[:, design.of_shape],
             np.moveaxis(effects.strata, 0, -1),
             np.zeros_like(covariances[0]),
+            effects.terms[1:],
         )
 
     def take(self, draws: slice | Ints) -> Self:
+        return self._map(lambda array: array[draws])
+
+    def mean(self) -> Self:
+        return self._map(lambda array: array.mean(axis=0, keepdims=True, dtype=float))
+
+    def _map(self, function: Callable[[Floats], Floats]) -> Self:
+        """Of each array, with the draws on its first axis."""
         return replace(
             self,
-            covariances=[covariance[draws] for covariance in self.covariances],
-            residual=self.residual[draws],
-            pooled=self.pooled[draws],
-            coefficients=self.coefficients[draws],
-            shape=self.shape[draws],
-            strata=self.strata[..., draws],
-            noise=self.noise[draws],
+            covariances=[function(covariance) for covariance in self.covariances],
+            residual=function(self.residual),
+            pooled=function(self.pooled),
+            coefficients=function(self.coefficients),
+            shape=function(self.shape),
+            strata=np.moveaxis(function(np.moveaxis(self.strata, -1, 0)), 0, -1),
+            noise=function(self.noise),
+            others=[function(effects) for effects in self.others],
         )
 
     def rescaled(self, centre: float, unit: float) -> Self:

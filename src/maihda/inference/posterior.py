@@ -31,18 +31,21 @@ class Checks:
     pareto_k: float  # of the weights of theta's support
     worked_harder: bool
     passed: bool
+    chains: int = 1  # the draws take turns among them
 
 
 def posterior(
-    fit: Fit, observations: Observations, priors: Priors, count: int, rng: np.random.Generator
+    fit: Fit, observations: Observations, priors: Priors, count: int, rng: np.random.Generator, whole: bool = False
 ) -> tuple[Draws, Checks]:
+    """The effects of contexts and people are kept only if `whole`."""
+    others = [np.empty((count, term.width, term.levels), np.float32) for term in fit.design.layout.terms[1:] if whole]
     if isinstance(observations, CrossProducts):
-        return _independent(fit, observations, priors, count, rng)
-    return _corrected(fit, observations, priors, count, rng)
+        return _independent(fit, observations, priors, count, rng, others)
+    return _corrected(fit, observations, priors, count, rng, others)
 
 
 def _independent(
-    fit: Fit, products: CrossProducts, priors: Priors, count: int, rng: np.random.Generator
+    fit: Fit, products: CrossProducts, priors: Priors, count: int, rng: np.random.Generator, others: list[Floats]
 ) -> tuple[Draws, Checks]:
     design = fit.design
     exact = Surrogate(design, products.quadratic, products.linear, priors, products.squares, products.rows)
@@ -51,7 +54,7 @@ def _independent(
     support = sampler.support(exact.log_likelihood, count, exact.affordable)
     used, point = np.unique(resample(support.weights, count, rng), return_inverse=True)
     chain = design.layout.chain
-    skip = chain.index(0) if 0 in chain else len(chain)  # nothing reported needs the effects of people or contexts
+    skip = 0 if others else chain.index(0) if 0 in chain else len(chain)
     dense, strata = np.empty((count, design.n_dense)), np.empty((count, *design.features.shape[1:]), np.float32)
     noise, places = [], rng.permutation(count)  # so that any run of draws is a fair sample
     step = max(8, CACHED_VALUES // max(strata[0].size, design.n_dense**2))
@@ -66,12 +69,16 @@ def _independent(
                 values += (normals(rng, values.shape).T * sd).T
             effects = factor.take(members, skip).colour(Whitened(whitened[:-1], whitened[-1]))
             dense[places[run]], strata[places[run]] = effects.dense, effects.strata
+            for kept, drawn in zip(others, effects.terms[1:], strict=False):
+                kept[places[run]] = drawn
     point = point[np.argsort(places)]
-    draws = _assemble(design, support, used[point], dense, strata, np.concatenate(noise)[point])
+    draws = _assemble(design, support, used[point], dense, strata, np.concatenate(noise)[point], others)
     return draws, Checks(min(support.effective, count), support.pareto_k, False, support.effective >= MIN_EFFECTIVE)
 
 
-def _corrected(fit: Fit, family: Family, priors: Priors, count: int, rng: np.random.Generator) -> tuple[Draws, Checks]:
+def _corrected(
+    fit: Fit, family: Family, priors: Priors, count: int, rng: np.random.Generator, others: list[Floats]
+) -> tuple[Draws, Checks]:
     design, sampler = fit.design, Sampler(fit, priors, None, rng)
     approximation = Approximation(
         design, family, priors, sampler.centre(), fit.solution.effects.dense[0, design.of_shape]
@@ -92,6 +99,9 @@ def _corrected(fit: Fit, family: Family, priors: Priors, count: int, rng: np.ran
     for thinning in THINNINGS:
         for index, sweep in enumerate(progress(chains.run(sweeps, thinning), "Drawing", sweeps)):
             point[index], dense[index], strata[index] = sweep
+            for stored, drawn in zip(others, chains.others() if others else (), strict=True):
+                part = stored[index * chains.count : (index + 1) * chains.count]
+                part[:] = drawn[: len(part)]
         watched = np.concatenate([support.theta[point], dense[:, :, design.n_random :]], axis=2)
         effective = float(effective_size(watched).min())
         if (
@@ -102,9 +112,8 @@ def _corrected(fit: Fit, family: Family, priors: Priors, count: int, rng: np.ran
     kept = Sweep(*(array.reshape(-1, *array.shape[2:])[:count] for array in (point, dense, strata)))
     passed = effective > min(ENOUGH * count, PLENTY) / 2 and support.effective >= MIN_EFFECTIVE
     effective = min(effective, count, support.effective if sampler.dimensions > 1 else np.inf)
-    return _assemble(design, support, *kept, noise[kept.point]), Checks(
-        effective, support.pareto_k, thinning > 1, passed
-    )
+    checks = Checks(effective, support.pareto_k, thinning > 1, passed, chains.count)
+    return _assemble(design, support, *kept, noise[kept.point], others), checks
 
 
 def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> tuple[Support, Pool, Floats]:
@@ -141,7 +150,9 @@ def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> t
     return support, Pool(factor, mean, mass / mass.sum(), flatter / flatter.sum()), np.concatenate(noise)
 
 
-def _assemble(design: Design, support: Support, point: Ints, dense: Floats, strata: Floats, noise: Floats) -> Draws:
+def _assemble(
+    design: Design, support: Support, point: Ints, dense: Floats, strata: Floats, noise: Floats, others: list[Floats]
+) -> Draws:
     sd = support.residual_sd[point]
     return Draws(
         [root @ root.mT for root in design.roots(support.theta[point] * sd[:, None])],
@@ -151,4 +162,5 @@ def _assemble(design: Design, support: Support, point: Ints, dense: Floats, stra
         dense[:, design.of_shape].copy(),
         np.moveaxis(strata, 0, -1),
         noise,
+        others,
     )

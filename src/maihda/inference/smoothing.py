@@ -28,3 +28,17 @@ def fit_pareto(excess: Floats) -> tuple[Floats, Floats]:
     rate = (rates * weights).sum(axis=1) / weights.sum(axis=1)
     shape = np.log1p(-rate[:, None] * excess).mean(axis=1)
     return (size * shape + 5) / (size + 10), -shape / rate
+
+
+def leave_one_out(log_likelihood: Floats) -> tuple[Floats, Floats]:
+    """Each row's log predictive density were it left out, by Pareto-smoothed importance sampling, and its k."""
+    size = tail_length(log_likelihood.shape[1])
+    ordered = np.sort(log_likelihood)
+    weights = np.exp(ordered[:, :1] - ordered)  # descending, from 1
+    cutoff = weights[:, size, None]
+    shape, scale = fit_pareto(weights[:, size - 1 :: -1] - cutoff)
+    logs = np.log((np.arange(size) + 0.5) / size)
+    smoothed = np.minimum(cutoff + scale[:, None] * np.expm1(-shape[:, None] * logs) / shape[:, None], 1)
+    weights[:, :size] = np.where(np.isfinite(smoothed), smoothed, weights[:, :size])
+    density = np.vecdot(weights, np.exp(ordered - ordered[:, -1:])) / weights.sum(axis=1)
+    return np.log(density + 1e-300) + ordered[:, -1], np.nan_to_num(shape)

@@ -13,6 +13,7 @@ from maihda.errors import MaihdaError
 from maihda.model import covariates
 from maihda.model.axes import Axes
 from maihda.model.covariates import Covariate
+from maihda.model.effects import Effects
 from maihda.model.outcomes import RESPONSES, Response
 from maihda.spec import Spec
 
@@ -43,6 +44,10 @@ class Cells:
         """Each term's name, and the entries of a position that its effects multiply."""
         levels = {"stratum": self.axes.of_stratum} | {context.name: [0] for context in self.sample.contexts}
         return levels | ({"person": self.axes.of_person} if self.sample.person else {})
+
+    @cached_property
+    def main_effects(self) -> Effects:
+        return Effects(self.sample.dimensions, tuple((index,) for index in range(len(self.sample.dimensions))))
 
     @cached_property
     def places(self) -> list[slice]:

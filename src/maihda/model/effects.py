@@ -54,7 +54,7 @@ class Effects:
     terms: tuple[tuple[int, ...], ...]
 
     def __post_init__(self) -> None:
-        columns, strata = 1 + sum(self._sizes), len(self.dimensions[0].codes)
+        columns, strata = 1 + sum(self.sizes), len(self.dimensions[0].codes)
         if columns > MAX_COLUMNS or columns * strata > MAX_VALUES:
             raise MaihdaError(
                 f"The dimensions' effects need {columns:,} coefficients for {strata:,} strata. The limits are "
@@ -75,7 +75,7 @@ class Effects:
     @cached_property
     def places(self) -> dict[str, slice]:
         """Each term's rows of the matrix."""
-        ends = np.cumsum([1, *self._sizes])
+        ends = np.cumsum([1, *self.sizes])
         if self._basis is not None:
             ends = np.searchsorted(np.abs(self._basis).argmax(axis=1), ends)
         names = [":".join(self.dimensions[index].name for index in term) for term in self.terms]
@@ -83,7 +83,7 @@ class Effects:
 
     def at(self, codes: list[Ints]) -> tuple[Floats, Bools]:
         """The matrix for any combinations, and which of them the observed strata determine."""
-        full = self._full(codes)
+        full = self.full(codes)
         if self._basis is None:
             return full, np.ones(full.shape[1], bool)
         span = np.linalg.qr(self._observed @ self.matrix.T)[0]
@@ -110,14 +110,15 @@ class Effects:
         return names, np.linalg.solve(dummies @ dummies.T, dummies @ self.matrix.T)
 
     @cached_property
-    def _sizes(self) -> list[int]:
+    def sizes(self) -> list[int]:
         return [math.prod(len(self.dimensions[index].labels) - 1 for index in term) for term in self.terms]
 
     @cached_property
     def _observed(self) -> Floats:
-        return self._full([dimension.codes for dimension in self.dimensions])
+        return self.full([dimension.codes for dimension in self.dimensions])
 
-    def _full(self, codes: list[Ints]) -> Floats:
+    def full(self, codes: list[Ints]) -> Floats:
+        """The matrix with every coefficient, whether or not the observed strata determine it."""
         blocks = [np.ones((1, len(codes[0])))]
         for term in self.terms:
             block, *others = (
@@ -139,7 +140,7 @@ class Effects:
             return None
         self._refuse_implied()
         basis, start = np.eye(1, len(gram)), 1
-        for size in self._sizes:
+        for size in self.sizes:
             place = slice(start, start := start + size)
             shared = basis @ gram[:, place]
             values, vectors = np.linalg.eigh(

@@ -2,29 +2,42 @@
 
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from maihda.arrays import Floats
 from maihda.engine.design import Design
-from maihda.engine.estimate import Fit, estimate
+from maihda.engine.estimate import Fit, Observations, estimate
+from maihda.engine.families import Gaussian
 from maihda.engine.gaussian import CrossProducts
+from maihda.engine.optimise import Optimum
 from maihda.errors import MaihdaError
 from maihda.inference.conventional import conventional
 from maihda.inference.draws import Draws
 from maihda.inference.posterior import Checks, posterior
-from maihda.inference.priors import Priors, fitting_sd
+from maihda.inference.priors import Priors, SdPrior, fitting_sd
 from maihda.model.cells import Cells
 from maihda.model.collinearity import refuse_collinear
 from maihda.model.effects import Effects, Name
+from maihda.model.informed import Terms, for_model, informed
+from maihda.model.outcomes import Continuous, Ordered
+from maihda.model.spread import CLEAR, Spread, spread
 from maihda.spec import Spec
 
 STORED_EFFECTS = 40_000_000  # strata × draws
 FEWEST_DRAWS = 1000  # to which that limit may cut the draws
 INTERCEPT_SD = 10.0
+
+
+class Alternative(NamedTuple):
+    """Default priors of another width or shape."""
+
+    sd: SdPrior = SdPrior()
+    coefficient_sd: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -36,11 +49,29 @@ class Model:
     cells: Cells
     effects: Effects
     restricted: bool
-    fit: Fit
+    anchor: Fit  # the likelihood's maximum
+    pooled: Effects | None = None  # terms of the dimensions that are random, each with its own variance
+    alternative: Alternative = Alternative()  # noqa: RUF009  it is immutable
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The likelihood at the estimates, which for a Bayesian fit are the posterior's centre."""
+        if not self.spec.is_bayes:
+            return self.anchor
+        draws, checks = self._standard
+        assert draws is not None and checks is not None
+        roots = []
+        for covariance in draws.covariances:
+            relative = covariance / draws.residual[:, None, None]
+            sd, mean = np.sqrt(np.median(relative.diagonal(0, 1, 2), axis=0)), relative.mean(axis=0)
+            roots.append((sd / np.sqrt(mean.diagonal()))[:, None] * np.linalg.cholesky(mean))
+        centre = np.concatenate([self.design.theta(roots), draws.coefficients.mean(axis=0), draws.shape.mean(axis=0)])
+        likelihood = self.anchor.likelihood
+        return Fit(likelihood, Optimum(likelihood(centre[: len(self.anchor.optimum.point.at)]), 0, checks.passed))
 
     @property
     def design(self) -> Design:
-        return self.fit.design
+        return self.anchor.design
 
     @cached_property
     def point(self) -> Draws:
@@ -50,13 +81,61 @@ class Model:
     def n_draws(self) -> int:
         return min(self.spec.draws, max(STORED_EFFECTS // self.design.features[0].size, FEWEST_DRAWS))
 
-    @property
+    @cached_property
     def draws(self) -> Draws | None:
-        return self._sampled[0]
+        return None if self._standard[0] is None else self._in_units(self._standard[0])
 
     @property
     def checks(self) -> Checks | None:
-        return self._sampled[1]
+        return self._standard[1]
+
+    @cached_property
+    def whole(self) -> Draws:
+        """Posterior draws that hold the effects of contexts and people too."""
+        others = sum(term.width * term.levels for term in self.design.layout.terms[1:])
+        if not others and self.draws:
+            return self.draws
+        count = min(self.n_draws, FEWEST_DRAWS, max(STORED_EFFECTS // max(others, 1), 100))
+        return self._in_units(posterior(self.anchor, self._drawn_from, self.priors, count, self.rng("whole"), True)[0])
+
+    @cached_property
+    def spread(self) -> Spread | None:
+        """Of a Gaussian outcome within the strata."""
+        cells, effects = self.cells, self.anchor.solution.effects
+        if not isinstance(cells.response, Continuous):
+            return None
+        residuals = (
+            cells.response.standard()
+            - cells.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])[0]
+        )
+        return spread(residuals, cells.stratum, cells.people, cells.main_effects.matrix)
+
+    @property
+    def allows_for_spread(self) -> bool:
+        """A Bayesian fit is the stated model's posterior, so only the likelihood's intervals are mended."""
+        is_open = self.spec.draws > 0 and self.spec.intervals == "posterior" and not self.spec.is_bayes
+        return is_open and self.spread is not None and self.spread.p_value < CLEAR
+
+    @cached_property
+    def prior_terms(self) -> Terms:
+        (names, matrix), response, axes = self.reported, self.cells.response, self.cells.axes
+        coefficients = {
+            name.term: (row * response.scale, row[0] * response.centre) for name, row in zip(names, matrix, strict=True)
+        }
+        if isinstance(response, Ordered):
+            del coefficients["intercept"]
+        sds: dict[str, tuple[tuple[int, int] | None, float]] = (
+            {"residual": (None, response.scale)} if isinstance(response, Continuous) else {}
+        )
+        for term, (level, entries) in enumerate(self.cells.levels.items()):
+            sds[level] = (term, 0), response.scale
+            for column, entry in enumerate(entries):
+                if entry and np.count_nonzero(axes.report[entry]) == 1:
+                    sds[f"{level}:{axes.names[entry]}"] = (
+                        (term, column),
+                        response.scale * abs(axes.report[entry, entry]),
+                    )
+        return Terms(coefficients, sds)
 
     @cached_property
     def n_features(self) -> int:
@@ -87,22 +166,27 @@ class Model:
         size, observations = self.design.of_shape.start - self.design.n_random, self.cells.observations
         precision, pull = np.zeros((size, size)), np.zeros(size)
         if not isinstance(observations, CrossProducts):
-            sds = np.ones(size)
+            sds = np.full(size, self.alternative.coefficient_sd)
             sds[0] = INTERCEPT_SD
             for place, sd in self.widened.values():
-                sds[place] = sd
+                sds[place] *= sd
             precision = np.diag(sds**-2)
             pull[0] = observations.start()[0] / INTERCEPT_SD**2
-        return Priors(precision, pull)
+        priors = Priors(precision, pull, other_sds=self.alternative.sd)
+        return (
+            informed(priors, for_model(self.spec.priors, self.name), self.prior_terms) if self.spec.priors else priors
+        )
 
     @cached_property
     def widened(self) -> dict[str, tuple[slice, float]]:
         """The terms whose effects are too large for the default prior, which would pull them in, and their prior SD."""
-        if isinstance(self.cells.observations, CrossProducts):
+        if isinstance(self.cells.observations, CrossProducts) or not self.anchor.optimum.converged:
             return {}
-        estimates = self.point.coefficients[0]
+        estimates = self.anchor.solution.effects.dense[0, self.design.of_coefficients]
         large = {name: place for name, place in self.blocks.items() if estimates[place] @ estimates[place] > 4}
-        sds = {name: fitting_sd(estimates[place], self.fit.covariance[place, place]) for name, place in large.items()}
+        sds = {
+            name: fitting_sd(estimates[place], self.anchor.covariance[place, place]) for name, place in large.items()
+        }
         return {name: (large[name], sd) for name, sd in sds.items() if sd > 1}
 
     @cached_property
@@ -163,33 +247,52 @@ class Model:
         return design.n_theta + design.n_dense - design.n_random + isinstance(self.cells.observations, CrossProducts)
 
     @cached_property
-    def _sampled(self) -> tuple[Draws | None, Checks | None]:
+    def _standard(self) -> tuple[Draws | None, Checks | None]:
+        """The draws, on the engine's scale."""
         if not self.spec.draws:
             return None, None
         if self.spec.intervals == "conventional":
             baseline = self.cells.axes.baseline[self.cells.axes.of_stratum]
-            return self._in_units(
-                conventional(self.fit, baseline, self.n_draws, self.spec.level, self.rng("draws"))
-            ), None
-        draws, checks = posterior(self.fit, self.cells.observations, self.priors, self.n_draws, self.rng("draws"))
-        return self._in_units(draws), checks
+            return conventional(self.fit, baseline, self.n_draws, self.spec.level, self.rng("draws")), None
+        return posterior(self.anchor, self._drawn_from, self.priors, self.n_draws, self.rng("draws"))
+
+    @property
+    def _drawn_from(self) -> Observations:
+        cells = self.cells
+        if not self.allows_for_spread:
+            return cells.observations
+        assert self.spread is not None and isinstance(cells.response, Continuous)
+        weights = (1 if cells.people is None else cells.people) / self.spread.ratios[cells.stratum]
+        return replace(
+            CrossProducts.of(cells.layout, Gaussian(cells.response.standard(), weights)), rows=cells.n_observations
+        )
 
     def _in_units(self, draws: Draws) -> Draws:
         return draws.rescaled(self.cells.response.centre, self.cells.response.scale)
 
 
-def fit_model(name: str, spec: Spec, cells: Cells, effects: Effects) -> Model:
+def fit_model(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: Effects | None = None) -> Model:
     width, features = len(cells.axes.of_stratum), effects.matrix[:, None]
     if width > 1:
         features = np.kron(np.eye(width)[:, :, None], features)
-    design = Design(cells.layout, features)
+    if pooled:
+        random = pooled.full([dimension.codes for dimension in cells.sample.dimensions])[1:]
+        features = np.concatenate([random[:, None] * np.eye(width, 1), features])
+    design = Design(cells.layout, features, tuple(pooled.sizes) if pooled else ())
     is_exact = isinstance(cells.observations, CrossProducts)
-    restricted = spec.method == "reml" or (spec.method is None and is_exact)
+    restricted = spec.method == "reml" or (spec.method != "ml" and is_exact)
     if len(cells.layout.covariates) or width > 1:
         refuse_collinear(design, cells)
     outcome, has_people = cells.sample.outcome.name, cells.sample.person is not None
     try:
-        fit = estimate(design, cells.observations, restricted, spec.quadrature, has_people and not spec.quadrature)
+        fit = estimate(
+            design,
+            cells.observations,
+            restricted,
+            spec.quadrature,
+            has_people and not spec.quadrature and not spec.is_bayes,
+            spec.is_bayes,
+        )
     except np.linalg.LinAlgError:
         fit = None
     if is_exact and (fit is None or fit.solution.residual < 1e-10):
@@ -202,4 +305,4 @@ def fit_model(name: str, spec: Spec, cells: Cells, effects: Effects) -> Model:
             f"The {name} model has no finite estimates: the groups and covariates predict {outcome!r} perfectly or "
             "nearly so. Merge categories, or use fewer covariates."
         )
-    return Model(name, spec, cells, effects, restricted, fit)
+    return Model(name, spec, cells, effects, restricted, fit, pooled)

@@ -72,6 +72,17 @@ class Response(ABC):
         """The outcome's mean, for predictors whose last axis is the draws."""
         return curve(eta)
 
+    @abstractmethod
+    def log_density(self, y: Floats, size: Floats, eta: Floats, draws: Draws) -> Floats:
+        """Of (observations, draws). `size` is each observation's trials or exposure."""
+
+    @abstractmethod
+    def moments(self, size: Floats, eta: Floats, draws: Draws) -> tuple[Floats, Floats]:
+        """The mean and variance of each observation."""
+
+    @abstractmethod
+    def simulate(self, size: Floats, eta: Floats, draws: Draws, rng: np.random.Generator) -> Floats: ...
+
     def on_link(self, means: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return self.link(means)
@@ -96,13 +107,25 @@ class Continuous(Response):
         values, frequency = self.outcome.values, self.sample.frequency
         rows = len(values) if frequency is None else frequency.sum()
         self.centre = self.total(values) / rows
-        standard = values - self.centre
-        self.scale = float(np.sqrt(standard @ self.weighted(standard) / (rows - 1)))  # type: ignore[operator]
-        standard *= 1 / self.scale
-        return CrossProducts.of(layout, families.Gaussian(standard, frequency))
+        centred = values - self.centre
+        self.scale = float(np.sqrt(centred @ self.weighted(centred) / (rows - 1)))  # type: ignore[operator]
+        centred *= 1 / self.scale
+        return CrossProducts.of(layout, families.Gaussian(centred, frequency))
+
+    def standard(self) -> Floats:
+        return (self.outcome.values - self.centre) / self.scale
 
     def level_one(self, draws: Draws, mean_count: Floats | None) -> Floats:
         return draws.residual
+
+    def log_density(self, y: Floats, size: Floats, eta: Floats, draws: Draws) -> Floats:
+        return np.asarray(-((y - eta) ** 2 / draws.residual + np.log(2 * np.pi * draws.residual)) / 2)
+
+    def moments(self, size: Floats, eta: Floats, draws: Draws) -> tuple[Floats, Floats]:
+        return eta, np.broadcast_to(draws.residual, eta.shape)
+
+    def simulate(self, size: Floats, eta: Floats, draws: Draws, rng: np.random.Generator) -> Floats:
+        return rng.normal(eta, np.sqrt(draws.residual))
 
 
 class Binary(Response):
@@ -123,6 +146,18 @@ class Binary(Response):
         return np.array(
             [np.minimum((centre - half) / (1 + pull), mean), np.maximum((centre + half) / (1 + pull), mean)]
         ).clip(0, 1)
+
+    def log_density(self, y: Floats, size: Floats, eta: Floats, draws: Draws) -> Floats:
+        """Without the binomial coefficient, so that it is the same for cases out of trials as for their people."""
+        assert isinstance(self.link, Latent)
+        return size * self.link.bernoulli(y / size, eta, 0)[0]
+
+    def moments(self, size: Floats, eta: Floats, draws: Draws) -> tuple[Floats, Floats]:
+        chance = self.link.inverse(eta)
+        return size * chance, size * chance * (1 - chance)
+
+    def simulate(self, size: Floats, eta: Floats, draws: Draws, rng: np.random.Generator) -> Floats:
+        return rng.binomial(size.astype(np.int64), self.link.inverse(eta))
 
 
 class Count(Response):
@@ -154,6 +189,22 @@ class Count(Response):
         return np.asarray(
             np.array([low, special.gammaincinv(events / inflation + 1, (1 + level) / 2)]) * inflation / base
         )
+
+    def log_density(self, y: Floats, size: Floats, eta: Floats, draws: Draws) -> Floats:
+        mean = size * self.link.inverse(eta)
+        if not self.n_shape:
+            return np.asarray(special.xlogy(y, mean) - mean - special.gammaln(y + 1))
+        theta = 1 / self.dispersion(draws)
+        ways = -special.betaln(y + 1, theta) - np.log(y + theta)
+        return np.asarray(ways + special.xlogy(y, mean / theta) - (y + theta) * np.log1p(mean / theta))
+
+    def moments(self, size: Floats, eta: Floats, draws: Draws) -> tuple[Floats, Floats]:
+        mean = size * self.link.inverse(eta)
+        return mean, mean * (1 + self.dispersion(draws) * mean)
+
+    def simulate(self, size: Floats, eta: Floats, draws: Draws, rng: np.random.Generator) -> Floats:
+        mean, kappa = size * self.link.inverse(eta), self.dispersion(draws)
+        return rng.poisson(np.minimum(rng.gamma(1 / kappa, kappa * mean) if self.n_shape else mean, 1e18))
 
     @cached_property
     def _distribution(self) -> tuple[Floats, Floats]:
@@ -205,6 +256,20 @@ class Ordered(Response):
     def mean(self, curve: Curve, eta: Floats, draws: Draws) -> Floats:
         steps = zip(np.diff(self.outcome.scores), self.above(curve, eta, draws), strict=True)
         return np.asarray(self.outcome.scores[0] + sum(step * chance for step, chance in steps))
+
+    def log_density(self, y: Floats, size: Floats, eta: Floats, draws: Draws) -> Floats:
+        assert isinstance(self.link, Latent)
+        family = families.Ordinal(self.link, y[:, 0], size[:, 0], categories=len(self.outcome.labels))
+        return family.derivatives(eta.T, draws.shape, 0)[0].T
+
+    def moments(self, size: Floats, eta: Floats, draws: Draws) -> tuple[Floats, Floats]:
+        """Of the category's code."""
+        above = np.array([*self.above(self.link.inverse, eta, draws)])
+        mean = above.sum(axis=0)
+        return mean, np.tensordot(2 * np.arange(len(above)) + 1, above, 1) - mean**2
+
+    def simulate(self, size: Floats, eta: Floats, draws: Draws, rng: np.random.Generator) -> Floats:
+        return np.asarray((rng.random(eta.shape) < np.array([*self.above(self.link.inverse, eta, draws)])).sum(axis=0))
 
     def on_link(self, means: Floats) -> Floats:
         return np.full_like(means, np.nan)

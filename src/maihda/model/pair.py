@@ -1,11 +1,13 @@
 """The two models of a MAIHDA."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from maihda.data.sample import Sample
-from maihda.errors import MaihdaError, unknown
+from maihda.errors import MaihdaError
 from maihda.model.cells import Cells, collapse
 from maihda.model.effects import Effects, with_margins
+from maihda.model.informed import refuse_unknown
 from maihda.model.model import Model, fit_model
 from maihda.spec import Spec
 
@@ -21,10 +23,13 @@ class Pair:
     def models(self) -> tuple[Model, Model]:
         return self.null, self.adjusted
 
-    def named(self, name: str) -> Model:
-        if name not in ("null", "adjusted"):
-            raise unknown("model called", name, ("null", "adjusted"))
-        return self.null if name == "null" else self.adjusted
+    def with_priors(self, priors: Mapping[str, object]) -> "Pair":
+        """The same fits. The priors are checked now, though they are not used until there are draws to make."""
+        spec = replace(self.spec, priors=priors)
+        refuse_unknown(spec.priors, {model.name: model.prior_terms for model in self.models})
+        null, adjusted = (replace(model, spec=spec) for model in self.models)
+        _ = null.priors, adjusted.priors
+        return Pair(spec, self.cells, null, adjusted)
 
 
 def fit_pair(sample: Sample, spec: Spec) -> Pair:

@@ -1,0 +1,63 @@
+"""The distinct observations of a sample, and their predictors under each draw."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from maihda.arrays import Floats, Ints, number_groups, number_values
+from maihda.engine.layout import Term
+from maihda.inference.draws import Draws
+from maihda.model.cells import Cells
+from maihda.model.model import Model
+
+
+@dataclass(frozen=True)
+class Observed:
+    cell: Ints
+    y: Floats
+    size: Floats  # trials or exposure; otherwise ones
+    count: Floats  # of identical observations
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @classmethod
+    def of(cls, cells: Cells) -> Self:
+        outcome, frequency = cells.sample.outcome, cells.sample.frequency
+        ones = np.ones(len(outcome.values))
+        size = (
+            outcome.trials if outcome.trials is not None else outcome.exposure if outcome.exposure is not None else ones
+        )
+        if cells.cell is None:
+            return cls(np.arange(len(ones)), outcome.values, size, ones if frequency is None else frequency)
+        keys = [(cells.cell, len(cells.stratum)), number_values(outcome.values), number_values(size)]
+        groups, example = number_groups(keys)
+        return cls(
+            cells.cell[example], outcome.values[example], size[example], np.bincount(groups, frequency).astype(float)
+        )
+
+    def take(self, rows: slice | Ints) -> Self:
+        return type(self)(self.cell[rows], self.y[rows], self.size[rows], self.count[rows])
+
+    def as_people(self) -> Self:
+        """Cases out of trials become the people that they stand for."""
+        count = np.concatenate([self.y, self.size - self.y]) * np.tile(self.count, 2)
+        y = np.repeat([1.0, 0.0], len(self))
+        return type(self)(np.tile(self.cell, 2), y, np.ones(len(y)), count).take(np.flatnonzero(count))
+
+
+def predictors(model: Model, draws: Draws, cell: Ints) -> Floats:
+    """(cells, draws), with every random effect. The draws must be the model's `whole` ones."""
+    layout = model.cells.layout
+    terms = [
+        Term(term.codes[cell], term.levels, tuple(column[cell] for column in term.slopes)) for term in layout.terms
+    ]
+    eta = draws.coefficients[:, model.n_features :] @ layout.covariates[:, cell]
+    features = model.design.features[:, :, terms[0].codes]
+    dense = np.hstack([draws.pooled, draws.coefficients[:, : model.n_features]])
+    for position, column in enumerate(terms[0].columns):
+        eta += dense @ (features[:, position] if column is None else features[:, position] * column)
+    for term, effects in zip(terms, [np.moveaxis(draws.strata, -1, 0), *draws.others], strict=True):
+        eta += term.predictor(effects) * np.float64(draws.unit)
+    return np.asarray(eta.T)
