@@ -52,8 +52,9 @@ _HELP = {
         "date_format": "How dates are written, if it is ambiguous: %d/%m/%Y.",
     },
     "Estimation": {
-        "method": "reml or ml. By default, REML for Gaussian outcomes and ML for others.",
-        "priors": "With --method bayes: TERM~DISTRIBUTION for each, or an earlier study's JSON results.",
+        "method": "reml, ml or bayes. By default, REML for Gaussian outcomes and ML for others.",
+        "priors": "With --method bayes: 'sex=Male~normal(0.2, 0.1)' 'stratum~half_normal(0.5)', or an "
+        "earlier study's results, earlier.json.",
         "quadrature": "Quadrature nodes; 1 is the Laplace approximation.",
         "intervals": "posterior or conventional.",
         "draws": "Draws behind the intervals; 0 gives point estimates alone.",
@@ -83,7 +84,9 @@ else:
 _Out = Annotated[
     tuple[Path, ...],
     Parameter(
-        help="A file to write: report.html or results.json. Repeat it for several.", group="Output", show_default=False
+        help="A file to write: report.html, results.json or draws.npz. Repeat it for several.",
+        group="Output",
+        show_default=False,
     ),
 ]
 
@@ -94,7 +97,13 @@ class Further:
 
     include: Annotated[
         list[str] | None,
-        Parameter(name="--with", help="Further analyses to add: contrasts.", group="Output", consume_multiple=1),
+        Parameter(
+            name="--with",
+            help="Further analyses to add: depth, structured, random, additive, contributions, contrasts, "
+            "diagnostics, sensitivity (to priors), or all that apply: all.",
+            group="Output",
+            consume_multiple=1,
+        ),
     ] = None
     versus: Annotated[
         list[str] | None,
@@ -152,7 +161,9 @@ def _analyse(
     out: Sequence[Path],
     source: str | None = None,
 ) -> None:
-    spec = Spec.from_keywords(**keywords)  # a mistake in the flags need not wait for the imports
+    earlier = keywords.get("priors")
+    # A mistake in the flags need not wait for the imports.
+    spec = Spec.from_keywords(**keywords | ({"priors": None} if isinstance(earlier, Path) else {}))
 
     from maihda.api import fit
     from maihda.present import report, save, terminal
@@ -160,7 +171,7 @@ def _analyse(
     from maihda.runner import show_progress
 
     requested = report.requested(spec, **options)
-    save.check_destinations(out, data if isinstance(data, Path) else None)
+    save.check_destinations(out, spec, data=data, priors=earlier)
     with show_progress():
         result = protect(fit(data, **keywords), options=requested)
         if source:
@@ -183,7 +194,26 @@ def _keywords(flags: Flags) -> dict[str, Any]:
         keywords["bins"] = _by_column("--bins", "age=40,60 or income=4groups", words, _bins)
     if (words := keywords["missing"]) and any("=" in word for word in words):
         keywords["missing"] = _by_column("--missing", "bmi=-9,999", words, lambda codes: codes.split(","))
+    if words := keywords["priors"]:
+        keywords["priors"] = _priors(words)
     return keywords
+
+
+def _priors(words: list[str]) -> Path | dict[str, str]:
+    if len(words) == 1 and words[0].lower().endswith(".json"):
+        return Path(words[0]).expanduser()
+    priors = {}
+    for word in words:
+        term, _, prior = (part.strip() for part in word.rpartition("~"))  # a category may have a ~ in it
+        if not term:
+            raise MaihdaError(
+                f"--priors cannot read {word!r}. Quote each prior, like 'sex=Male~normal(0.2, 0.1)', "
+                "or name one .json file of earlier results."
+            )
+        if term in priors:
+            raise MaihdaError(f"--priors names {term!r} twice. Name it once.")
+        priors[term] = prior
+    return priors
 
 
 def _options(further: Further) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from maihda.analysis.overview import Dimension, Overview
 from maihda.arrays import Floats
-from maihda.present.wording import NOT_CONVERGED
+from maihda.present.wording import failure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def page(overview: Overview, height: float) -> "Figure":
     figure = Figure((WIDTH, height + (0 if overview.converged else 0.25)), dpi=200)
     figure.set_layout_engine("none")
     if not overview.converged:
-        figure.text(0.5, 0.99, NOT_CONVERGED, **font(ha="center", va="top", color=ACCENT, weight="bold"))
+        figure.text(0.5, 0.99, failure(overview), **font(ha="center", va="top", color=ACCENT, weight="bold"))
     return figure
 
 

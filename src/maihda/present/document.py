@@ -20,10 +20,13 @@ class Style:
     suffix: str = ""
     signed: bool = False
     floor: float | None = None  # anything smaller is shown as "<floor"
+    ceiling: float | None = None
 
     def bare(self, value: float) -> str:
         if self.floor is not None and value < self.floor:
             return f"<{self.floor}"
+        if self.ceiling is not None and value > self.ceiling:
+            return f">{self.ceiling}"
         scaled = value * self.factor
         notation = "e" if abs(scaled) >= 1e10 else "f"
         sign = "+" if self.signed and abs(scaled) > 1e-12 else "z"  # -0.0 says on which side of zero a limit lies
@@ -40,6 +43,7 @@ class Style:
 COUNT = Style()
 PERCENT = Style(1, 100, "%")
 P_VALUE = Style(3, floor=0.001)
+DIRECTION = Style(3, ceiling=0.999)
 
 
 def resolving(size: float | None, digits: int, at_least: int = 0) -> Style:

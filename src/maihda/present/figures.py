@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, curves, ranked, wording
+from maihda.present import canvas, curves, ranked, structure, wording
 from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers
 from maihda.present.document import PERCENT
 from maihda.present.options import Selection
@@ -133,4 +133,7 @@ _FIGURES: dict[str, Callable[..., "Figure"]] = {
     "slopes": ranked.slopes,
     "along": curves.along,
     "contrasts": contrasts,
+    "depth": structure.depth,
+    "contributions": structure.contributions,
+    "pairs": structure.pairs,
 }

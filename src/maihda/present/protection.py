@@ -1,6 +1,6 @@
 """Small cells. Every summary, figure and file is made from a `Protected` result, and never sees what that hides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, wraps
 from itertools import combinations
 from typing import Any, TypeVar, cast
@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import polars as pl
 
+from maihda.arrays import Floats
 from maihda.present.options import Options, Selection
 from maihda.present.result import Result
 
@@ -43,6 +44,7 @@ class Protected:
         self.dimensions = [dimension.column for dimension in self.overview.dimensions]
         # What is not about single strata passes through.
         self.sample, self.fits, self.variances = result.sample, result.fits, result.variances
+        self.depth, self.depth_verdict = result.depth, result.depth_verdict
 
     @cached_property
     def _counts(self) -> pl.DataFrame:
@@ -77,6 +79,46 @@ class Protected:
     def structures(self) -> pl.DataFrame:
         return self._result.structures()
 
+    @_once
+    def contributions(self, *, order: Sequence[str] | None = None) -> pl.DataFrame:
+        return self._result.contributions(order=order)
+
+    @_once
+    def diagnostics(self) -> pl.DataFrame:
+        return self._result.diagnostics()
+
+    @_once
+    def prior_sensitivity(self) -> pl.DataFrame:
+        return self._result.prior_sensitivity()
+
+    @_once
+    def pairs(self) -> pl.DataFrame:
+        return self._result.pairs()
+
+    @_once
+    def pair_effects(self) -> pl.DataFrame:
+        """A pair's effects sum to zero both ways, so a small combination is hidden in a block of two by two or more."""
+        parts = []
+        for table in self._result.pair_effects().partition_by("first", "second", maintain_order=True):
+            small, hide = table.filter(pl.col("n").is_between(1, self.min_cell - 1)), pl.lit(True)
+            for side in ("first_category", "second_category"):
+                labels = set(small[side])
+                if len(labels) == 1:
+                    others = table.filter(~pl.col(side).is_in(list(labels)))
+                    labels.add(others.sort(pl.col("n").sum().over(side), maintain_order=True)[side][0])
+                hide &= pl.col(side).is_in(list(labels))
+            parts.append(_blank(table.with_columns(suppressed=hide), hide, ["n", "estimate", "conf_low", "conf_high"]))
+        return pl.concat(parts)
+
+    def drawn_strata(self) -> pl.DataFrame:
+        """The strata of `draws`, in its order."""
+        return self._counts.filter(pl.col("n") >= self.min_cell)
+
+    def draws(self, *, model: str = "adjusted") -> dict[str, Floats]:
+        hidden = set(self.coefficients().filter(pl.col("estimate").is_null(), model=model)["term"])
+        draws = {name: values for name, values in self._result.draws(model=model).items() if name not in hidden}
+        return draws | {"stratum_mean": draws["stratum_mean"][..., self._counts["n"].to_numpy() >= self.min_cell]}
+
     def sizes(self) -> pl.DataFrame:
         """Bands run from small to large, so the first ones hold the small strata, whose counts their totals reveal."""
         before = pl.col("strata").cum_sum() - pl.col("strata")
@@ -86,8 +128,9 @@ class Protected:
     def strata(self, *, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:
         return self._by_stratum(self._result.strata(model=model, scale=scale))
 
-    def interactions(self, *, scale: str = "outcome") -> pl.DataFrame:
-        return self._by_stratum(self._result.interactions(scale=scale))
+    @_once
+    def interactions(self, *, scale: str = "outcome", model: str = "adjusted") -> pl.DataFrame:
+        return self._by_stratum(self._result.interactions(scale=scale, model=model))
 
     def yardstick(self) -> pl.DataFrame:
         return self._by_stratum(self._result.yardstick())

@@ -30,7 +30,7 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
         unit,
         table["expected"].null_count(),
     )
-    _estimates(axes, table, factor, ~table["suppressed"], with_intervals(result.overview, wording.MODELS[model]))
+    _estimates(axes, table, factor, ~table["suppressed"], with_intervals(result.overview, wording.ALL_MODELS[model]))
     small = table["suppressed"] & table["expected"].is_not_null()
     if small.any():
         predicted = table.with_columns(estimate="expected", conf_low="expected_low", conf_high="expected_high")
@@ -40,13 +40,16 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
     return figure
 
 
-def interactions(result: Protected, scale: str = "outcome") -> "Figure":
-    table = result.interactions(scale=scale).sort("estimate", nulls_last=True, maintain_order=True)
+def interactions(result: Protected, scale: str = "outcome", model: str = "adjusted") -> "Figure":
+    table = result.interactions(scale=scale, model=model).sort("estimate", nulls_last=True, maintain_order=True)
     factor, unit = wording.units(result.overview, scale, "percentage points")
-    figure, axes = _ranked(result, table, f"Interaction in {wording.quantity(result.overview)}", unit, result.hidden)
+    what = "Additive interaction" if scale == "additive" else "Interaction"
+    figure, axes = _ranked(result, table, f"{what} in {wording.quantity(result.overview)}", unit, result.hidden)
     axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
     flagged = table["flagged"].fill_null(False)
-    _estimates(axes, table, factor, ~table["suppressed"] & ~flagged, with_intervals(result.overview, "Adjusted model"))
+    _estimates(
+        axes, table, factor, ~table["suppressed"] & ~flagged, with_intervals(result.overview, wording.ALL_MODELS[model])
+    )
     if flagged.any():
         _estimates(axes, table, factor, flagged, "Interval excludes zero", marker="D", colour=ACCENT, line=ACCENT)
     _legend(axes)
@@ -62,7 +65,7 @@ def slopes(result: Protected, term: str | None = None, scale: str = "link") -> "
     term = term or terms[0]
     table = wording.slopes_shown(result, term, scale).sort("estimate", nulls_last=True, maintain_order=True)
     factor, unit = wording.units(overview, scale, "percentage points") if scale == "outcome" else (1, "")
-    label = capital(wording.slope_name(overview, term, scale))
+    label = capital(wording.slope_name(result, term, scale))
     figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
     ratios = scale == "link" and wording.ratio_name(overview) and table["estimate"].is_not_null().any()
     axes.axhline(1 if ratios else 0, color=GREY, linewidth=0.7, zorder=1)

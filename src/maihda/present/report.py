@@ -1,17 +1,31 @@
 """Gathers the sections into the one document that every writer consumes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from importlib.metadata import version
 from typing import Any, TypeVar
 
 from maihda.errors import MaihdaError, unknown
 from maihda.present import wording
-from maihda.present.document import Document, Figure, Section, Table
+from maihda.present.document import Document, Figure, Finding, Section, Table
 from maihda.present.options import Options
 from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
-from maihda.present.sections import contexts, contrasts, growth, models, sample, slopes, strata
+from maihda.present.sections import (
+    additive,
+    bayes,
+    contexts,
+    contrasts,
+    contributions,
+    depth,
+    diagnostics,
+    growth,
+    models,
+    sample,
+    slopes,
+    strata,
+    structured,
+)
 from maihda.spec import Spec
 
 SECTIONS = (
@@ -28,8 +42,31 @@ SECTIONS = (
     strata.interactions,
     strata.shrinkage,
 )
-OPTIONAL = {"contrasts": contrasts.contrasts}  # what `include` and --with can name
-CLOSING = (models.coefficients, models.fit)
+
+
+def _or_reason(label: str, section: Callable[[Protected], Section]) -> Callable[[Protected], Section]:
+    """An analysis that these data do not allow says why, and does not cost the user the rest of the report."""
+
+    def attempted(result: Protected) -> Section:
+        try:
+            return section(result)
+        except MaihdaError as error:
+            return Section((Finding(label, f"Not available. {error}"),))
+
+    return attempted
+
+
+OPTIONAL = {  # what `include` and --with can name
+    "depth": _or_reason("Depth", depth.depth),
+    "structured": _or_reason("Structured", structured.structured),
+    "random": _or_reason("Random", structured.random),
+    "additive": _or_reason("Additive", additive.additive),
+    "contributions": _or_reason("Contributions", contributions.contributions),
+    "contrasts": contrasts.contrasts,
+    "diagnostics": _or_reason("Diagnostics", diagnostics.diagnostics),
+    "sensitivity": _or_reason("Sensitivity", bayes.sensitivity),
+}
+CLOSING = (models.coefficients, models.fit, bayes.fit)
 
 _Item = TypeVar("_Item", Table, Figure)
 
@@ -42,9 +79,14 @@ def requested(spec: Spec, **keywords: Any) -> Options:
             raise unknown("option of a report called", keyword, valid)
     given = keywords.get("include") or ()
     include = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    unsuited = _unsuited(spec)
     for name in include:
-        if not isinstance(name, str) or name not in OPTIONAL:
-            raise unknown("further analysis called", name, OPTIONAL)
+        if not isinstance(name, str) or name not in (*OPTIONAL, "all"):
+            raise unknown("further analysis called", name, (*OPTIONAL, "all"))
+        if name in unsuited:
+            raise MaihdaError(unsuited[name])
+    if "all" in include:
+        include = [name for name in OPTIONAL if name not in unsuited]
     options = Options(**keywords)
     for keyword, selection in (("versus", options.versus), ("group", options.group)):
         if selection is None:
@@ -60,12 +102,27 @@ def requested(spec: Spec, **keywords: Any) -> Options:
     return replace(options, include=tuple(name for name in OPTIONAL if name in include))
 
 
+def _unsuited(spec: Spec) -> dict[str, str]:
+    """The further analyses that do not apply, and why."""
+    reasons = {}
+    if not spec.is_bayes:
+        reasons["sensitivity"] = "'sensitivity' tries other priors, so it needs --method bayes (method='bayes')."
+    if len(spec.strata) < 3:
+        reasons["structured"] = (
+            "'structured' needs three or more dimensions: with two, their pair is the strata themselves. Leave it out."
+        )
+    return reasons
+
+
 def describe(analysis: Result) -> Document:
     result = protect(analysis)
     overview = result.overview
-    sections = (*SECTIONS, *(OPTIONAL[name] for name in result.options.include), *CLOSING)
+    include = set(result.options.include)
+    if "depth" in include and depth.finds_structure(result):
+        include.add("structured")
+    sections = (*SECTIONS, *(section for name, section in OPTIONAL.items() if name in include), *CLOSING)
     whole = sum((section(result) for section in sections), Section())
-    warnings = () if overview.converged else (wording.NOT_CONVERGED,)
+    warnings = () if overview.converged else (wording.failure(overview),)
 
     def warned(item: _Item) -> _Item:  # tables and figures get copied out of a report
         return replace(item, note=wording.sentences(*warnings, item.note))
@@ -99,6 +156,7 @@ def _description(result: Protected) -> str:
         f"Covariates: {covariates}." if covariates else "",
         "Strata are assumed to change at one rate." if overview.time and not result.spec.stratum_slope else "",
         f"{family}{link}{' growth' if overview.time else ''} models, by {overview.estimation}.",
+        "Estimates are posterior means for coefficients and strata, and otherwise medians." * result.spec.is_bayes,
         wording.intervals_are(overview) or "Point estimates only.",
     )
 

@@ -1,19 +1,34 @@
 """Phrases and number styles that several tables, figures and findings share."""
 
+import math
 from dataclasses import replace
 
 import polars as pl
 
+from maihda.analysis.coefficients import BAYES
 from maihda.analysis.overview import Overview
 from maihda.present.document import PERCENT, Style, resolving
 from maihda.present.protection import Protected
 
 MODELS = {"null": "Null model", "adjusted": "Adjusted model"}
+ALL_MODELS = MODELS | {"structured": "Structured model", "random": "Random-effects model"}
 NOT_CONVERGED = "A model did not converge, so these results should not be relied on."
+SAMPLER_FAILED = "The sampler failed its checks, so these results should not be relied on."
+DIRECTION = "The probability of direction is the posterior probability of the more likely sign."
+_LARGEST_LOG_RATIO = 10
+
+
+def is_bayes(overview: Overview) -> bool:
+    return overview.estimation == BAYES
+
+
+def failure(overview: Overview) -> str:
+    return SAMPLER_FAILED if is_bayes(overview) else NOT_CONVERGED
 
 
 def interval_name(overview: Overview) -> str:
-    return f"{overview.level * 100:g}% {overview.intervals} intervals" if overview.intervals else ""
+    kind = "credible" if is_bayes(overview) else overview.intervals
+    return f"{overview.level * 100:g}% {kind} intervals" if overview.intervals else ""
 
 
 def intervals_are(overview: Overview, shown_as: str = "Brackets") -> str:
@@ -47,6 +62,16 @@ def is_probability(overview: Overview) -> bool:
 
 def fixed_part(result: Protected) -> str:
     return "chosen fixed effects" if result.spec.effects else "main effects"
+
+
+def step_name(order: int) -> str:
+    """A step of the ladder."""
+    words = {0: "Null model", 1: "Main effects", 2: "Two-way", 3: "Three-way", 4: "Four-way", 5: "Five-way"}
+    return words.get(order, f"{order}-way") + " interactions" * (order > 1)
+
+
+def link_unit(overview: Overview) -> str:
+    return f"units of {overview.outcome}" if overview.link == "identity" else f"{overview.link} scale"
 
 
 def outcome_style(result: Protected) -> Style:
@@ -133,12 +158,29 @@ def ratio_name(overview: Overview) -> str | None:
     return {"logit": "odds ratio", "log": "rate ratio" if overview.unit == "rate" else "mean ratio"}.get(overview.link)
 
 
-def slope_name(overview: Overview, term: str, scale: str = "link") -> str:
+def readable_step(rows: pl.DataFrame) -> float:
+    """The amount of a column, 1 or a smaller power of ten, per which these log ratios make readable ratios."""
+    size = rows.select(pl.max_horizontal(pl.col("estimate", "conf_low", "conf_high").abs()).median()).item()
+    return 10.0 ** -math.ceil(math.log10(size)) if size and _LARGEST_LOG_RATIO < size < math.inf else 1.0
+
+
+def slope_step(result: Protected, term: str, scale: str = "link") -> float:
+    overview = result.overview
+    if scale != "link" or not ratio_name(overview) or term not in (overview.time, *overview.slopes):
+        return 1.0
+    return readable_step(result.slopes().filter(term=term))
+
+
+def slope_name(result: Protected, term: str, scale: str = "link") -> str:
     """What a stratum's slope is, such as "odds ratio per unit of bmi"."""
+    overview, step = result.overview, slope_step(result, term, scale)
     category = term != overview.time and term not in overview.slopes
     what = f"{'difference' if term != overview.time else 'change'} in {outcome_name(overview)}"
     if scale == "link" and overview.link != "identity":
         what = ratio_name(overview) or f"{what} on the {overview.link} scale"
+    if step != 1:
+        unit = overview.time_unit if term == overview.time else None
+        return f"{what} per {step:g} {unit or f'of {term}'}"
     if term == overview.time:
         return f"{what} per {overview.time_unit or f'unit of {term}'}"
     return f"{what} for {term_name(overview, term)}" if category else f"{what} per unit of {term}"
@@ -147,5 +189,5 @@ def slope_name(overview: Overview, term: str, scale: str = "link") -> str:
 def slopes_shown(result: Protected, term: str, scale: str = "link") -> pl.DataFrame:
     """One term's slopes, as ratios where the link allows."""
     table = result.slopes(scale=scale).filter(term=term)
-    ratios = scale == "link" and ratio_name(result.overview)
-    return table.with_columns(pl.col(pl.Float64).exp()) if ratios else table
+    ratios, values = scale == "link" and ratio_name(result.overview), pl.col(pl.Float64).exclude("p_direction")
+    return table.with_columns((values * slope_step(result, term, scale)).exp()) if ratios else table

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from maihda.present.document import COUNT, Column, Style
+from maihda.present.document import COUNT, DIRECTION, Column, Style
 from maihda.present.protection import Protected
 from maihda.present.wording import MODELS
 
@@ -21,6 +21,11 @@ def interval(heading: str, table: pl.DataFrame, style: Styles, name: str | None 
 
 def flags(table: pl.DataFrame) -> Column:
     return Column("Flagged", table["flagged"].replace_strict({True: "yes", False: ""}, return_dtype=pl.String))
+
+
+def direction(table: pl.DataFrame) -> list[Column]:
+    """Only Bayesian tables have it."""
+    return [Column("Probability of direction", table["p_direction"], DIRECTION)] if "p_direction" in table else []
 
 
 def side_by_side(rows: pl.DataFrame, keys: pl.DataFrame, styles: Styles) -> list[Column]:

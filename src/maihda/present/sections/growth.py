@@ -97,7 +97,7 @@ def support(result: Protected) -> Section:
     note = (
         "Both are null models with the same fixed effects, and the lower AIC is preferred. With few strata the "
         "comparison has little power: it often favours dropping differences in slope that are there."
-    )
+    ) + " It is by likelihood, and uses no priors." * result.spec.is_bayes
     table = Table("structures", "Do strata change at different rates?", columns, note)
     data = {"structures": result.structures, "yardstick": result.yardstick}
     return Section(tuple(_yardstick(result)), (table,), data=data)

@@ -5,7 +5,7 @@ import polars as pl
 from maihda.present import figures, wording
 from maihda.present.document import COUNT, P_VALUE, PERCENT, Column, Figure, Finding, Section, Style, Table, resolving
 from maihda.present.protection import Protected
-from maihda.present.sections.columns import side_by_side
+from maihda.present.sections.columns import direction, side_by_side
 from maihda.present.wording import MODELS, capital, fixed_part, intervals_are, latent_scale, measure, sentences, where
 
 _RATIO, _AUC = Style(2), Style(3)
@@ -46,6 +46,7 @@ def partition(result: Protected) -> Section:
             f"The VPC, the PCV and any median ratio are{where(overview)}." if where(overview) else "",
             f"An intercept's variance is at {_origin(result)}." if overview.slopes else "",
             _time_unit(result),
+            "Estimates are posterior medians; the PCV is from the two median variances." * result.spec.is_bayes,
             intervals_are(overview),
         ),
     )
@@ -88,19 +89,24 @@ def coefficients(result: Protected) -> Section:
     overview = result.overview
     ratio = {"logit": "odds ratios", "log": "rate ratios" if overview.unit == "rate" else "ratios of means"}
     as_ratios = overview.link in ratio
-    rows = result.coefficients(exponentiate=as_ratios)
+    rows, is_bayes = result.coefficients(), result.spec.is_bayes
+    steps = _steps(result, rows) if as_ratios else {}
+    step = pl.col("term").replace_strict(steps, default=1.0) if steps else pl.lit(1.0)
+    rows = rows.with_columns(pl.col("estimate", "conf_low", "conf_high", "std_error") * step)
+    if as_ratios:
+        rows = rows.with_columns(pl.col("estimate", "conf_low", "conf_high").clip(upper_bound=700).exp())
     # The adjusted model has every term, in the order to show.
     terms = rows.sort(pl.col("model") == "null", maintain_order=True).unique("term", keep="first", maintain_order=True)
-    errors = dict(result.coefficients().select("term", "std_error").iter_rows())
+    errors = dict(rows.select("term", "std_error").iter_rows())
     styles = tuple(resolving(errors[term], 1, at_least=2) for term in terms["term"])
     labels = [
-        _term_label(result, term, variable, category)
+        _term_label(result, term, variable, category) + (f" (per {steps[term]:g})" if term in steps else "")
         for term, variable, category in terms.select("term", "variable", "category").iter_rows()
     ]
     columns = (
         Column("", pl.Series(labels)),
         *side_by_side(rows, terms.select("term"), styles),
-        Column("p-value", terms["p_value"], P_VALUE),
+        *(direction(terms) or [Column("p-value", terms["p_value"], P_VALUE)]),
     )
     caption = "Fixed effects"
     if as_ratios:
@@ -117,13 +123,29 @@ def coefficients(result: Protected) -> Section:
         _ORDINAL_ODDS if as_ratios and overview.family == "ordinal" else "",
         "Terms that would reveal a small category are hidden." if rows["estimate"].has_nulls() else "",
         intervals_are(overview),
-        "The p-values are the adjusted model's, from t tests.",
-        "In borderline cases they can disagree with the intervals." if overview.intervals == "posterior" else "",
+        f"Estimates are posterior means{', exponentiated' * as_ratios}. {wording.DIRECTION} It is the adjusted model's."
+        if is_bayes
+        else "The p-values are the adjusted model's, from t tests.",
+        "In borderline cases they can disagree with the intervals."
+        if overview.intervals == "posterior" and not is_bayes
+        else "",
     )
     return Section(tables=(Table("coefficients", caption, columns, note),))
 
 
+def _steps(result: Protected, rows: pl.DataFrame) -> dict[str, float]:
+    """The terms in a numeric column whose unit is far too large for a ratio, and the amount to use instead."""
+    numeric = rows.filter(pl.col("variable").is_not_null(), pl.col("category").is_null())["term"]
+    steps = {term: wording.readable_step(rows.filter(term=term)) for term in numeric}
+    for slope in wording.slope_terms(result.overview):
+        own = [term for term in rows["term"] if term == slope or term.endswith(f":{slope}")]
+        steps |= dict.fromkeys(own, wording.slope_step(result, slope))
+    return {term: step for term, step in steps.items() if step != 1}
+
+
 def fit(result: Protected) -> Section:
+    if result.spec.is_bayes:
+        return Section()
     fits = result.fits()
     words = {True: "yes", False: "no"}
     columns = (

@@ -48,7 +48,7 @@ def slopes(result: Protected) -> Section:
 def in_each_stratum(result: Protected, term: str, label: str) -> Section:
     """One term's slopes: their range and additive share, a figure, and a table for the supplement."""
     overview = result.overview
-    table, what = wording.slopes_shown(result, term), wording.slope_name(overview, term)
+    table, what = wording.slopes_shown(result, term), wording.slope_name(result, term)
     what += " at baseline" if term == overview.time and result.spec.degree > 1 else ""
     what += _against(result, term)
     name = f"slopes-{wording.slope_terms(overview).index(term) + 1}"

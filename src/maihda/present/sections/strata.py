@@ -5,7 +5,7 @@ import polars as pl
 from maihda.present import figures, ranked, wording
 from maihda.present.document import COUNT, Column, Figure, Finding, Section, Style, Table
 from maihda.present.protection import Protected
-from maihda.present.sections.columns import flags, interval, who
+from maihda.present.sections.columns import direction, flags, interval, who
 from maihda.present.wording import capital, counted, fixed_part, identities, intervals_are, quantity, sentences
 
 _EXTREMES = 3  # at each end
@@ -54,7 +54,7 @@ def estimates(result: Protected) -> Section:
 
 def interactions(result: Protected) -> Section:
     overview, table = result.overview, result.interactions()
-    flagged = table.filter("flagged").sort(pl.col("estimate").abs(), descending=True, maintain_order=True)
+    flagged = table.filter("flagged")
     meaning = f"An interaction is a stratum's estimate minus what the {fixed_part(result)} predict for it."
     figure = Figure(
         "interactions",
@@ -79,16 +79,23 @@ def interactions(result: Protected) -> Section:
             _scale(result),
         ),
     )
+    return Section((finding,), flagged_table(result, table, "flagged", "interaction", meaning), (figure,))
+
+
+def flagged_table(result: Protected, table: pl.DataFrame, name: str, what: str, meaning: str) -> tuple[Table, ...]:
+    """The largest flagged interactions, if there are any."""
+    overview = result.overview
+    flagged = table.filter("flagged").sort(pl.col("estimate").abs(), descending=True, maintain_order=True)
     if flagged.is_empty():
-        return Section((finding,), figures=(figure,))
+        return ()
     listed = flagged.head(_LISTED_INTERACTIONS)
-    caption = f"Strata whose interaction is flagged{wording.where(overview)}"
+    caption = f"Strata whose {what} is flagged{wording.where(overview)}"
     if len(listed) < len(flagged):
         caption += f": the largest {len(listed)} of {len(flagged):,}"
-    heading = f"Interaction ({wording.difference_unit(overview)})"
-    columns = (*who(result, listed), interval(heading, listed, wording.difference_style(result)))
-    note = sentences(meaning, intervals_are(overview))
-    return Section((finding,), (Table("flagged", caption, columns, note),), (figure,))
+    heading = f"{capital(what)} ({wording.difference_unit(overview)})"
+    columns = (*who(result, listed), interval(heading, listed, wording.difference_style(result)), *direction(listed))
+    note = sentences(meaning, intervals_are(overview), wording.DIRECTION * result.spec.is_bayes)
+    return (Table(name, caption, columns, note),)
 
 
 def shrinkage(result: Protected) -> Section:

@@ -1,0 +1,153 @@
+"""Figures of where the variation between strata comes from: which order, which dimension, which pair."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from maihda.analysis.overview import Dimension
+from maihda.errors import MaihdaError
+from maihda.present import canvas, wording
+from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers, short
+from maihda.present.document import PERCENT, resolving
+from maihda.present.protection import Protected
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_INTERVAL = ("estimate", "conf_low", "conf_high")
+_GAP = 0.45  # between heat maps, in cells
+_SHADES = ("#1f5c99", "#ffffff", "#9c4000")  # the ends are equally dark, so that in grey darkness is size
+
+
+def depth(result: Protected) -> "Figure":
+    """As SDs, because beside the null model's variance the later ones would be too small to see."""
+    overview, table = result.overview, result.depth()
+    estimate, low, high = (np.sqrt(numbers(table[name])) for name in _INTERVAL)
+    height, rows = 0.42 * len(table) + 0.1, np.arange(len(table))
+    figure = canvas.page(overview, height + 0.7)
+    axes = canvas.panel(figure, 1.7, 0.6, WIDTH - 3.6, height)
+    axes.hlines(rows, low, high, color=MID, linewidth=2)
+    for place, row in enumerate(table.iter_rows(named=True)):
+        face, weight = DARK if row["variance_left"] else "white", "bold" if row["selected"] else "normal"
+        axes.plot(estimate[place], place, "o", color=DARK, markerfacecolor=face, markersize=6, clip_on=False, zorder=3)
+        state = {True: "Variation is left", False: "No clear variation is left", None: "Could not be fitted"}
+        text = state[row["variance_left"]] + ("" if row["pcv"] is None else f"\nPCV {PERCENT.text(row['pcv'])}")
+        axes.text(1.04, place, text, transform=axes.get_yaxis_transform(), **font(va="center", weight=weight))
+    axes.set_yticks(rows, ["+ " * bool(order) + wording.step_name(order) for order in table["order"]], **font())
+    axes.set(xlim=(0, None), ylim=(len(table) - 0.5, -0.5))
+    label = f"SD left between strata{wording.where(overview)}"
+    axes.set_xlabel(canvas.axis_label(label, wording.link_unit(overview), WIDTH - 2), **font())
+    return figure
+
+
+def contributions(result: Protected, order: Sequence[str] | None = None) -> "Figure":
+    table = result.contributions(order=order).filter(pl.col("method") != "cumulative")
+    titles = {"shapley": "Averaged over orders (Shapley)", "alone": "Alone", "stepwise": "Added in this order"}
+    labels = [short(name, 24) for name in table.filter(method="shapley")["dimension"]]
+    left, height, rows = 0.3 + 0.068 * max(map(len, labels)), 0.3 * len(labels) + 0.1, np.arange(len(labels))
+    width, figure = (WIDTH - left) / 3, canvas.page(result.overview, height + 0.85)
+    ends = 100 * np.concatenate([numbers(table[name].drop_nulls()) for name in _INTERVAL])
+    least, most = min(ends.min(), 0), max(ends.max(), 1)
+    for place, (method, title) in enumerate(titles.items()):
+        axes = canvas.panel(figure, left + place * width, 0.55, width - 0.2, height)
+        estimate, low, high = (100 * numbers(table.filter(method=method)[name]) for name in _INTERVAL)
+        axes.barh(rows, estimate, 0.6, color=MID)
+        axes.hlines(rows, low, high, color="black", linewidth=1)
+        axes.axvline(0, color=GREY, linewidth=0.7)
+        for row, value, end in zip(rows, estimate, np.fmax(np.fmax(high, estimate), 0), strict=True):
+            axes.text(end, row, f" {value:z.1f}", **font(7, va="center"))
+        axes.set_yticks(rows, [""] * len(rows) if place else labels, **font())
+        axes.set(xlim=(least, most + 0.2 * (most - least)), ylim=(len(rows) - 0.4, -0.6))
+        axes.set_title(title, y=1, **font(weight="bold"))
+        if place == 1:
+            axes.set_xlabel(f"Share of the variance between strata{wording.where(result.overview)} (%)", **font())
+    return figure
+
+
+def pairs(result: Protected) -> "Figure":
+    """A triangle of heat maps that share their rows, their columns and one scale."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LinearSegmentedColormap, Normalize
+    from matplotlib.patches import Rectangle
+
+    overview, effects, dimensions = result.overview, result.pair_effects(), canvas.matrix_dimensions(result.overview)
+    if len(dimensions) < 2:
+        raise MaihdaError("The dimensions have too many categories to draw their pairs. Use pair_effects().")
+    across, down = dimensions[:-1], dimensions[1:]
+    (*xs, wide), (*ys, tall) = (
+        accumulate((len(each.labels) + _GAP for each in side), initial=0.0) for side in (across, down)
+    )
+    left, below = (0.45 + 0.06 * max(len(short(x, 22)) for d in side for x in d.labels) for side in (down, across))
+    cell = min(0.5, (WIDTH - left - 1.0) / wide)
+    row_height = min(cell, 0.28)
+    left += (WIDTH - left - 1.0 - cell * wide) / 2
+    figure = canvas.page(overview, below + row_height * tall + 0.15)
+    axes = canvas.panel(figure, left, below, cell * wide, row_height * tall)
+    axes.set(xlim=(-0.1, wide - 0.1), ylim=(tall - _GAP + 0.1, -_GAP + 0.1))
+    axes.set_axis_off()
+    # A floor from the intervals keeps effects that were shrunk to nothing from looking large.
+    largest = effects.select(
+        pl.max_horizontal(pl.col("estimate").abs(), (pl.col("conf_high") - pl.col("conf_low")) / 2)
+    )
+    reach = max(float(np.nanmax(numbers(largest.to_series()), initial=0)), 1e-9)
+    shades = ScalarMappable(Normalize(-reach, reach), LinearSegmentedColormap.from_list("", _SHADES))
+    flagged = set(result.pairs().filter("flagged").select("first", "second").iter_rows())
+    for place, (first, x) in enumerate(zip(across, xs, strict=True)):
+        for second, y in zip(down[place:], ys[place:], strict=True):
+            own, shape = effects.filter(first=first.name, second=second.name), (len(first.labels), len(second.labels))
+            values = numbers(own.select(pl.when(pl.col("n") > 0).then("estimate")).to_series()).reshape(shape).T
+            edges = x + np.arange(shape[0] + 1), y + np.arange(shape[1] + 1)
+            axes.pcolormesh(*edges, values, cmap=shades.cmap, norm=shades.norm, edgecolors="#dddddd", linewidth=0.3)
+            _annotate(axes, own, (x, y), shape[1], reach, cell)
+            colour, line = ("black", 2.0) if (first.name, second.name) in flagged else ("#999999", 0.5)
+            axes.add_patch(Rectangle((x, y), *shape, fill=False, edgecolor=colour, linewidth=line, zorder=3))
+    _label(axes, down, ys, (-0.25, -0.1 - (left - 0.2 - (WIDTH - left - 1.0 - cell * wide)) / cell), row_height, False)
+    _label(axes, across, xs, (tall - _GAP + 0.25, tall - _GAP + (below - 0.15) / row_height), cell, True)
+    key = canvas.panel(figure, left + cell * wide + 0.1, below, 0.12, min(row_height * tall, 2.2))
+    key.tick_params(labelsize=7)
+    figure.colorbar(shades, cax=key)
+    key.set_ylabel(f"Interaction ({short(wording.link_unit(overview), 24)})", **font(7))
+    key.yaxis.set_label_coords(0.62 / 0.12, 0.5)
+    return figure
+
+
+def _annotate(
+    axes: "Axes", effects: pl.DataFrame, corner: tuple[float, float], rows: int, reach: float, cell: float
+) -> None:
+    """Each cell's value or, where that does not fit, its sign."""
+    style = resolving(reach, 2)
+    fits = cell >= 0.062 * (len(style.bare(reach)) + 1)
+    for index, (people, value, low, high) in enumerate(effects.select("n", *_INTERVAL).iter_rows()):
+        look: dict[str, Any] = {"color": GREY}
+        if value is None or not people:
+            text = "×" if value is None else "·"
+        else:
+            number = style.bare(abs(value))
+            sign = "" if number == style.bare(0) else "+" if value > 0 else "−"
+            text = sign + (number if sign else "0") * fits
+            is_clear = low is not None and (low > 0 or high < 0)
+            look = {
+                "color": "white" if abs(value) > 0.7 * reach else "black",
+                "weight": "bold" if is_clear else "normal",
+            }
+        x, y = np.add(corner, divmod(index, rows)) + 0.5
+        axes.text(x, y, text, **font(6.5 if fits else 8, ha="center", va="center", **look))
+
+
+def _label(
+    axes: "Axes", dimensions: list[Dimension], starts: list[float], at: tuple[float, float], cell: float, below: bool
+) -> None:
+    """Categories at `at[0]`, and their dimension's name further out at `at[1]`."""
+    inward = {"rotation": 90, "ha": "center", "va": "top"} if below else {"ha": "right", "va": "center"}
+    flip = 1 if below else -1
+    for dimension, start in zip(dimensions, starts, strict=True):
+        for place, label in enumerate(dimension.labels):
+            x, y = (start + place + 0.5, at[0])[::flip]
+            axes.text(x, y, short(label, 22), **font(min(7, 70 * cell), **inward))
+        x, y = (start + len(dimension.labels) / 2, at[1])[::flip]
+        name = short(dimension.name, max(int((len(dimension.labels) + _GAP) * cell / 0.066), 5))
+        axes.text(x, y, name, **font(7, weight="bold", ha="center", va="center", rotation=0 if below else 90))
