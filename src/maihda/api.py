@@ -267,7 +267,8 @@ class Analysis:
     def plot(self, name: str = "strata", **options: Any) -> "Figure":
         """A matplotlib figure: "variance", "strata", "interactions", "shrinkage" or "contrasts".
 
-        Growth models add "over_time", "trajectories" and "slopes"; models with slopes add "slopes" and "along".
+        "depth", "contributions" and "pairs" draw the further analyses of those names. Growth models add "over_time",
+        "trajectories" and "slopes"; models with slopes add "slopes" and "along".
         """
         from maihda.present.figures import plot
 
@@ -276,7 +277,9 @@ class Analysis:
     def save(self, *paths: str | PathLike[str], **options: Any) -> None:
         """Write the results, in the format that each path's ending names.
 
-        `include=["contrasts"]` adds further analyses. `versus` and `group` add the `contrasts` that they name.
+        The formats are .html, .json and, for the draws, .npz. `include` adds further analyses: "depth", "structured",
+        "random", "additive", "contributions", "contrasts", "diagnostics", "sensitivity", or "all" that apply. `versus`
+        and `group` add the `contrasts` that they name.
         """
         from maihda.present.save import save
 

@@ -36,6 +36,10 @@ def notes(pair: Pair) -> list[str]:
 def fit_notes(model: Model) -> Iterator[str]:
     if not model.fit.optimum.converged and not model.spec.is_bayes:
         yield f"The {model.name} model did not converge. Do not rely on its results."
+    names = [dimension.name for dimension in model.cells.sample.dimensions]
+    if triples := [term for term in (model.pooled.terms if model.pooled else ()) if len(term) > 2]:
+        listed = "; ".join(" × ".join(names[index] for index in term) for term in triples)
+        yield f"The pairs left variation between strata, so the {model.name} model also has three-way terms: {listed}."
     if model.checks and model.widened:
         yield (
             f"In the {model.name} model the effects of {', '.join(model.widened)} are too large for the default prior, "

@@ -16,7 +16,8 @@ from maihda.runner import progress
 def pairs(model: Model) -> pl.DataFrame:
     """Each pair's SD is the root mean square of its effects over all its combinations."""
     pooled, rows, tests = _pooled(model), [], []
-    for block, term in enumerate(progress(pooled.terms, "Testing pairs", len(pooled.terms))):
+    terms = [term for term in pooled.terms if len(term) == 2]  # they come before any of three dimensions
+    for block, term in enumerate(progress(terms, "Testing pairs", len(terms))):
         sizes = np.array([len(pooled.dimensions[index].labels) for index in term])
         index = len(model.cells.levels) + block
         interval = np.sqrt(_variance(model, index) * np.prod((sizes - 1) / sizes))
@@ -33,6 +34,8 @@ def pair_effects(model: Model) -> pl.DataFrame:
     """On the link scale. Within a pair they sum to zero over each dimension, so they hold no main effect."""
     pooled, parts, start = _pooled(model), [], 0
     for term, size in zip(pooled.terms, pooled.sizes, strict=True):
+        if len(term) > 2:
+            break
         first, second = (pooled.dimensions[index] for index in term)
         shape = len(first.labels), len(second.labels)
         rows, columns = np.indices(shape).reshape(2, -1)

@@ -12,7 +12,7 @@ from maihda.engine.families import Family
 from maihda.engine.gaussian import CrossProducts, GaussianLikelihood
 from maihda.engine.laplace import LaplaceLikelihood
 from maihda.engine.likelihood import Likelihood, Solution
-from maihda.engine.optimise import Optimum, attempt, maximise
+from maihda.engine.optimise import Optimum, attempt, maximise, newton_step
 from maihda.engine.propagation import PropagationLikelihood
 from maihda.engine.quadrature import QuadratureLikelihood
 
@@ -66,6 +66,31 @@ class Fit:
                 2 * (point.value - maximise(self.likelihood, start, free).point.value) if start else np.inf
             )
         return self._gains[key]
+
+    def evidence(self, term: int) -> float:
+        """Nearly `gain_from`, for a single variance, at the cost of one evaluation: the rest take one Newton step."""
+        point, place = self.optimum.point, self.design.triangles[term][0]
+        if not point.at[place].any():
+            return 0.0
+        at = point.at.copy()
+        at[place] = 0
+        moved = attempt(self.likelihood, at)
+        if moved is None:
+            return np.inf
+        step = newton_step(moved, [], np.eye(len(at))[:, self.design.n_theta :])
+        return float(2 * (point.value - moved.value) - step @ moved.gradient)
+
+    def without(self, terms: list[int]) -> "Fit":
+        """The maximum with these terms' variances held at zero."""
+        free = np.ones(len(self.optimum.point.at), bool)
+        for term in terms:
+            free[self.design.triangles[term][0]] = False
+        if not self.optimum.point.at[~free].any():
+            return self
+        at = self.optimum.point.at * free
+        if self.design.widths[0] == 1:  # the strata may take up what is dropped, and zero is a stationary point
+            at[0] = max(abs(at[0]), 0.02)
+        return _settle(Fit(self.likelihood, maximise(self.likelihood, self.likelihood(at), np.eye(len(at))[:, free])))
 
     @cached_property
     def _gains(self) -> dict[bytes, float]:

@@ -123,7 +123,7 @@ def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> t
     mass, flatter = support.weights, support.weights * np.exp(0.7 / design.n_theta**0.25 * lowness)
     flatter /= flatter.sum()
     size = design.n_dense**2 + sum(term.levels * term.width * (term.width + 1) for term in design.layout.terms)
-    room = max(POOL_VALUES // size, 100)
+    room = int(np.clip(POOL_VALUES // size, 100, max(2 * support.effective, 2000)))
     if len(mass) > room:
         chance = 0.8 * mass + 0.2 * flatter
         kept, copies = np.unique(resample(chance, room, rng), return_counts=True)

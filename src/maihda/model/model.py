@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from maihda.arrays import Floats
 from maihda.engine.design import Design
@@ -31,6 +31,8 @@ from maihda.spec import Spec
 STORED_EFFECTS = 40_000_000  # strata × draws
 FEWEST_DRAWS = 1000  # to which that limit may cut the draws
 INTERCEPT_SD = 10.0
+GATE = 0.2  # shared among the pooled interactions' tests, which with one or two effects each are conservative
+KEPT_ABOVE = 0.5  # likelihood-ratio statistic
 
 
 class Alternative(NamedTuple):
@@ -57,7 +59,7 @@ class Model:
     def fit(self) -> Fit:
         """The likelihood at the estimates, which for a Bayesian fit are the posterior's centre."""
         if not self.spec.is_bayes:
-            return self.anchor
+            return self._pruned(self.pooled) if self.pooled else self.anchor
         draws, checks = self._standard
         assert draws is not None and checks is not None
         roots = []
@@ -266,6 +268,17 @@ class Model:
         return replace(
             CrossProducts.of(cells.layout, Gaussian(cells.response.standard(), weights)), rows=cells.n_observations
         )
+
+    def _pruned(self, pooled: Effects) -> Fit:
+        """Pooled interactions count only if one of them is clear, and then not those without any evidence.
+
+        Left to maximum likelihood, a third of the terms that do not exist would count, and under additivity the
+        estimates' errors would be 30% larger than the adjusted model's.
+        """
+        terms = enumerate(pooled.terms, len(self.cells.levels))
+        evidence = {index: self.anchor.evidence(index) for index, term in terms if len(term) > 1}
+        is_clear = any(value > special.ndtri(GATE / len(evidence)) ** 2 for value in evidence.values())
+        return self.anchor.without([index for index, value in evidence.items() if not is_clear or value < KEPT_ABOVE])
 
     def _in_units(self, draws: Draws) -> Draws:
         return draws.rescaled(self.cells.response.centre, self.cells.response.scale)

@@ -1,27 +1,52 @@
 """Further models of the same cells."""
 
+import math
 from dataclasses import replace
 from itertools import combinations
+
+from scipy import special
 
 from maihda.model.effects import Effects
 from maihda.model.model import Model, fit_model
 from maihda.model.pair import Pair
 from maihda.spec import Spec
 
+MOST_TRIPLES = 35
+MOST_COLUMNS = 500
+
 
 def terms_up_to(order: int, dimensions: int, lowest: int = 1) -> tuple[tuple[int, ...], ...]:
     return tuple(term for size in range(lowest, order + 1) for term in combinations(range(dimensions), size))
 
 
-def structured(pair: Pair, name: str, highest: int = 2) -> Model:
+def structured(pair: Pair, name: str) -> Model:
     """A random term for each pair of dimensions. In the "random" model the main effects are random terms too.
 
-    With two dimensions their pair is the strata themselves, so there is no such term.
+    If the pairs leave stratum variance, the three-way terms that clearly account for it are added. No term has all the
+    dimensions, since that is the strata themselves.
     """
-    dimensions, lowest = pair.cells.sample.dimensions, 1 if name == "random" else 2
-    pooled = Effects(dimensions, terms_up_to(min(highest, len(dimensions) - 1), len(dimensions), lowest))
+    dimensions, lowest, spec = (
+        pair.cells.sample.dimensions,
+        1 if name == "random" else 2,
+        replace(pair.spec, quadrature=None),
+    )
     fixed = Effects(dimensions, terms_up_to(lowest - 1, len(dimensions)))
-    return fit_model(name, replace(pair.spec, quadrature=None), pair.cells, fixed, pooled)
+
+    def fitted(terms: tuple[tuple[int, ...], ...]) -> Model:
+        return fit_model(name, spec, pair.cells, fixed, Effects(dimensions, terms))
+
+    pairs, triples = (
+        terms_up_to(min(2, len(dimensions) - 1), len(dimensions), lowest),
+        terms_up_to(3, len(dimensions), 3),
+    )
+    model = fitted(pairs)
+    columns = sum(math.prod(len(dimensions[index].labels) - 1 for index in term) for term in pairs + triples)
+    if len(dimensions) < 4 or len(triples) > MOST_TRIPLES or columns > MOST_COLUMNS or model.anchor.evidence(0) < 2.71:
+        return model
+    deeper, critical = fitted(pairs + triples).anchor, special.ndtri(0.05 / len(triples)) ** 2
+    first = len(pair.cells.levels) + len(pairs)
+    clear = tuple(term for index, term in enumerate(triples, first) if deeper.evidence(index) > critical)
+    return fitted(pairs + clear) if clear else model
 
 
 def with_effects(pair: Pair, terms: tuple[tuple[int, ...], ...], spec: Spec) -> Model:
