@@ -51,7 +51,9 @@ def test_a_step_of_the_ladder_is_the_model_with_those_effects():
 
 def test_a_step_that_is_too_large_is_announced():
     table, codes, rng = survey(rows=60_000, shape=(40, 40, 20))
-    result = fit(table, rng.normal(size=(40, 40))[codes[0], codes[1]] + rng.normal(size=60_000), draws=0)
+    result = fit(
+        table, rng.normal(size=(40, 40))[codes[0], codes[1]] + rng.normal(size=60_000), draws=0, categorical=["a", "b"]
+    )
     assert "coefficients" in result.depth()["note"][2]
     assert "could not be fitted" in result.depth_verdict()
 
@@ -101,10 +103,13 @@ def test_shapley_shares_of_many_dimensions_are_sampled():
 def test_the_structured_model_finds_the_pair_and_its_pattern():
     table, (a, b, c, _), rng = survey()
     pattern = np.array([[0.2, -0.1, -0.1], [-0.2, 0.1, 0.1]])
-    result = fit(table, 0.2 * c + pattern[a, b] + rng.normal(size=len(a)), draws=1000)
+    y = 0.2 * c + pattern[a, b] + rng.normal(size=len(a))
+    means = (np.bincount(3 * a + b, y - 0.2 * c) / np.bincount(3 * a + b)).reshape(2, 3)
+    seen = means - means.mean(axis=0) - means.mean(axis=1, keepdims=True) + means.mean()
+    result = fit(table, y, draws=1000)
     assert result.pairs().filter("flagged").select("first", "second").rows() == [("a", "b")]
     assert result.pair_effects().filter(first="a", second="b")["estimate"].to_numpy() == pytest.approx(
-        pattern.ravel(), abs=0.03
+        seen.ravel(), abs=0.005
     )
     codes = np.indices(SHAPE).reshape(4, -1)
     errors = {
@@ -126,7 +131,7 @@ def test_a_three_way_term_is_added_when_it_is_clear():
     table, (a, b, c, _), rng = survey()
     result = fit(table, 0.4 * (2 * a - 1) * (b - 1) * (c % 2 * 2 - 1) + rng.normal(size=len(a)), draws=0)
     result.strata("structured")
-    assert any("three-way terms: a × b × c." in note for note in result.notes)
+    assert any("three-way terms: a × b × c" in note for note in result.notes)
 
 
 def outcomes():
