@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from maihda.analysis.overview import Dimension
 from maihda.errors import MaihdaError
 from maihda.present import canvas, wording
 from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers, short
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _INTERVAL = ("estimate", "conf_low", "conf_high")
-_GAP = 0.45  # between heat maps, in cells
+_GAP = 0.8  # between heat maps, in cells
 _SHADES = ("#1f5c99", "#ffffff", "#9c4000")  # the ends are equally dark, so that in grey darkness is size
 
 
@@ -58,7 +57,7 @@ def contributions(result: Protected, order: Sequence[str] | None = None) -> "Fig
         axes.barh(rows, estimate, 0.6, color=MID)
         axes.hlines(rows, low, high, color="black", linewidth=1)
         axes.axvline(0, color=GREY, linewidth=0.7)
-        for row, value, end in zip(rows, estimate, np.fmax(np.fmax(high, estimate), 0), strict=True):
+        for row, value, end in zip(rows.tolist(), estimate, np.fmax(np.fmax(high, estimate), 0), strict=True):
             axes.text(end, row, f" {value:z.1f}", **font(7, va="center"))
         axes.set_yticks(rows, [""] * len(rows) if place else labels, **font())
         axes.set(xlim=(least, most + 0.2 * (most - least)), ylim=(len(rows) - 0.4, -0.6))
@@ -81,7 +80,10 @@ def pairs(result: Protected) -> "Figure":
     (*xs, wide), (*ys, tall) = (
         accumulate((len(each.labels) + _GAP for each in side), initial=0.0) for side in (across, down)
     )
-    left, below = (0.45 + 0.06 * max(len(short(x, 22)) for d in side for x in d.labels) for side in (down, across))
+    left, below = (
+        0.25 + 0.064 * max(len(short(text, 22)) for each in side for text in (each.name, *each.labels))
+        for side in (down, across)
+    )
     cell = min(0.5, (WIDTH - left - 1.0) / wide)
     row_height = min(cell, 0.28)
     left += (WIDTH - left - 1.0 - cell * wide) / 2
@@ -101,12 +103,22 @@ def pairs(result: Protected) -> "Figure":
             own, shape = effects.filter(first=first.name, second=second.name), (len(first.labels), len(second.labels))
             values = numbers(own.select(pl.when(pl.col("n") > 0).then("estimate")).to_series()).reshape(shape).T
             edges = x + np.arange(shape[0] + 1), y + np.arange(shape[1] + 1)
-            axes.pcolormesh(*edges, values, cmap=shades.cmap, norm=shades.norm, edgecolors="#dddddd", linewidth=0.3)
+            axes.pcolormesh(
+                *edges, values, cmap=shades.cmap, vmin=-reach, vmax=reach, edgecolors="#dddddd", linewidth=0.3
+            )
             _annotate(axes, own, (x, y), shape[1], reach, cell)
             colour, line = ("black", 2.0) if (first.name, second.name) in flagged else ("#999999", 0.5)
             axes.add_patch(Rectangle((x, y), *shape, fill=False, edgecolor=colour, linewidth=line, zorder=3))
-    _label(axes, down, ys, (-0.25, -0.1 - (left - 0.2 - (WIDTH - left - 1.0 - cell * wide)) / cell), row_height, False)
-    _label(axes, across, xs, (tall - _GAP + 0.25, tall - _GAP + (below - 0.15) / row_height), cell, True)
+    small, bold = min(7, 70 * row_height), font(7, weight="bold", va="center")
+    for first, second, x, y in zip(across, down, xs, ys, strict=True):
+        name = short(first.name, 18)  # over its column, whose top is in this row; a long one runs on to the right
+        axes.text(x + max(len(first.labels) - 0.066 * len(name) / cell, 0) / 2, y - 0.4, name, **bold)
+        axes.text(-0.25, y - 0.25, short(second.name, 22), ha="right", **bold)
+        for place, label in enumerate(second.labels):
+            axes.text(-0.25, y + place + 0.5, short(label, 22), **font(small, ha="right", va="center"))
+        for place, label in enumerate(first.labels):
+            upright = font(small, rotation=90, ha="center", va="top")
+            axes.text(x + place + 0.5, tall - _GAP + 0.25, short(label, 22), **upright)
     key = canvas.panel(figure, left + cell * wide + 0.1, below, 0.12, min(row_height * tall, 2.2))
     key.tick_params(labelsize=7)
     figure.colorbar(shades, cax=key)
@@ -136,18 +148,3 @@ def _annotate(
             }
         x, y = np.add(corner, divmod(index, rows)) + 0.5
         axes.text(x, y, text, **font(6.5 if fits else 8, ha="center", va="center", **look))
-
-
-def _label(
-    axes: "Axes", dimensions: list[Dimension], starts: list[float], at: tuple[float, float], cell: float, below: bool
-) -> None:
-    """Categories at `at[0]`, and their dimension's name further out at `at[1]`."""
-    inward = {"rotation": 90, "ha": "center", "va": "top"} if below else {"ha": "right", "va": "center"}
-    flip = 1 if below else -1
-    for dimension, start in zip(dimensions, starts, strict=True):
-        for place, label in enumerate(dimension.labels):
-            x, y = (start + place + 0.5, at[0])[::flip]
-            axes.text(x, y, short(label, 22), **font(min(7, 70 * cell), **inward))
-        x, y = (start + len(dimension.labels) / 2, at[1])[::flip]
-        name = short(dimension.name, max(int((len(dimension.labels) + _GAP) * cell / 0.066), 5))
-        axes.text(x, y, name, **font(7, weight="bold", ha="center", va="center", rotation=0 if below else 90))

@@ -28,12 +28,13 @@ def depth(result: Protected) -> Section:
     findings = [Finding("Depth", sentences(result.depth_verdict(), unsettled), detail)]
     if finds_structure(result):
         text = (
-            "The interactions follow a pattern, so the adjusted model's (Model 2's) flags may mislead. "
-            "Compare them with the structured model's."
+            "The ladder goes beyond the main effects. Where strata share an interaction, the adjusted model's "
+            "(Model 2's) flags may mislead: compare them with the structured model's."
         )
         detail = (
             "Model 2 takes each stratum's interaction to be independent of the others. When strata share one, it "
-            "shrinks small strata towards the wrong value, and its flags tend to pick out the large strata."
+            "shrinks small strata towards the wrong value. If no step reduces the variance and no pair interacts, "
+            "there is no sign of that."
         )
         findings.append(Finding("Caution", text, detail))
     columns = (

@@ -57,12 +57,16 @@ def _estimates(result: Protected, model: str, meaning: str) -> Section:
         counts = (
             f"It flags {wording.counted(int(after['flagged'].sum()), 'stratum', 'strata')} and the adjusted model "
             f"{before['flagged'].sum():,}, with {(before['flagged'] & after['flagged']).sum():,} in common."
+            if (before["flagged"] | after["flagged"]).any()
+            else "Neither model flags a stratum."
         )
     if len(moves):
         text = (
             f"The {name.lower()}'s estimates differ from the adjusted model's by up to {size.text(moves[-1])}"
             f"{' percentage points' * wording.is_probability(overview)}{' in the strata shown' * bool(result.hidden)}."
         )
+        if size.bare(moves[-1]) == size.bare(0):
+            text = f"The {name.lower()}'s estimates are practically the same as the adjusted model's."
         findings.append(Finding(model.capitalize(), sentences(text, counts), meaning))
     caption = f"{what} in every stratum, by the {name.lower()}"
     note = sentences(meaning, intervals_are(overview, "Lines"), ranked.matrix_key(result))
@@ -135,7 +139,7 @@ def _pairs(result: Protected) -> Section:
     left_out = ", ".join(each.name for each in overview.dimensions if each not in drawn)
     key = sentences(
         meaning,
-        "Darker is larger, and flagged pairs have a heavy frame.",
+        "Darker is larger, white is at or near zero, and flagged pairs have a heavy frame.",
         f"Bold values have {wording.interval_name(overview)} that exclude zero." * bool(overview.intervals),
         "A dot marks a combination with no people." * bool((effects["n"] == 0).any()),
         f"{hidden} They are marked ×." * bool(hidden),
