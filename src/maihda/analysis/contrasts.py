@@ -97,7 +97,9 @@ def _gap(model: Model, targets: Targets, means: _Means) -> Floats:
         moments.append(np.hstack([mean, sd]))
     (mean, sd), reach = np.concatenate(moments).T, limits(highest - lowest, model.spec)[1] / 2
     top, bottom = (mean - reach * sd).max(), (mean + reach * sd).min()
-    values[1, 0] = np.minimum(values[1, 0], [max(top - bottom, 0), max(top / bottom, 1)])
+    if model.spec.is_bayes:  # that of the strata's estimates, as in their table
+        values[0, 0] = np.where(np.isnan(values[0, 0]), np.nan, [np.ptp(mean), mean.max() / mean.min()])
+    values[1, 0] = np.minimum(np.minimum(*values[:2, 0]), [max(top - bottom, 0), max(top / bottom, 1)])
     return values
 
 

@@ -85,7 +85,7 @@ def verdict(ladder: pl.DataFrame) -> str:
     after = f"after the {added}" if order else "in the null model"
     if ladder["note"].drop_nulls().len():
         return f"Variation between strata is left {after}, and the next step could not be fitted."
-    return f"Variation between strata is left even {after}, so all the dimensions interact together."
+    return f"Variation between strata is left even {after}, so what remains is particular to single strata."
 
 
 _NAMES = {1: "main effects", 2: "two-way interactions", 3: "three-way interactions", 4: "four-way interactions"}

@@ -8,6 +8,7 @@ from maihda.analysis import partition
 from maihda.analysis.accounting import possible_strata
 from maihda.analysis.cautions import cautions
 from maihda.analysis.discrimination import auc
+from maihda.analysis.pointwise import Observed, predictors
 from maihda.arrays import Floats
 from maihda.data.sample import Factor
 from maihda.model.model import Model
@@ -184,6 +185,14 @@ def _design(pair: Pair) -> Iterator[str]:
         )
 
 
+def _dispersion(model: Model) -> float:
+    """Pearson's ratio, or 1 if chance could explain it."""
+    observed = Observed.of(model.cells)
+    mean = observed.size * np.exp(predictors(model, model.point, observed.cell)[:, 0])
+    excess = observed.count @ (((observed.y - mean) ** 2 - observed.y) / np.maximum(mean, 1e-9)) / observed.count.sum()
+    return float(1 + excess) if excess > 4 * np.sqrt(2 / observed.count.sum()) else 1.0
+
+
 def _results(pair: Pair) -> Iterator[str]:
     pcv = partition.pcv(pair, pair.cells.axes.baseline)[0]
     if np.isnan(pcv):
@@ -207,5 +216,14 @@ def _results(pair: Pair) -> Iterator[str]:
                 "The AUC is measured on the same people as the model, which with strata this small makes it "
                 "optimistic. Its interval is for new people, and has been stretched upward to hold the estimate."
             )
+    if (
+        pair.cells.response.has_counts
+        and not pair.cells.response.n_shape
+        and (ratio := _dispersion(pair.adjusted)) > 1.3
+    ):
+        yield (
+            f"The counts vary {ratio:.1f} times as much as a Poisson model allows, so the VPC is too high, the "
+            "intervals are too narrow and flags are unreliable. Use family='negative_binomial'."
+        )
     if isinstance(pair.cells.response, OverdispersedCount) and pair.adjusted.point.shape.max() < -12:
         yield "The counts show no overdispersion, so θ has no finite estimate and the results are the Poisson model's."

@@ -54,10 +54,11 @@ def predictors(model: Model, draws: Draws, cell: Ints) -> Floats:
         Term(term.codes[cell], term.levels, tuple(column[cell] for column in term.slopes)) for term in layout.terms
     ]
     eta = draws.coefficients[:, model.n_features :] @ layout.covariates[:, cell]
-    features = model.design.features[:, :, terms[0].codes]
-    dense = np.hstack([draws.pooled, draws.coefficients[:, : model.n_features]])
-    for position, column in enumerate(terms[0].columns):
-        eta += dense @ (features[:, position] if column is None else features[:, position] * column)
+    strata, codes = np.unique(terms[0].codes, return_inverse=True)
+    means = np.tensordot(
+        np.hstack([draws.pooled, draws.coefficients[:, : model.n_features]]), model.design.features[:, :, strata], 1
+    )
+    eta += Term(codes, len(strata), terms[0].slopes).predictor(means)
     for term, effects in zip(terms, [np.moveaxis(draws.strata, -1, 0), *draws.others], strict=True):
         eta += term.predictor(effects) * np.float64(draws.unit)
     return np.asarray(eta.T)
