@@ -269,7 +269,6 @@ def test_separation_by_a_dimension_is_finite_and_noted(separated):
     assert any("a=a0 has no events; a=a1 has only events" in note for note in result.notes)
 
 
-@pytest.mark.xfail(strict=True, reason="the draws of a very large SD pile up at the end of its grid")
 def test_a_separated_posterior_is_right_or_fails_its_checks(separated):
     table, result = separated
     cases, n = table.group_by(STRATA).agg(pl.sum("y"), pl.len()).select("y", "len").to_numpy().T

@@ -18,7 +18,7 @@ from maihda.arrays import Floats
 from maihda.errors import MaihdaError
 from maihda.inference.priors import SdPrior
 from maihda.model.model import Alternative, Model
-from maihda.model.outcomes import Continuous
+from maihda.model.outcomes import Continuous, OverdispersedCount
 from maihda.model.pair import Pair
 from maihda.runner import progress
 
@@ -70,6 +70,8 @@ def exported(model: Model) -> dict[str, Floats]:
                 values[f"cov({level}:{axes.names[other]}, {axes.names[entry]})"] = covariance
     if isinstance(model.cells.response, Continuous):
         values["sd(residual)"] = np.sqrt(draws.residual)
+    if isinstance(model.cells.response, OverdispersedCount):
+        values["theta"] = 1 / model.cells.response.dispersion(draws)
     values["vpc"] = partition.share_of(model, draws, axes.baseline)
     predictor, targets = Predictor(model, draws), Targets.observed(model)
     values["stratum_mean"] = np.concatenate([predictor.estimate(chunk) for chunk in targets.chunks(len(draws))]).T

@@ -11,7 +11,7 @@ from maihda.analysis.discrimination import auc
 from maihda.analysis.pointwise import Observed, predictors
 from maihda.arrays import Floats
 from maihda.data.sample import Factor
-from maihda.model.model import Model
+from maihda.model.model import INFINITE_ERROR, Model
 from maihda.model.outcomes import Ordered, OverdispersedCount
 from maihda.model.pair import Pair
 
@@ -99,7 +99,9 @@ def _extremes(pair: Pair) -> Iterator[str]:
         )
     elif (
         not pair.spec.is_bayes
-        and (np.diagonal(pair.adjusted.fit.covariance)[: pair.adjusted.point.coefficients.shape[1]] > 30**2).any()
+        and (
+            np.diagonal(pair.adjusted.fit.covariance)[: pair.adjusted.point.coefficients.shape[1]] > INFINITE_ERROR**2
+        ).any()
     ):
         yield (
             "Some coefficients have no finite estimate, because the dimensions and covariates predict some people's "

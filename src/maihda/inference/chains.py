@@ -52,14 +52,14 @@ class Chains:
         self.effects, self.eta = self._locate(self.point, self.deviations)
         self.by_level, self.rest = self._remainder(self.eta, self.effects)
 
-    def warm_up(self) -> None:
+    def warm_up(self, is_hard: bool) -> None:
         """Where plain proposals are often refused, add moves that are more cautious and moves that reach further."""
         rates = [(self._renew_shared(self._propose_point(), 0.0), self._renew_chain()) for _ in range(6)][2:]
         shared, by_level = np.mean(rates, axis=0)
         self.is_skewed = bool(by_level < SKEWED_BELOW and self.layout.leaf.levels < MANY_LEVELS)
-        if shared > 0.7 and not self.is_skewed:
+        if shared > 0.7 and not self.is_skewed and not is_hard:
             return
-        self._aim(0.5)
+        self._aim(0.8 if is_hard else 0.5)
         turn = 0.9
         for _ in range(30):
             self.persistence = float(np.cos(turn)) if shared < 0.3 else 0.0

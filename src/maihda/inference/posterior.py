@@ -21,6 +21,7 @@ from maihda.runner import progress
 POOL_VALUES = 10_000_000  # held for theta's support while the chains run
 THINNINGS = (1, 4, 16)  # the chains run this much longer until they pass their check
 ENOUGH = 0.15  # effective draws for each draw
+CROWDED = 0.04  # of the draws on one point
 PLENTY = 600  # effective draws
 MAX_CELL_VISITS = 2e8  # by the longer runs
 
@@ -88,44 +89,58 @@ def _corrected(
         surrogate = approximation.surrogate()
         sampler.adapt(surrogate.log_likelihood, surrogate.affordable)
     support = sampler.support(surrogate.log_likelihood, count, surrogate.affordable)
-    support, pool, noise = _pool(surrogate, support, rng)
-    chains = Chains(approximation, pool, rng)
-    chains.warm_up()
-
-    sweeps = max(-(-count // chains.count), 10)
-    point = np.empty((sweeps, chains.count), np.intp)
-    dense = np.empty((sweeps, chains.count, design.n_dense))
-    strata = np.empty((sweeps, chains.count, *design.features.shape[1:]), np.float32)
+    size = len(support.theta)
     for thinning in THINNINGS:
-        for index, sweep in enumerate(progress(chains.run(sweeps, thinning), "Drawing", sweeps)):
-            point[index], dense[index], strata[index] = sweep
-            for stored, drawn in zip(others, chains.others() if others else (), strict=True):
-                part = stored[index * chains.count : (index + 1) * chains.count]
-                part[:] = drawn[: len(part)]
-        watched = np.concatenate([support.theta[point], dense[:, :, design.n_random :]], axis=2)
+        support, pool, noise = _pool(surrogate, support, rng)
+        chains = Chains(approximation, pool, rng)
+        chains.warm_up(is_hard=thinning > 1)
+        run = _run(chains, count, thinning, others)
+        watched = np.concatenate([support.theta[run.point], run.dense[:, :, design.n_random :]], axis=2)
         effective = float(effective_size(watched).min())
+        # Chains that crowd on a few points have met the support's edge.
+        is_crowded = np.bincount(run.point.ravel()).max() > CROWDED * run.point.size + 20
+        is_costly = 4 * thinning * run.point.size * chains.eta.shape[1] > MAX_CELL_VISITS
         if (
-            effective > min(ENOUGH * point.size, PLENTY)
-            or 4 * thinning * point.size * chains.eta.shape[1] > MAX_CELL_VISITS
+            (effective > min(ENOUGH * run.point.size, PLENTY) and not is_crowded)
+            or is_costly
+            or thinning == THINNINGS[-1]
         ):
             break
-    kept = Sweep(*(array.reshape(-1, *array.shape[2:])[:count] for array in (point, dense, strata)))
-    passed = effective > min(ENOUGH * count, PLENTY) / 2 and support.effective >= MIN_EFFECTIVE
-    effective = min(effective, count, support.effective if sampler.dimensions > 1 else np.inf)
-    checks = Checks(effective, support.pareto_k, thinning > 1, passed, chains.count)
+        theta = support.theta[run.point.ravel()]
+        approximation.refine(
+            theta[np.argsort(np.abs(theta).sum(axis=1))[len(theta) // 2]] if is_crowded else sampler.centre()
+        )
+        surrogate = approximation.surrogate()
+        support = sampler.follow(theta, surrogate.log_likelihood, size)
+    kept = Sweep(*(array.reshape(-1, *array.shape[2:])[:count] for array in run))
+    passed = effective > min(ENOUGH * count, PLENTY) / 2 and not is_crowded
+    if sampler.dimensions > 1 and thinning == 1:
+        effective = min(effective, support.effective)
+    checks = Checks(min(effective, count), support.pareto_k, thinning > 1, passed, chains.count)
     return _assemble(design, support, *kept, noise[kept.point], others), checks
+
+
+def _run(chains: Chains, count: int, thinning: int, others: list[Floats]) -> Sweep:
+    """Each array has the sweeps and then the chains as its first axes. Fills in `others`."""
+    design, shape = chains.design, (max(-(-count // chains.count), 10), chains.count)
+    strata = np.empty((*shape, *design.features.shape[1:]), np.float32)
+    run = Sweep(np.empty(shape, np.intp), np.empty((*shape, design.n_dense)), strata)
+    for index, sweep in enumerate(progress(chains.run(shape[0], thinning), "Drawing", shape[0])):
+        run.point[index], run.dense[index], run.strata[index] = sweep
+        for stored, drawn in zip(others, chains.others() if others else (), strict=True):
+            part = stored[index * chains.count : (index + 1) * chains.count]
+            part[:] = drawn[: len(part)]
+    return run
 
 
 def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> tuple[Support, Pool, Floats]:
     """Solve the stand-in at as much of the support as fits in memory."""
     design = surrogate.design
-    lowness = np.minimum(support.log_density.max() - support.log_density, 30)
-    mass, flatter = support.weights, support.weights * np.exp(0.7 / design.n_theta**0.25 * lowness)
-    flatter /= flatter.sum()
+    mass, flatter = support.weights, support.flatter
     size = design.n_dense**2 + sum(term.levels * term.width * (term.width + 1) for term in design.layout.terms)
     room = int(np.clip(POOL_VALUES // size, 100, max(2 * support.effective, 2000)))
     if len(mass) > room:
-        chance = 0.8 * mass + 0.2 * flatter
+        chance = 0.6 * mass + 0.4 * flatter
         kept, copies = np.unique(resample(chance, room, rng), return_counts=True)
         mass, flatter = (weights[kept] / chance[kept] * copies / room for weights in (mass, flatter))
         support = support._replace(theta=support.theta[kept], residual_sd=support.residual_sd[kept])

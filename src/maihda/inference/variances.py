@@ -27,7 +27,7 @@ class Support(NamedTuple):
     theta: Floats  # relative to the residual SD
     residual_sd: Floats
     weights: Floats
-    log_density: Floats
+    flatter: Floats  # weights with heavier tails, for when the likelihood is only a stand-in
     effective: float
     pareto_k: float
 
@@ -125,6 +125,18 @@ class Sampler:
                 return
             best = max(best, effective)
 
+    def follow(self, theta: Floats, log_likelihood: LogLikelihood, size: int) -> Support:
+        """A new support around these draws of the true posterior, and wider, whatever the likelihood makes of it."""
+        mean, root = _moments(self.coordinates.encode(theta, np.ones(len(theta))), np.full(len(theta), 1 / len(theta)))
+        self.proposal = Proposal(mean, 1.15 * root)
+        points, log_weights, _ = self._weigh(log_likelihood, size)
+        kept = np.isfinite(log_weights)
+        weights = np.maximum(_normalise(log_weights[kept]), 1e-300)
+        theta, residual_sd, _ = self.coordinates.decode(points[kept], self.priors)
+        return Support(
+            theta, residual_sd, weights, np.full(len(theta), 1 / len(theta)), _effective(weights), pareto_k(log_weights)
+        )
+
     def support(self, log_likelihood: LogLikelihood, draws: int, affordable: int) -> Support:
         """If the weights fail their checks, the proposal is fitted again and more points are weighed."""
         size = max(min(draws * min(self.dimensions**3, 24) // 16, affordable), 2 * MIN_EFFECTIVE)
@@ -138,7 +150,9 @@ class Sampler:
             size *= 2
         kept = weights > 1e-100
         theta, residual_sd, _ = self.coordinates.decode(points[kept], self.priors)
-        return Support(theta, residual_sd, weights[kept], log_density[kept], effective, tail)
+        lowness = np.minimum(log_density.max() - log_density[kept], 30)
+        flatter = weights[kept] * np.exp(0.7 / self.dimensions**0.25 * lowness)
+        return Support(theta, residual_sd, weights[kept], flatter / flatter.sum(), effective, tail)
 
     def _weigh(self, log_likelihood: LogLikelihood, size: int) -> tuple[Floats, Floats, Floats]:
         points, log_proposal = self.proposal.sample(size, self.rng)

@@ -16,6 +16,7 @@ from maihda.engine.families import Gaussian
 from maihda.engine.gaussian import CrossProducts
 from maihda.engine.optimise import Optimum
 from maihda.errors import MaihdaError
+from maihda.inference.approximation import Approximation
 from maihda.inference.conventional import conventional
 from maihda.inference.draws import Draws
 from maihda.inference.posterior import Checks, posterior
@@ -31,6 +32,7 @@ from maihda.spec import Spec
 STORED_EFFECTS = 40_000_000  # strata × draws
 FEWEST_DRAWS = 1000  # to which that limit may cut the draws
 INTERCEPT_SD = 10.0
+INFINITE_ERROR = 30.0  # a standard error, on the link's scale, that only an estimate on its way to infinity has
 GATE = 0.2  # shared among the pooled interactions' tests, which with one or two effects each are conservative
 KEPT_ABOVE = 0.5  # likelihood-ratio statistic
 
@@ -182,13 +184,30 @@ class Model:
     @cached_property
     def widened(self) -> dict[str, tuple[slice, float]]:
         """The terms whose effects are too large for the default prior, which would pull them in, and their prior SD."""
-        if isinstance(self.cells.observations, CrossProducts) or not self.anchor.optimum.converged:
+        family, place = self.cells.observations, self.design.of_coefficients
+        if isinstance(family, CrossProducts):
             return {}
-        estimates = self.anchor.solution.effects.dense[0, self.design.of_coefficients]
-        large = {name: place for name, place in self.blocks.items() if estimates[place] @ estimates[place] > 4}
-        sds = {
-            name: fitting_sd(estimates[place], self.anchor.covariance[place, place]) for name, place in large.items()
-        }
+        estimates = self.anchor.solution.effects.dense[0, place]
+        large = {name: block for name, block in self.blocks.items() if estimates[block] @ estimates[block] > 4}
+        if not large:
+            return {}
+        if (
+            self.anchor.optimum.converged
+            and self.anchor.covariance.diagonal()[: len(estimates)].max() < INFINITE_ERROR**2
+        ):
+            covariance = self.anchor.covariance
+        else:  # the likelihood has no finite maximum, but a very weak prior shows how large the effects must be
+            theta, weak = (
+                np.clip(self.anchor.theta, -1, 1),
+                Priors(np.eye(len(estimates)) / 25, np.zeros(len(estimates))),
+            )
+            stand_in = Approximation(self.design, family, weak, theta, family.start()[1]).surrogate()
+            factor, mean = stand_in.solve(theta[None], np.ones(1))
+            estimates, covariance = (
+                factor.colour(mean).dense[0, place],
+                factor.root[0, :, place].T @ factor.root[0, :, place],
+            )
+        sds = {name: fitting_sd(estimates[block], covariance[block, block]) for name, block in large.items()}
         return {name: (large[name], sd) for name, sd in sds.items() if sd > 1}
 
     @cached_property
