@@ -13,8 +13,10 @@ from maihda.analysis import (
     additive,
     bayes,
     coefficients,
+    comparison,
     contrasts,
     contributions,
+    cross_validation,
     depth,
     diagnostics,
     growth,
@@ -26,7 +28,9 @@ from maihda.analysis import (
     slopes,
     strata,
 )
+from maihda.analysis.comparison import Methods
 from maihda.analysis.intervals import Interval
+from maihda.analysis.methods import Comparison, Interactions
 from maihda.analysis.overview import Overview
 from maihda.analysis.strata import Strata
 from maihda.arrays import Floats
@@ -65,6 +69,7 @@ class Analysis:
     def __init__(self, pair: Pair) -> None:
         self._pair, self.spec = pair, pair.spec
         self._models = {model.name: model for model in pair.models}
+        self._comparisons: dict[tuple[str, bool], Comparison] = {}
         self._strata: dict[tuple[str, str, str], Strata] = {}
 
     @cached_property
@@ -150,7 +155,7 @@ class Analysis:
             if model != "adjusted":
                 raise MaihdaError("`order` chooses the model, so leave `model` out.")
             if (model := f"order {order}") not in self._models:
-                self._models[model] = replace(depth.step(self._pair, order, replace(self.spec, priors={})), name=model)
+                self._models[model] = replace(depth.step(self._pair, order, self.spec), name=model)
         if scale == "additive":
             return additive.additive(self._model(model), predict.observed_at(self._model(model), at), threshold, adjust)
         if scale not in ("outcome", "link"):
@@ -184,6 +189,51 @@ class Analysis:
     def diagnostics(self) -> pl.DataFrame:
         """Checks of the adjusted model's assumptions, each with advice."""
         return diagnostics.diagnostics(self._pair.adjusted)
+
+    @numerical
+    def compare(
+        self, methods: Methods = None, interactions: Interactions | None = None, *, continuous: bool = True
+    ) -> pl.DataFrame:
+        """Each stratum's estimate by each method, by default all that apply. A method that failed has a `status`.
+
+        `interactions`, such as [("sex", "race")], adds a regression with those. A dimension made with `bins` enters
+        regressions and trees as the number that it was cut from, unless `continuous` is false.
+        """
+        return comparison.compare(self._comparison(interactions, continuous), methods)
+
+    @numerical
+    def compare_coefficients(
+        self, methods: Methods = None, interactions: Interactions | None = None, *, continuous: bool = True
+    ) -> pl.DataFrame:
+        """The coefficients of the single-level regressions; for a binary outcome, as risk or odds ratios."""
+        return comparison.coefficients(self._comparison(interactions, continuous), methods)
+
+    @numerical
+    def cross_validate(
+        self,
+        methods: Methods = None,
+        interactions: Interactions | None = None,
+        folds: int = 10,
+        *,
+        continuous: bool = True,
+    ) -> pl.DataFrame:
+        """Each method's mean squared error for held-out people: all, and those in the smaller half of strata."""
+        return cross_validation.cross_validate(self._comparison(interactions, continuous), methods, folds)
+
+    @numerical
+    def tree(self, method: str = "ctree", *, continuous: bool = True) -> pl.DataFrame:
+        """The nodes of a "cart", "ctree" or "chaid" tree."""
+        return comparison.learner(self._comparison(None, continuous), method).nodes()
+
+    @numerical
+    def splits(self, *, continuous: bool = True) -> pl.DataFrame:
+        """Which variables each tree splits on."""
+        return comparison.splits(self._comparison(None, continuous))
+
+    @numerical
+    def importance(self, permutations: int = 100, *, continuous: bool = True) -> pl.DataFrame:
+        """Each variable's importance in a random forest, by impurity and by permutation, with a p-value."""
+        return comparison.learner(self._comparison(None, continuous), "forest", ["forest"]).importance(permutations)
 
     @numerical
     def prior_sensitivity(self) -> pl.DataFrame:
@@ -318,6 +368,12 @@ class Analysis:
     @cached_property
     def _notes(self) -> list[str]:
         return notes.notes(self._pair)
+
+    def _comparison(self, interactions: Interactions | None, continuous: bool) -> Comparison:
+        key = repr(interactions or None), continuous
+        if key not in self._comparisons:
+            self._comparisons[key] = Comparison(self._pair, interactions, continuous)
+        return self._comparisons[key]
 
     def _as_prior(self) -> dict[str, Any]:
         tables = {"coefficients": self.coefficients(), "variances": self.variances()}

@@ -38,7 +38,7 @@ _CHOICES = {
     "family": tuple(LINKS),
     "link": ("identity", "logit", "probit", "cloglog", "log"),
     "method": ("reml", "ml", "bayes"),
-    "intervals": ("posterior", "conventional"),
+    "intervals": ("posterior", "conventional", "bootstrap"),
 }
 _RANGES = {
     "degree": (1, MAX_DEGREE),

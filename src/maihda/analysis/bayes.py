@@ -102,7 +102,13 @@ def priors_from(earlier: Mapping[str, Any], pair: Pair) -> dict[str, str]:
         )
     reach = 2 * float(special.ndtri((1 + about["level"]) / 2))
     for model in pair.models:
-        rows = [row for row in earlier["coefficients"] if row["model"] == model.name and row["variable"]]
+        rows = [row for row in earlier["coefficients"] if row["model"] == model.name]
+        # A term that is part of an interaction, in either study, is an effect at the other term's reference.
+        products = [row["term"] for row in rows if not row["variable"]] + [
+            n.term for n in model.reported[0] if not n.variable
+        ]
+        entangled = {row["variable"] for row in rows if any(f":{row['term']}:" in f":{term}:" for term in products)}
+        rows = [row for row in rows if row["variable"] and row["variable"] not in entangled]
         for variable in {row["variable"] for row in rows} & {name.variable for name in model.reported[0]}:
             theirs = [row for row in rows if row["variable"] == variable]
             if {row["term"] for row in theirs} != {

@@ -21,7 +21,7 @@ def reliability(model: Model, position: Floats, level: str = "stratum") -> Float
 
 def may_vanish(model: Model, position: Floats, level: str = "stratum") -> bool:
     """Whether a variance's interval must reach zero, because a likelihood-ratio test does not reject zero."""
-    if model.draws is None or model.spec.intervals != "posterior" or model.spec.is_bayes:
+    if not model.spec.draws or model.spec.intervals != "posterior" or model.spec.is_bayes:
         return False
     term, z = list(model.cells.levels).index(level), position[model.cells.levels[level]]
     critical, shares = critical_value(len(z), model.spec.level), reliability(model, position, level)

@@ -35,7 +35,7 @@ def contributions(pair: Pair, order: Sequence[str] | None) -> pl.DataFrame:
         raise MaihdaError(f"`order` must list each of {', '.join(map(repr, names))} once.")
     if np.isnan(partition.pcv(pair, baseline)[0]):
         raise MaihdaError("The null model finds no variation between strata, so there is none to share out.")
-    spec = replace(pair.spec, draws=0, priors={}, method=None if pair.spec.is_bayes else pair.spec.method)
+    spec = replace(pair.spec, draws=0) if not pair.spec.is_bayes else pair.spec
 
     @cache
     def variance(subset: Subset) -> float:
@@ -53,8 +53,11 @@ def contributions(pair: Pair, order: Sequence[str] | None) -> pl.DataFrame:
         ("shapley", index, _averaged(orders, index) if orders else _exact(len(names), index)) for index in sequence
     ]
     subsets = list(dict.fromkeys(subset for _, _, weights in rows for subset in weights))
+    drawn, results = _drawn_pcv(pair), []
     pcvs = {
-        subset: 1 - variance(subset) / variance(Subset())
+        subset: float(drawn(subset)[0].mean())
+        if drawn and pair.spec.is_bayes
+        else 1 - variance(subset) / variance(Subset())
         for subset in progress(subsets, "Fitting subsets", len(subsets))
     }
 
@@ -62,14 +65,12 @@ def contributions(pair: Pair, order: Sequence[str] | None) -> pl.DataFrame:
         values = [sum(weight * pcvs[subset] for subset, weight in _steps(each)[index].items()) for each in orders]
         return float(np.std(np.reshape(values, (-1, 2)).mean(axis=1), ddof=1) / math.sqrt(len(orders) / 2))
 
-    drawn, results = _drawn_pcv(pair), []
     for method, index, weights in rows:
         estimate = sum(weight * pcvs[subset] for subset, weight in weights.items())
         low = high = np.nan
         if drawn:
-            low, high = limits(
-                np.sum([weight * drawn(subset) for subset, weight in weights.items()], axis=0), pair.spec
-            )
+            both = limits(np.sum([weight * drawn(subset) for subset, weight in weights.items()], axis=0), pair.spec)
+            low, high = both[0].min(), both[1].max()
         sampled = error(index) if orders and method == "shapley" else None
         results.append(
             (method, names[index], sampled, [estimate, np.minimum(low, estimate), np.maximum(high, estimate)])
@@ -106,9 +107,12 @@ def _averaged(orders: list[list[int]], index: int) -> dict[Subset, float]:
 
 
 def _drawn_pcv(pair: Pair) -> Callable[[Subset], Floats] | None:
-    """Without refitting: the share of each draw's stratum effects that a subset of the main effects explains."""
+    """Without refitting: the share of each draw's stratum effects that a subset of the main effects explains.
+
+    Its two rows are without and with the allowance for what so many coefficients would explain by chance.
+    """
     model, dimensions = pair.adjusted, pair.cells.sample.dimensions
-    if model.draws is None or pair.spec.intervals != "posterior":
+    if model.draws is None or pair.spec.intervals == "conventional":
         return None
     draws, targets = model.draws.take(slice(MOST_DRAWS)), Targets.observed(model)
     blocks = [Effects(dimensions, ((index,),)).matrix[1:] for index in range(len(dimensions))]
@@ -126,6 +130,8 @@ def _drawn_pcv(pair: Pair) -> Callable[[Subset], Floats] | None:
     def pcv(subset: Subset) -> Floats:
         chosen = np.isin(owner, list(subset))
         explained = (products[chosen] * (np.linalg.pinv(gram[np.ix_(chosen, chosen)]) @ products[chosen])).sum(axis=0)
-        return np.asarray(1 - (1 - explained / total) * freedom / max(freedom - model.restricted * chosen.sum(), 1))
+        return np.asarray(
+            1 - (1 - explained / total) * freedom / np.array([[freedom], [max(freedom - chosen.sum(), 1)]])
+        )
 
     return pcv

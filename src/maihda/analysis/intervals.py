@@ -8,6 +8,7 @@ import numpy as np
 
 from maihda.arrays import Floats
 from maihda.inference.draws import Draws
+from maihda.model.bootstrap import bootstrap
 from maihda.model.model import Model
 from maihda.spec import Spec
 
@@ -58,6 +59,13 @@ def measure(
     """A costly quantity may use only the first `most` draws."""
     draws = model.draws
     return summarise(quantity(model.point), quantity(draws.take(slice(most))) if draws else None, model.spec, centre)
+
+
+def variance_measure(model: Model, quantity: Callable[[Draws], Floats], most: int | None = None) -> Floats:
+    """For a quantity that needs no random effects, which the bootstrap can therefore serve."""
+    if model.spec.intervals != "bootstrap" or not model.spec.draws:
+        return measure(model, quantity, most)
+    return summarise(quantity(model.point), quantity(bootstrap(model).draws), model.spec)
 
 
 def direction(draws: Floats) -> Floats:

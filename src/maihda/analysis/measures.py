@@ -7,7 +7,7 @@ import polars as pl
 
 from maihda.analysis import growth, partition, tables
 from maihda.analysis.discrimination import auc
-from maihda.analysis.intervals import measure
+from maihda.analysis.intervals import variance_measure
 from maihda.arrays import Floats
 from maihda.model.model import Model
 from maihda.model.outcomes import Continuous, OverdispersedCount
@@ -68,14 +68,14 @@ def variances_of(model: Model) -> Iterator[tuple[str, str, Floats]]:
                 left, right = axes.report[entry, entries], axes.report[other, entries]
                 yield level, f"{axes.names[entry]}:{axes.names[other]}", _covariance(model, term, left, right)
     if isinstance(model.cells.response, Continuous):
-        yield "residual", "intercept", measure(model, lambda draws: draws.residual)
+        yield "residual", "intercept", variance_measure(model, lambda draws: draws.residual)
 
 
 def _covariance(model: Model, term: int, left: Floats, right: Floats) -> Floats:
-    return measure(model, lambda draws: draws.covariances[term] @ left @ right)
+    return variance_measure(model, lambda draws: draws.covariances[term] @ left @ right)
 
 
 def _theta(model: Model, response: OverdispersedCount) -> Floats:
     """θ, in the negative binomial variance μ + μ²/θ."""
-    interval = measure(model, lambda draws: 1 / response.dispersion(draws))
-    return interval if model.spec.intervals == "posterior" else interval * [1, np.nan, np.nan]
+    interval = variance_measure(model, lambda draws: 1 / response.dispersion(draws))
+    return interval if model.spec.intervals != "conventional" else interval * [1, np.nan, np.nan]

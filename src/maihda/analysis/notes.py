@@ -1,5 +1,6 @@
 """What was assumed or is doubtful, in plain words. No note gives a value for a stratum or a small category."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,6 +12,8 @@ from maihda.analysis.discrimination import auc
 from maihda.analysis.pointwise import Observed, predictors
 from maihda.arrays import Floats
 from maihda.data.sample import Factor
+from maihda.model.bootstrap import bootstrap
+from maihda.model.informed import for_model
 from maihda.model.model import INFINITE_ERROR, Model
 from maihda.model.outcomes import Ordered, OverdispersedCount
 from maihda.model.pair import Pair
@@ -41,6 +44,10 @@ def fit_notes(model: Model) -> Iterator[str]:
     if triples := [term for term in (model.pooled.terms if model.pooled else ()) if len(term) > 2]:
         listed = "; ".join(" × ".join(names[index] for index in term) for term in triples)
         yield f"The pairs left variation between strata, so the {model.name} model also has three-way terms: {listed}."
+    if model.name not in ("null", "adjusted") and model.spec.priors:
+        known = {*model.prior_terms.coefficients, *model.prior_terms.sds}
+        if unused := [name for name in for_model(model.spec.priors, model.name) if name not in known]:
+            yield f"The {model.name} model has no fixed {', '.join(unused)}, so it does not use those priors."
     if model.checks and model.widened:
         yield (
             f"In the {model.name} model the effects of {', '.join(model.widened)} are too large for the default prior, "
@@ -170,6 +177,10 @@ def _design(pair: Pair) -> Iterator[str]:
             f"{spec.outcome} is clearly more spread out in some strata than in others, so the intervals give each "
             "stratum its own residual variance. The estimates use one average variance, as is usual."
         )
+    for model in pair.models if spec.intervals == "bootstrap" and spec.draws else ():
+        draws, _, failures = bootstrap(model)
+        reasons = "".join(f" {count} failed: {reason}" for reason, count in Counter(failures).items())
+        yield f"The {model.name} model's variances have bootstrap intervals from {len(draws):,} replicates.{reasons}"
     if spec.priors:
         yield (
             "Priors, beside the defaults: "
@@ -211,7 +222,7 @@ def _results(pair: Pair) -> Iterator[str]:
             "A standard deviation exceeds 5 on the link's scale: the groups all but determine the outcome. The "
             "variances and the measures made from them are then unreliable."
         )
-    if pair.cells.response.has_cases and pair.spec.draws and pair.spec.intervals == "posterior":
+    if pair.cells.response.has_cases and pair.spec.draws and pair.spec.intervals != "conventional":
         estimate, _, high = auc(pair.null)
         if high == estimate:
             yield (

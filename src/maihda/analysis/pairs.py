@@ -22,7 +22,7 @@ def pairs(model: Model) -> pl.DataFrame:
         index = len(model.cells.levels) + block
         interval = np.sqrt(_variance(model, index) * np.prod((sizes - 1) / sizes))
         tests.append(max(model.anchor.gain_from(index, np.ones(1)), 0.0))
-        if model.draws and model.spec.intervals == "posterior" and not model.spec.is_bayes:
+        if model.draws and model.spec.intervals != "conventional" and not model.spec.is_bayes:
             interval[1] *= tests[-1] > critical_value(1, model.spec.level)
         rows.append((*(pooled.dimensions[index].name for index in term), interval))
     p_values = p_value(np.array(tests), 0, 1)

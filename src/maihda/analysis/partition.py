@@ -8,10 +8,11 @@ from scipy import special
 
 from maihda.analysis.averaging import normal_spread
 from maihda.analysis.boundary import may_vanish, reaching, reliability
-from maihda.analysis.intervals import limits, measure
+from maihda.analysis.intervals import limits, summarise, variance_measure
 from maihda.analysis.predictor import Predictor
 from maihda.arrays import Floats
 from maihda.inference.draws import Draws
+from maihda.model.bootstrap import bootstrap
 from maihda.model.model import Model
 from maihda.model.outcomes import Count
 from maihda.model.pair import Pair
@@ -20,13 +21,15 @@ NEGLIGIBLE_RELIABILITY = 1e-3
 
 
 def variance(model: Model, position: Floats, level: str = "stratum") -> Floats:
-    return reaching(model, position, measure(model, lambda draws: model.variance(draws, level, position)), level)
+    return reaching(
+        model, position, variance_measure(model, lambda draws: model.variance(draws, level, position)), level
+    )
 
 
 def share(model: Model, position: Floats, level: str = "stratum") -> Floats:
     """A level's share of the total variance. The strata's is the VPC."""
 
-    interval = measure(model, lambda draws: share_of(model, draws, position, level))
+    interval = variance_measure(model, lambda draws: share_of(model, draws, position, level))
     return interval if level == "residual" else reaching(model, position, interval, level)
 
 
@@ -38,7 +41,7 @@ def share_of(model: Model, draws: Draws, position: Floats, level: str = "stratum
 
 def trajectory_vpc(model: Model, position: Floats) -> Floats:
     """The strata's share without the occasions' variance (Bell, Evans, Holman and Leckie 2024, equation 5)."""
-    interval = measure(
+    interval = variance_measure(
         model, lambda draws: model.variance(draws, "stratum", position) / _between(model, draws, position)
     )
     return interval if np.isnan(interval[0]) else reaching(model, position, interval)
@@ -69,7 +72,9 @@ def outcome_vpc(model: Model, position: Floats) -> Floats:
         return np.asarray(weights @ (chances - mean) ** 2 / (mean * (1 - mean) + 1e-300))
 
     return reaching(
-        model, position, measure(model, of_counts) if response.has_counts else measure(model, of_cases, 2000)
+        model,
+        position,
+        variance_measure(model, of_counts) if response.has_counts else variance_measure(model, of_cases, 2000),
     )
 
 
@@ -80,18 +85,31 @@ def median_ratio(model: Model, position: Floats) -> Floats:
 
 def pcv(pair: Pair, position: Floats) -> Floats:
     """The interval comes from the adjusted model alone: pairing two independent posteriors is twice as wide."""
-    null, adjusted, draws = pair.null, pair.adjusted, pair.adjusted.draws
+    null, adjusted, draws = (
+        pair.null,
+        pair.adjusted,
+        pair.adjusted.draws if pair.spec.intervals != "bootstrap" else None,
+    )
     if reliability(null, position).mean() < NEGLIGIBLE_RELIABILITY:
         return np.full(3, np.nan)
     before, after = (
         np.median(
-            model.variance(model.draws if model.draws and pair.spec.is_bayes else model.point, "stratum", position)
+            model.variance(model.draws if pair.spec.is_bayes and model.draws else model.point, "stratum", position)
         )
         for model in pair.models
     )
     estimate = float(1 - after / before)
+    if pair.spec.intervals == "bootstrap" and pair.spec.draws:
+        left, total = (null.variance(each, "stratum", position) for each in bootstrap(adjusted)[:2])
+        return summarise(
+            np.array([estimate]), 1 - left[total > 0] / total[total > 0] if total.any() else None, pair.spec
+        )
     if draws is None or pair.spec.intervals == "conventional":
         return np.array([estimate, np.nan, np.nan])
+    if pair.spec.priors and null.draws:  # the adjusted model alone knows nothing of the null model's priors
+        ratio = adjusted.variance(draws, "stratum", position) / null.variance(null.draws, "stratum", position)
+        low, high = limits(1 - ratio, pair.spec)
+        return np.array([estimate, min(low, estimate), max(high, estimate)])
     coefficients, left = (
         adjusted.effects_at(draws.coefficients, position),
         adjusted.variance(draws, "stratum", position),

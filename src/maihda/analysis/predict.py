@@ -29,7 +29,7 @@ def predict(model: Model, data: object, scale: str) -> pl.DataFrame:
         codes, given = list(np.indices(sizes).reshape(len(sizes), -1)), Given()
     else:
         codes, given = _encoded(model, data)
-    targets = _targets(model, codes, given)
+    targets = targets_for(model, codes, given)
     distinct, examples = number_groups(number_values(values) for values in (*reversed(given.values()), *codes))
     estimates = summarised(model, Predictor.estimate, targets.take(examples), scale)
     echoed = {
@@ -67,7 +67,7 @@ def observed_at(model: Model, at: Mapping[str, object] | None) -> Targets:
             )
     row = {name: factor.labels[0] for name, factor in zip(model.spec.strata, sample.dimensions, strict=True)}
     _, given = _encoded(model, row | dict(at))
-    return _targets(model, observed.codes, {name: np.repeat(value, len(observed)) for name, value in given.items()})
+    return targets_for(model, observed.codes, {name: np.repeat(value, len(observed)) for name, value in given.items()})
 
 
 def _columns(sample: Sample) -> list[Factor | Numeric | Time]:
@@ -80,7 +80,7 @@ def _encoded(model: Model, data: object) -> tuple[list[Ints], Given]:
     return codes, {column.name: values for column, values in pairs if values is not None}
 
 
-def _targets(model: Model, codes: list[Ints], given: Given) -> Targets:
+def targets_for(model: Model, codes: list[Ints], given: Given) -> Targets:
     sample = model.cells.sample
     if sample.time and sample.time.name in given:
         refuse_distant(given[sample.time.name], sample.time)

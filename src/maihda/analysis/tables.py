@@ -16,7 +16,7 @@ _OURS = {
     *("n", "observed", "observed_low", "observed_high", "expected", "expected_low", "expected_high", "reliability"),
     *("rank", "rank_low", "rank_high", "flagged", "category", "in_sample", "model", "method", "measure", "time"),
     *("term", "suppressed", "p_direction", "interaction", "interaction_low", "interaction_high", "sampling_variance"),
-    *("contrast", "group", "versus", "n_versus"),
+    *("status", "contrast", "group", "versus", "n_versus"),
 }
 
 

@@ -67,7 +67,10 @@ def prepare(data: object, spec: Spec) -> Sample:
         strata = Grouping("stratum", stratum, len(dimensions[0].codes))
         slopes = make_slopes([columns[name] for name in spec.slopes], strata, spec, rows)
     account = (rows_read, exclusions, tuple(notes), table.source)
-    return Sample(outcome, frequency, stratum, dimensions, covariates, *account, contexts, person, time, slopes)
+    unbinned = tuple([Numeric(cut.name, _measured(columns[cut.name]).floats()) for cut in dimensions if cut.edges])
+    return Sample(
+        outcome, frequency, stratum, dimensions, covariates, *account, contexts, person, time, slopes, unbinned
+    )
 
 
 def encode(data: object, spec: Spec, sample: Sample) -> tuple[list[Ints], list[Floats | Ints | None]]:

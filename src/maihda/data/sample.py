@@ -77,6 +77,7 @@ class Sample:
     person: Grouping | None = None
     time: Time | None = None
     slopes: tuple[Factor | Numeric, ...] = ()
+    unbinned: tuple[Numeric, ...] = ()  # each row's number, for the dimensions that were cut into groups
 
     @property
     def n_strata(self) -> int:

@@ -126,6 +126,18 @@ def estimate(
     return Fit(likelihood, Optimum(likelihood(likelihood.start()), 0, False))
 
 
+def regress(design: Design, observations: Observations) -> Fit:
+    """With the first term's variance held at zero: an ordinary regression, unless there are other terms."""
+    likelihood: Likelihood
+    if isinstance(observations, CrossProducts):
+        likelihood = GaussianLikelihood(design, observations, True)
+    else:
+        likelihood = LaplaceLikelihood(design, observations, False)
+    start = likelihood.start()
+    start[0] = 0
+    return Fit(likelihood, maximise(likelihood, likelihood(start), np.eye(len(start))[:, 1:]))
+
+
 def _best(likelihood: Likelihood, first: Floats) -> Fit:
     fit, widths = _settle(Fit(likelihood, likelihood.climb(first))), likelihood.design.widths
     terms = enumerate(likelihood.design.layout.terms)

@@ -49,6 +49,17 @@ class Draws:
             effects.terms[1:],
         )
 
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        """Draws without the other terms' effects, in the first part's unit."""
+        plain = ("residual", "pooled", "coefficients", "shape", "noise")
+        return replace(
+            parts[0],
+            covariances=[np.concatenate(blocks) for blocks in zip(*(part.covariances for part in parts), strict=True)],
+            strata=np.concatenate([part.strata * (part.unit / parts[0].unit) for part in parts], axis=-1),
+            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in plain},  # type: ignore[arg-type]
+        )
+
     def take(self, draws: slice | Ints) -> Self:
         return self._map(lambda array: array[draws])
 

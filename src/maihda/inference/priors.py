@@ -39,6 +39,8 @@ class Priors:
     other_sds: SdPrior = field(default_factory=SdPrior)
     residual: SdPrior = field(default_factory=SdPrior)
 
+    is_informed: bool = False
+
     def sd(self, term: int, column: int) -> SdPrior:
         return self.sds.get((term, column), self.other_sds)
 

@@ -115,6 +115,9 @@ class Sampler:
     def adapt(self, log_likelihood: LogLikelihood, affordable: int) -> None:
         size = max(16 + 12 * self.dimensions, min(affordable // 4, 32 * self.dimensions + 4 * self.dimensions**2))
         best = 0.0
+        if self.priors.is_informed:
+            self._scan(log_likelihood)
+            size *= 8
         for _ in range(PILOT_ROUNDS):
             points, log_weights, _ = self._weigh(log_likelihood, size)
             effective = _effective(weights := _normalise(log_weights))
@@ -124,6 +127,23 @@ class Sampler:
             if effective > 0.5 * size or 0.15 * size < effective < 1.15 * best:
                 return
             best = max(best, effective)
+
+    def _scan(self, log_likelihood: LogLikelihood) -> None:
+        """A prior at odds with the data can make a second mode far away, such as a huge SD that excuses a mean."""
+        mean, root = self.proposal[0].copy(), self.proposal[1].copy()
+        for axis in range(len(mean)):
+            sd = float(np.linalg.norm(root[axis]))
+            line = np.tile(mean, (60, 1))
+            line[:, axis] += np.linspace(-2, 4, 60)
+            line[0] = mean
+            theta, residual_sd, log_density = self.coordinates.decode(line, self.priors)
+            valid = np.isfinite(log_density) & (np.abs(theta).max(axis=1) < 1e4)
+            log_density = log_density[valid] + log_likelihood(theta[valid], residual_sd[valid])
+            reached = line[valid, axis][log_density > log_density.max() - 7]
+            if np.abs(reached - mean[axis]).max() > 5 * sd:
+                mean[axis], width = (reached.min() + reached.max()) / 2, max(float(np.ptp(reached)) / 3, sd, 0.05)
+                root[axis] *= width / sd
+        self.proposal = Proposal(mean, root)
 
     def follow(self, theta: Floats, log_likelihood: LogLikelihood, size: int) -> Support:
         """A new support around these draws of the true posterior, and wider, whatever the likelihood makes of it."""

@@ -43,7 +43,7 @@ def refuse_unknown(stated: Mapping[str, object], terms: Mapping[str, Terms]) -> 
 
 
 def informed(priors: Priors, stated: Mapping[str, object], terms: Terms) -> Priors:
-    rows, means, sds = [], [], []
+    rows, means, sds, priors = [], [], [], replace(priors, is_informed=True)
     for name, prior in stated.items():
         if name in terms.coefficients:
             (row, offset), (_, (mean, sd)) = terms.coefficients[name], _parse(name, prior, {"normal": ["mean", "sd"]})

@@ -44,7 +44,7 @@ class Alternative(NamedTuple):
     coefficient_sd: float = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     """Its coefficients are the effects' for each column of the stratum term in turn, then the covariates'."""
 
@@ -117,7 +117,7 @@ class Model:
     @property
     def allows_for_spread(self) -> bool:
         """A Bayesian fit is the stated model's posterior, so only the likelihood's intervals are mended."""
-        is_open = self.spec.draws > 0 and self.spec.intervals == "posterior" and not self.spec.is_bayes
+        is_open = self.spec.draws > 0 and self.spec.intervals != "conventional" and not self.spec.is_bayes
         return is_open and self.spread is not None and self.spread.p_value < CLEAR
 
     @cached_property
