@@ -13,9 +13,9 @@ _showing = ContextVar("showing", default=False)
 
 
 @contextmanager
-def show_progress() -> Iterator[None]:
+def show_progress(shown: bool = True) -> Iterator[None]:
     """Within this context, long work shows its progress on standard error, if that is a terminal."""
-    token = _showing.set(True)
+    token = _showing.set(shown)
     try:
         yield
     finally:

@@ -1,0 +1,31 @@
+"""One replicate, wherever it runs."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from maihda.errors import MaihdaError
+from maihda.runner.bars import show_progress
+
+Function = Callable[[int], Any]
+Attempt = tuple[int, Any]  # a seed, and its result or Failure
+
+in_replicate = ContextVar("in_replicate", default=False)
+
+
+@dataclass(frozen=True)
+class Failure:
+    seed: int
+    reason: str
+
+
+def attempt(function: Function, seed: int) -> Attempt:
+    token = in_replicate.set(True)
+    try:
+        with show_progress(False):
+            return seed, function(seed)
+    except Exception as error:  # one odd sample must not cost all the others
+        return seed, Failure(seed, str(error) if isinstance(error, MaihdaError) else f"{type(error).__name__}: {error}")
+    finally:
+        in_replicate.reset(token)
