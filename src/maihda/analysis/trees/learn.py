@@ -1,0 +1,34 @@
+"""The way in to the trees and the forest."""
+
+import numpy as np
+
+from maihda.analysis.trees.cart import cart
+from maihda.analysis.trees.cells import Cells
+from maihda.analysis.trees.chaid import chaid
+from maihda.analysis.trees.ctree import ctree
+from maihda.analysis.trees.forest import Forest
+from maihda.analysis.trees.tree import Tree
+from maihda.arrays import Floats
+from maihda.data.sample import Factor, Numeric
+from maihda.errors import unknown
+from maihda.threads import numerical
+
+Learner = Tree | Forest
+
+
+@numerical
+def learn(
+    method: str, inputs: list[Factor | Numeric], y: Floats, weights: Floats | None, is_binary: bool, seed: int
+) -> Learner:
+    """Fit one method. `weights` are whole counts of identical rows, and a binary `y` is 0 or 1."""
+    cells = Cells.of(inputs, y, weights, is_binary)
+    match method:
+        case "cart":
+            return cart(cells, np.random.default_rng(seed))
+        case "ctree":
+            return ctree(cells)
+        case "chaid":
+            return chaid(cells)
+        case "forest":
+            return Forest(cells, np.random.default_rng(seed))
+    raise unknown("tree method", method, ["cart", "ctree", "chaid", "forest"])
