@@ -317,8 +317,9 @@ class Analysis:
     def plot(self, name: str = "strata", **options: Any) -> "Figure":
         """A matplotlib figure: "variance", "strata", "interactions", "shrinkage" or "contrasts".
 
-        "depth", "contributions" and "pairs" draw the further analyses of those names. Growth models add "over_time",
-        "trajectories" and "slopes"; models with slopes add "slopes" and "along".
+        "depth", "contributions", "pairs", "compare", "cross_validate", "tree" and "importance" draw the further
+        analyses of those names. Growth models add "over_time", "trajectories" and "slopes"; models with slopes add
+        "slopes" and "along".
         """
         from maihda.present.figures import plot
 
@@ -328,8 +329,9 @@ class Analysis:
         """Write the results, in the format that each path's ending names.
 
         The formats are .html, .json and, for the draws, .npz. `include` adds further analyses: "depth", "structured",
-        "random", "additive", "contributions", "contrasts", "diagnostics", "sensitivity", or "all" that apply. `versus`
-        and `group` add the `contrasts` that they name.
+        "random", "additive", "contributions", "contrasts", "diagnostics", "sensitivity", "compare", "importance",
+        "cross_validate", or "all" that apply. `versus` and `group` add the `contrasts` that they name. `methods`,
+        `interactions`, `folds` and `permutations` go to the analyses that take them.
         """
         from maihda.present.save import save
 

@@ -17,9 +17,10 @@ from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Floats
 from maihda.errors import MaihdaError
 from maihda.inference.priors import SdPrior
-from maihda.model.model import Alternative, Model
+from maihda.model.model import Model
 from maihda.model.outcomes import Continuous, OverdispersedCount
 from maihda.model.pair import Pair
+from maihda.model.prior import Alternative
 from maihda.runner import progress
 
 ALTERNATIVES = {

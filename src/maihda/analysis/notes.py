@@ -13,10 +13,10 @@ from maihda.analysis.pointwise import Observed, predictors
 from maihda.arrays import Floats
 from maihda.data.sample import Factor
 from maihda.model.bootstrap import bootstrap
-from maihda.model.informed import for_model
-from maihda.model.model import INFINITE_ERROR, Model
+from maihda.model.model import Model
 from maihda.model.outcomes import Ordered, OverdispersedCount
 from maihda.model.pair import Pair
+from maihda.model.prior import INFINITE_ERROR
 
 FEW_STRATA = 20
 SMALL_STRATUM = 10
@@ -45,13 +45,13 @@ def fit_notes(model: Model) -> Iterator[str]:
         listed = "; ".join(" × ".join(names[index] for index in term) for term in triples)
         yield f"The pairs left variation between strata, so the {model.name} model also has three-way terms: {listed}."
     if model.name not in ("null", "adjusted") and model.spec.priors:
-        known = {*model.prior_terms.coefficients, *model.prior_terms.sds}
-        if unused := [name for name in for_model(model.spec.priors, model.name) if name not in known]:
+        known = {*model.prior.terms.coefficients, *model.prior.terms.sds}
+        if unused := [name for name in model.prior.stated if name not in known]:
             yield f"The {model.name} model has no fixed {', '.join(unused)}, so it does not use those priors."
-    if model.checks and model.widened:
+    if model.checks and model.prior.widened:
         yield (
-            f"In the {model.name} model the effects of {', '.join(model.widened)} are too large for the default prior, "
-            "which would have pulled their intervals in, so it was widened to fit them."
+            f"In the {model.name} model the effects of {', '.join(model.prior.widened)} are too large for the default "
+            "prior, which would have pulled their intervals in, so it was widened to fit them."
         )
     checks = model.checks
     if checks and not checks.passed:

@@ -6,6 +6,7 @@ and never for each cell. The null and the adjusted model then share one layout a
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,11 @@ class Design:
     layout: Layout
     features: Floats  # (features, the stratum term's width, strata)
     pooled: tuple[int, ...] = ()  # the sizes of leading blocks of features that are random, each with one variance
+
+    @cached_property
+    def featured(self) -> list[Any]:
+        """The solver's note of the last quadratic that it combined with the features, and of the result."""
+        return [None, None]
 
     @cached_property
     def widths(self) -> tuple[int, ...]:

@@ -56,7 +56,9 @@ class Factor:
             later = local.shape[2] - width
             own, coupling = local[:, :width, :width], local[:, width:, :width]
             if index == 0:
-                coupling, dense = _add_features(design, own, coupling, dense)
+                if stage or design.featured[0] is not quadratic:  # at the first stage it is the same for every theta
+                    design.featured[:] = None if stage else quadratic, _add_features(design, own, coupling, dense)
+                coupling, dense = design.featured[1]
             root = _conditional_root(own, roots[index], log_pivots[:, 0])
             stages.append(Stage(own, coupling, root))
             scaled = times(coupling, root)

@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from maihda import runner
 from maihda.arrays import Floats
 from maihda.data.sample import Factor, Grouping, Numeric, Sample
 from maihda.engine.design import Design
@@ -18,6 +17,7 @@ from maihda.inference.draws import Draws
 from maihda.model.cells import Cells, collapse
 from maihda.model.effects import Effects
 from maihda.model.model import Model, fit_model
+from maihda.runner import Failure, replicate
 from maihda.spec import Spec
 from maihda.threads import numerical
 
@@ -72,9 +72,9 @@ def bootstrap(model: Model) -> Bootstrap:
             raise MaihdaError(f"The bootstrap is limited to {MOST_ROWS:,} rows. Use the default intervals.")
         seeds = model.rng("bootstrap").integers(2**62, size=min(model.spec.draws, MOST_REPLICATES)).tolist()
         function = _Replicator(replace(model.spec, draws=0), model.cells, model.design, model.effects, model.point)
-        results = runner.replicate(function, seeds, label=f"Bootstrapping the {model.name} model")
-        failures = [result.reason for result in results if isinstance(result, runner.Failure)]
-        fits = [result for result in results if not isinstance(result, runner.Failure)]
+        results = replicate(function, seeds, label=f"Bootstrapping the {model.name} model")
+        failures = [result.reason for result in results if isinstance(result, Failure)]
+        fits = [result for result in results if not isinstance(result, Failure)]
         if len(fits) < len(failures):
             raise MaihdaError(f"Most bootstrap replicates failed. {failures[0]} Use the default intervals.")
         _done[model] = Bootstrap(

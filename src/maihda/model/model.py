@@ -4,10 +4,9 @@ import math
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from maihda.arrays import Floats
 from maihda.engine.design import Design
@@ -16,42 +15,29 @@ from maihda.engine.families import Gaussian
 from maihda.engine.gaussian import CrossProducts
 from maihda.engine.optimise import Optimum
 from maihda.errors import MaihdaError
-from maihda.inference.approximation import Approximation
 from maihda.inference.conventional import conventional
 from maihda.inference.draws import Draws
 from maihda.inference.posterior import Checks, posterior
-from maihda.inference.priors import Priors, SdPrior, fitting_sd
 from maihda.model.cells import Cells
+from maihda.model.coding import Coding
 from maihda.model.collinearity import refuse_collinear
-from maihda.model.effects import Effects, Name
-from maihda.model.informed import Terms, for_model, informed
-from maihda.model.outcomes import Continuous, Ordered
+from maihda.model.effects import Effects
+from maihda.model.informed import for_model
+from maihda.model.outcomes import Continuous
+from maihda.model.prior import Alternative, Prior
 from maihda.model.spread import CLEAR, Spread, spread
 from maihda.spec import Spec
 
 STORED_EFFECTS = 40_000_000  # strata × draws
 FEWEST_DRAWS = 1000  # to which that limit may cut the draws
-INTERCEPT_SD = 10.0
-INFINITE_ERROR = 30.0  # a standard error, on the link's scale, that only an estimate on its way to infinity has
 GATE = 0.2  # shared among the pooled interactions' tests, which with one or two effects each are conservative
 KEPT_ABOVE = 0.5  # likelihood-ratio statistic
 
 
-class Alternative(NamedTuple):
-    """Default priors of another width or shape."""
-
-    sd: SdPrior = SdPrior()
-    coefficient_sd: float = 1.0
-
-
 @dataclass(frozen=True, eq=False)
-class Model:
-    """Its coefficients are the effects' for each column of the stratum term in turn, then the covariates'."""
-
+class Model(Coding):
     name: str
     spec: Spec
-    cells: Cells
-    effects: Effects
     restricted: bool
     anchor: Fit  # the likelihood's maximum
     pooled: Effects | None = None  # terms of the dimensions that are random, each with its own variance
@@ -100,7 +86,9 @@ class Model:
         if not others and self.draws:
             return self.draws
         count = min(self.n_draws, FEWEST_DRAWS, max(STORED_EFFECTS // max(others, 1), 100))
-        return self._in_units(posterior(self.anchor, self._drawn_from, self.priors, count, self.rng("whole"), True)[0])
+        return self._in_units(
+            posterior(self.anchor, self._drawn_from, self.prior.priors, count, self.rng("whole"), True)[0]
+        )
 
     @cached_property
     def spread(self) -> Spread | None:
@@ -120,31 +108,6 @@ class Model:
         is_open = self.spec.draws > 0 and self.spec.intervals != "conventional" and not self.spec.is_bayes
         return is_open and self.spread is not None and self.spread.p_value < CLEAR
 
-    @cached_property
-    def prior_terms(self) -> Terms:
-        (names, matrix), response, axes = self.reported, self.cells.response, self.cells.axes
-        coefficients = {
-            name.term: (row * response.scale, row[0] * response.centre) for name, row in zip(names, matrix, strict=True)
-        }
-        if isinstance(response, Ordered):
-            del coefficients["intercept"]
-        sds: dict[str, tuple[tuple[int, int] | None, float]] = (
-            {"residual": (None, response.scale)} if isinstance(response, Continuous) else {}
-        )
-        for term, (level, entries) in enumerate(self.cells.levels.items()):
-            sds[level] = (term, 0), response.scale
-            for column, entry in enumerate(entries):
-                if entry and np.count_nonzero(axes.report[entry]) == 1:
-                    sds[f"{level}:{axes.names[entry]}"] = (
-                        (term, column),
-                        response.scale * abs(axes.report[entry, entry]),
-                    )
-        return Terms(coefficients, sds)
-
-    @cached_property
-    def n_features(self) -> int:
-        return len(self.effects.matrix) * len(self.cells.axes.of_stratum)
-
     def variance(self, draws: Draws, level: str, position: Floats) -> Floats:
         """Of a level's effects, at a position or in a direction."""
         z = position[self.cells.levels[level]]
@@ -156,99 +119,13 @@ class Model:
             (self.variance(draws, level, position) for level in list(self.cells.levels)[1:]), np.zeros(len(draws))
         )
 
-    def effects_at(self, coefficients: Floats, position: Floats) -> Floats:
-        """(draws, the effects' columns): their coefficients at a position or in a direction."""
-        axes = self.cells.axes
-        blocks = coefficients[:, : self.n_features].reshape(len(coefficients), len(axes.of_stratum), -1)
-        result: Floats = position[axes.of_stratum] @ blocks
-        if axes.of_fixed:
-            result[:, 0] += coefficients[:, -len(axes.of_fixed) :] @ position[axes.of_fixed]
-        return result
-
     @cached_property
-    def priors(self) -> Priors:
-        size, observations = self.design.of_shape.start - self.design.n_random, self.cells.observations
-        precision, pull = np.zeros((size, size)), np.zeros(size)
-        if not isinstance(observations, CrossProducts):
-            sds = np.full(size, self.alternative.coefficient_sd)
-            sds[0] = INTERCEPT_SD
-            for place, sd in self.widened.values():
-                sds[place] *= sd
-            precision = np.diag(sds**-2)
-            pull[0] = observations.start()[0] / INTERCEPT_SD**2
-        priors = Priors(precision, pull, other_sds=self.alternative.sd)
-        return (
-            informed(priors, for_model(self.spec.priors, self.name), self.prior_terms) if self.spec.priors else priors
-        )
-
-    @cached_property
-    def widened(self) -> dict[str, tuple[slice, float]]:
-        """The terms whose effects are too large for the default prior, which would pull them in, and their prior SD."""
-        family, place = self.cells.observations, self.design.of_coefficients
-        if isinstance(family, CrossProducts):
-            return {}
-        estimates = self.anchor.solution.effects.dense[0, place]
-        large = {name: block for name, block in self.blocks.items() if estimates[block] @ estimates[block] > 4}
-        if not large:
-            return {}
-        if (
-            self.anchor.optimum.converged
-            and self.anchor.covariance.diagonal()[: len(estimates)].max() < INFINITE_ERROR**2
-        ):
-            covariance = self.anchor.covariance
-        else:  # the likelihood has no finite maximum, but a very weak prior shows how large the effects must be
-            theta, weak = (
-                np.clip(self.anchor.theta, -1, 1),
-                Priors(np.eye(len(estimates)) / 25, np.zeros(len(estimates))),
-            )
-            stand_in = Approximation(self.design, family, weak, theta, family.start()[1]).surrogate()
-            factor, mean = stand_in.solve(theta[None], np.ones(1))
-            estimates, covariance = (
-                factor.colour(mean).dense[0, place],
-                factor.root[0, :, place].T @ factor.root[0, :, place],
-            )
-        sds = {name: fitting_sd(estimates[block], covariance[block, block]) for name, block in large.items()}
-        return {name: (large[name], sd) for name, sd in sds.items() if sd > 1}
-
-    @cached_property
-    def blocks(self) -> dict[str, slice]:
-        """Each term's coefficients, but the intercept."""
-        cells, axes, blocks = self.cells, self.cells.axes, {}
-
-        def add(name: str, place: slice, start: int) -> None:
-            blocks[name] = slice(start + place.start, start + place.stop)
-
-        for column, entry in enumerate(axes.of_stratum):
-            for name, place in ({"": slice(0, 1)} | self.effects.places).items():
-                add(
-                    ":".join(filter(None, [name, axes.names[entry] * bool(entry)])),
-                    place,
-                    column * len(self.effects.matrix),
-                )
-        for covariate, place in zip(cells.covariates, cells.places, strict=True):
-            add(covariate.name, place, self.n_features)
-        for column, entry in enumerate(axes.of_fixed, -len(axes.of_fixed)):
-            add(axes.names[entry], slice(0, 1), self.n_features + len(cells.layout.covariates) + column)
-        del blocks[""]
-        return blocks
+    def prior(self) -> Prior:
+        return Prior(self, self.anchor, for_model(self.spec.priors, self.name), self.alternative)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each use of chance has its own stream, so that no result depends on what was asked for before it."""
         return np.random.Generator(np.random.SFC64([self.spec.seed, zlib.crc32(f"{self.name} {purpose}".encode())]))
-
-    @cached_property
-    def reported(self) -> tuple[list[Name], Floats]:
-        """The coefficients in the user's coding: their names, and the matrix that gives them from the model's."""
-        (plain, by_effects), axes = self.effects.reported, self.cells.axes
-        along = [name for variable in axes.variables for name in variable.names]
-        names = list(plain)
-        for slope in (along[entry - 1] for entry in axes.of_stratum[1:]):
-            names += [slope, *(Name(f"{name.term}:{slope.term}") for name in plain[1:])]
-        others = [*self.cells.covariates, *(axes.variables[:1] if axes.of_fixed else ())]
-        by_features = np.kron(axes.report[np.ix_(axes.of_stratum, axes.of_stratum)], by_effects)
-        matrix = linalg.block_diag(by_features, *(covariate.report[1:] for covariate in others))
-        matrix[0, len(by_features) :] = np.concatenate([[], *(covariate.report[0] for covariate in others)])
-        return [*names, *(name for covariate in others for name in covariate.names)], matrix
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -275,7 +152,7 @@ class Model:
         if self.spec.intervals == "conventional":
             baseline = self.cells.axes.baseline[self.cells.axes.of_stratum]
             return conventional(self.fit, baseline, self.n_draws, self.spec.level, self.rng("draws")), None
-        return posterior(self.anchor, self._drawn_from, self.priors, self.n_draws, self.rng("draws"))
+        return posterior(self.anchor, self._drawn_from, self.prior.priors, self.n_draws, self.rng("draws"))
 
     @property
     def _drawn_from(self) -> Observations:
@@ -337,4 +214,4 @@ def fit_model(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: Eff
             f"The {name} model has no finite estimates: the groups and covariates predict {outcome!r} perfectly or "
             "nearly so. Merge categories, or use fewer covariates."
         )
-    return Model(name, spec, cells, effects, restricted, fit, pooled)
+    return Model(cells, effects, name, spec, restricted, fit, pooled)

@@ -26,9 +26,9 @@ class Pair:
     def with_priors(self, priors: Mapping[str, object]) -> "Pair":
         """The same fits. The priors are checked now, though they are not used until there are draws to make."""
         spec = replace(self.spec, priors=priors)
-        refuse_unknown(spec.priors, {model.name: model.prior_terms for model in self.models})
+        refuse_unknown(spec.priors, {model.name: model.prior.terms for model in self.models})
         null, adjusted = (replace(model, spec=spec) for model in self.models)
-        _ = null.priors, adjusted.priors
+        _ = null.prior.priors, adjusted.prior.priors
         return Pair(spec, self.cells, null, adjusted)
 
 
