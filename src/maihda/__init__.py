@@ -7,12 +7,22 @@ from maihda.errors import MaihdaError
 
 if TYPE_CHECKING:
     from maihda.api import Analysis, fit
+    from maihda.present.accuracy import plot_accuracy, plot_means
+    from maihda.study.accuracy import accuracy, stratum_accuracy
     from maihda.study.example import example
 
 __version__ = "0.1.0"
-__all__ = ["Analysis", "MaihdaError", "example", "fit"]
+__all__ = ["Analysis", "MaihdaError", "accuracy", "example", "fit", "plot_accuracy", "plot_means", "stratum_accuracy"]
 
-_HOMES = {"Analysis": "api", "fit": "api", "example": "study.example"}
+_HOMES = {
+    "accuracy": "study.accuracy",
+    "stratum_accuracy": "study.accuracy",
+    "plot_accuracy": "present.accuracy",
+    "plot_means": "present.accuracy",
+    "Analysis": "api",
+    "fit": "api",
+    "example": "study.example",
+}
 
 
 def __getattr__(name: str) -> Any:
