@@ -7,12 +7,13 @@ from maihda.errors import MaihdaError
 
 if TYPE_CHECKING:
     from maihda.api import Analysis, fit
+    from maihda.studies import Plan, Simulation, plan, simulate
     from maihda.present.accuracy import plot_accuracy, plot_means
     from maihda.study.accuracy import accuracy, stratum_accuracy
     from maihda.study.example import example
 
 __version__ = "0.1.0"
-__all__ = ["Analysis", "MaihdaError", "accuracy", "example", "fit", "plot_accuracy", "plot_means", "stratum_accuracy"]
+__all__ = ["Analysis", "MaihdaError", "Plan", "Simulation", "accuracy", "example", "fit", "plot_accuracy", "plot_means", "stratum_accuracy"]
 
 _HOMES = {
     "accuracy": "study.accuracy",
@@ -23,6 +24,7 @@ _HOMES = {
     "fit": "api",
     "example": "study.example",
 }
+_HOMES |= dict.fromkeys(("Plan", "Simulation", "plan", "simulate"), "studies")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,141 @@
+"""`simulate` and `plan`, and what they return."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from maihda.api import Analysis
+from maihda.runner import show_progress
+from maihda.study import choosing, planning, simulation
+from maihda.study.described import Described
+from maihda.study.designs import Design
+from maihda.threads import numerical
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@numerical
+def simulate(
+    design: str | PathLike[str] | Mapping[str, Any] | Design | Analysis,
+    methods: str | Sequence[str] | None = None,
+    replicates: int = 200,
+    *,
+    draws: int = 1000,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    **options: Any,
+) -> "Simulation":
+    """Draw many studies from a design, and measure how well each method recovers the true stratum means.
+
+    `design` is a published design's name, a dict or TOML file that describes one, or the result of `fit`. `options`,
+    such as `rows`, change it. `methods` are those of `Analysis.compare`, "null_conventional" and
+    "adjusted_conventional", or "all". With `draws=0` there are no intervals, which is much quicker. The work runs on
+    `jobs` cores or on a Dask `scheduler`'s cluster, and goes on from its `checkpoint` file if it was interrupted.
+    """
+    chosen = choosing.choose(design._pair.adjusted if isinstance(design, Analysis) else design, options)
+    path = None if checkpoint is None else Path(checkpoint)
+    with show_progress():
+        return Simulation(simulation.run(chosen, methods, replicates, draws, seed, jobs, scheduler, path))
+
+
+@numerical
+def plan(design: str | PathLike[str] | Mapping[str, Any] | None = None, **keywords: Any) -> "Plan":
+    """The sample size for a wanted precision or power, or the precision or power at a sample size.
+
+    Describe the population with `dimensions`, `vpc` and `pcv`, and if need be `family`, `mean` and `sd`. Then give
+    `half_width` or `rmse` for the precision that is wanted in the smallest strata, or `interaction` for the size to be
+    detected, with the wanted `power` (0.8 by default). With `rows` instead, the plan says what so many people give.
+    `stratum` names other strata than the smallest. `level`, `replicates`, `seed` and `jobs` are optional. A dict or
+    TOML file as `design` may hold any of these keywords.
+    """
+    with show_progress():
+        return Plan(planning.plan({**choosing.description({} if design is None else design), **keywords}))
+
+
+class _Presented:
+    def plot(self, name: str | None = None) -> "Figure":
+        """A matplotlib figure."""
+        from maihda.present.studies import plot
+
+        return plot(self, name)
+
+    def save(self, *paths: str | PathLike[str]) -> None:
+        """Write the results, in the format that each path's ending names."""
+        from maihda.present.studies import save
+
+        save(self, *paths)
+
+    def __repr__(self) -> str:
+        from maihda.present.studies import summary
+
+        return summary(self)
+
+
+class Simulation(_Presented):
+    """How each method did. Errors are in the outcome's units, over the strata that have people in a replicate."""
+
+    def __init__(self, results: simulation.Results) -> None:
+        self._results = results
+        self.design, self.methods, self.n_replicates = results.design, results.methods, len(results.records)
+        self.draws, self.level, self.seed = results.draws, results.level, results.seed
+        self.dimensions = tuple(results.labels.columns)
+
+    def summary(self) -> pl.DataFrame:
+        """`method`, `measure`, `estimate` and `mc_error`. A measure that does not apply has no row.
+
+        The measures are bias, variance, absolute_error, relative_error, mse, coverage, half_width, false_flags, power
+        and convergence.
+        """
+        return self._results.summary()
+
+    def strata(self) -> pl.DataFrame:
+        """The same for each stratum, with its dimensions and its mean size `n` and mean `truth`."""
+        return self._results.strata()
+
+    def splits(self) -> pl.DataFrame:
+        """`method`, `variable`, `share` and `mc_error`: how often each tree splits on each variable."""
+        return self._results.splits()
+
+    def replicates(self) -> pl.DataFrame:
+        """`replicate`, `method`, a column for each measure, and the `status` of one that failed."""
+        return self._results.replicates()
+
+    def failures(self) -> pl.DataFrame:
+        """`method`, `reason`, and the number of `replicates` that failed for it."""
+        return self._results.failures()
+
+
+class Plan(_Presented):
+    """With `rows` people, the adjusted model is expected to give the target strata this `estimate` of the `measure`."""
+
+    def __init__(self, planned: planning.Planned) -> None:
+        self._planned = planned
+        self.design: Described = planned.design  # with the planned rows, and any interaction; `simulate` takes it
+        self.rows: int = planned.design.rows
+        self.measure: str = planned.measure  # "half_width", "rmse" or "power"
+        self.wanted: float | None = planned.wanted  # None if `rows` was given
+        self.interaction: float | None = planned.interaction  # its size, if the measure is power
+        self.estimate: float = planned.estimate
+        self.mc_error: float = planned.mc_error
+        self.level: float = planned.level
+        self.notes: list[str] = planned.notes
+        self.dimensions = tuple(planned.labels.columns)
+
+    def summary(self) -> pl.DataFrame:
+        """`measure`, `estimate` and `mc_error` in the target strata: half_width, rmse and, if it applies, power."""
+        return self._planned.summary()
+
+    def strata(self) -> pl.DataFrame:
+        """The dimensions, and each stratum's `share`, expected size `n`, `half_width`, `rmse` and if it is a `target`."""
+        return self._planned.strata()
+
+    @numerical
+    def curve(self) -> pl.DataFrame:
+        """`rows`, `estimate` and `mc_error`: the measure at smaller and larger samples."""
+        return self._planned.curve()

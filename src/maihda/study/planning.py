@@ -1,0 +1,2 @@
+"""Sample sizes."""
+Planned = object
