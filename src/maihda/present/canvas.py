@@ -32,13 +32,15 @@ def font(size: float = 8, **more: Any) -> dict[str, Any]:
     return {"fontsize": size, "parse_math": False, "usetex": False, **more}
 
 
-def page(overview: Overview, height: float) -> "Figure":
+def page(overview: Overview | None, height: float) -> "Figure":
+    """With a warning across its top, if it is about a fit that failed."""
     from matplotlib.figure import Figure
 
-    figure = Figure((WIDTH, height + (0 if overview.converged else 0.25)), dpi=200)
+    warning = failure(overview) if overview and not overview.converged else ""
+    figure = Figure((WIDTH, height + 0.25 * bool(warning)), dpi=200)
     figure.set_layout_engine("none")
-    if not overview.converged:
-        figure.text(0.5, 0.99, failure(overview), **font(ha="center", va="top", color=ACCENT, weight="bold"))
+    if warning:
+        figure.text(0.5, 0.99, warning, **font(ha="center", va="top", color=ACCENT, weight="bold"))
     return figure
 
 

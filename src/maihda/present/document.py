@@ -115,6 +115,7 @@ class Section:
     tables: tuple[Table, ...] = ()
     figures: tuple[Figure, ...] = ()
     data: Mapping[str, Callable[[], pl.DataFrame]] = field(default_factory=dict)  # unrounded tables, by JSON key
+    notes: tuple[str, ...] = ()
 
     def __add__(self, other: "Section") -> "Section":
         return Section(
@@ -122,6 +123,7 @@ class Section:
             self.tables + other.tables,
             self.figures + other.figures,
             {**self.data, **other.data},
+            tuple(dict.fromkeys(self.notes + other.notes)),
         )
 
 

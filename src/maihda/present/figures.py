@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, curves, ranked, structure, wording
+from maihda.present import canvas, curves, methods, ranked, structure, trees, wording
 from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers
 from maihda.present.document import PERCENT
-from maihda.present.options import Selection
+from maihda.present.options import Options, Selection
 from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
 from maihda.present.wording import capital
@@ -24,13 +24,15 @@ def plot(result: Result, name: str, *, min_cell: int | None = None, **options: A
     """Draw the named figure. Figures get saved, so small strata are hidden unless `min_cell=0`."""
     if name not in _FIGURES:
         raise unknown("figure", name, _FIGURES)
-    valid = [*list(inspect.signature(_FIGURES[name]).parameters)[1:], "min_cell"]
+    shared = _SHARED.get(name, ())
+    valid = [*list(inspect.signature(_FIGURES[name]).parameters)[1:], *shared, "min_cell"]
     for option in options:
         if option not in valid:
             raise unknown(f"option of the {name} figure called", option, valid)
     if min_cell is not None and (not isinstance(min_cell, int) or min_cell < 0):
         raise MaihdaError(f"min_cell must be a whole number, 0 or more, not {min_cell!r}.")
-    return _FIGURES[name](protect(result, min_cell), **options)
+    chosen = Options(**{option: options.pop(option) for option in shared if option in options})
+    return _FIGURES[name](protect(result, min_cell, chosen), **options)
 
 
 def splits_between(result: Protected) -> bool:
@@ -67,7 +69,9 @@ def variance(result: Protected) -> "Figure":
             axes.plot([100 * max(low, 0), 100 * high], [row + 0.24] * 2, "|-", color="black", lw=1, clip_on=False)
     axes.set(xlim=(0, 100), ylim=(places[-1] + 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
-    axes.set_xlabel(wording.with_intervals(overview, f"Share (%){wording.where(overview)}"), **font())
+    axes.set_xlabel(
+        wording.with_intervals(overview, f"Share (%){wording.where(overview)}", of_variances=True), **font()
+    )
     return figure
 
 
@@ -123,6 +127,11 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     return figure
 
 
+_SHARED = {  # the options that a figure has in common with the report
+    "compare": ("methods", "interactions"),
+    "cross_validate": ("methods", "interactions", "folds"),
+    "importance": ("permutations",),
+}
 _FIGURES: dict[str, Callable[..., "Figure"]] = {
     "variance": variance,
     "strata": ranked.strata,
@@ -136,4 +145,8 @@ _FIGURES: dict[str, Callable[..., "Figure"]] = {
     "depth": structure.depth,
     "contributions": structure.contributions,
     "pairs": structure.pairs,
+    "compare": methods.compare,
+    "cross_validate": methods.cross_validate,
+    "importance": methods.importance,
+    "tree": trees.tree,
 }

@@ -6,7 +6,7 @@ import warnings
 from functools import cache
 from typing import TYPE_CHECKING
 
-from maihda.present.document import Figure
+from maihda.present.document import Document, Figure
 from maihda.present.report import describe
 from maihda.present.result import Result
 
@@ -17,7 +17,11 @@ _MOST_ROWS = 2_000  # a longer table makes the page slow to write and to open
 
 
 def page(result: Result) -> str:
-    return _templates().get_template("report.html").render(document=describe(result), svg=_svg)
+    return written(describe(result))
+
+
+def written(document: Document) -> str:
+    return _templates().get_template("report.html").render(document=document, svg=_svg)
 
 
 def fragment(result: Result) -> str:

@@ -1,8 +1,9 @@
 """Every table, unrounded, for other programs."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+from maihda.present.document import Document
 from maihda.present.protection import protect
 from maihda.present.report import describe
 from maihda.present.result import Result
@@ -14,15 +15,18 @@ _TABLES = ("sample", "sizes", "measures", "variances", "coefficients", "fits", "
 def text(analysis: Result) -> str:
     result = protect(analysis)
     document = describe(result)
+    tables = {name: getattr(result, name) for name in _TABLES} | dict(document.data)
+    return written(replace(document, data=tables), overview=asdict(result.overview), min_cell=result.min_cell)
+
+
+def written(document: Document, **settings: object) -> str:
     about = {
         "format": FORMAT,
         "software": document.software,
-        "overview": asdict(result.overview),
-        "min_cell": result.min_cell,
+        **settings,
         "notes": [note for note in (*document.warnings, document.small_cells, *document.notes) if note],
     }
     parts = {key: json.dumps(value, ensure_ascii=False) for key, value in about.items()}
     # Polars writes 50,000 rows far faster than the json module, and writes null for NaN and infinity.
-    tables = {name: getattr(result, name) for name in _TABLES} | dict(document.data)
-    parts |= {name: table().write_json() for name, table in tables.items()}
+    parts |= {name: table().write_json() for name, table in document.data.items()}
     return "{\n" + ",\n".join(f'"{key}": {value}' for key, value in parts.items()) + "\n}\n"

@@ -1,6 +1,6 @@
 """What a report is asked to hold beyond the analysis itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 Selection = Mapping[str, object]  # a category, or a list of categories, for some of the dimensions
@@ -13,3 +13,7 @@ class Options:
     include: tuple[str, ...] = ()  # the optional sections
     versus: Selection | None = None
     group: Selection | None = None
+    methods: str | Sequence[str] | None = None  # to compare and to cross-validate
+    interactions: Sequence[str | Sequence[str]] | None = None  # of the method "regression"
+    folds: int = 10
+    permutations: int = 100

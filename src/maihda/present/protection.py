@@ -1,6 +1,7 @@
 """Small cells. Every summary, figure and file is made from a `Protected` result, and never sees what that hides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, wraps
 from itertools import combinations
 from typing import Any, TypeVar, cast
@@ -13,7 +14,7 @@ from maihda.present.options import Options, Selection
 from maihda.present.result import Result
 
 _ADDITIVE = ("expected", "expected_low", "expected_high")
-_KEYS = ("term", "time")  # they tell a stratum's rows apart
+_KEYS = ("term", "time", "method", "status")  # they tell a stratum's rows apart
 
 _Method = TypeVar("_Method", bound=Callable[..., pl.DataFrame])
 
@@ -110,6 +111,53 @@ class Protected:
             parts.append(_blank(table.with_columns(suppressed=hide), hide, ["n", "estimate", "conf_low", "conf_high"]))
         return pl.concat(parts)
 
+    @_once
+    def compare(self) -> pl.DataFrame:
+        table = self._result.compare(self.options.methods, self.options.interactions)
+        return pl.concat(map(self._by_stratum, table.partition_by("method", maintain_order=True)))
+
+    @_once
+    def compare_coefficients(self) -> pl.DataFrame:
+        table = self._result.compare_coefficients(self.options.methods, self.options.interactions)
+        named = replace(self.spec, effects=self.options.interactions or None).effects  # type: ignore[arg-type]
+        hide = pl.lit(False)
+        for method in table["method"].unique():
+            terms = set(table.filter(method=method)["term"])
+            cells = self._small_cells_of(self._terms_of(named if method == "regression" else None))
+            hide |= (pl.col("method") == method) & pl.any_horizontal(False, *(_measures(c, terms) for c in cells))
+        numbers = ["estimate", "conf_low", "conf_high", "std_error", "p_value"]
+        return _blank(table.with_columns(suppressed=hide), pl.col("suppressed"), numbers)
+
+    @_once
+    def cross_validate(self) -> pl.DataFrame:
+        table = self._result.cross_validate(self.options.methods, self.options.interactions, self.options.folds)
+        return table.filter(pl.col("n") >= self.min_cell)
+
+    @_once
+    def splits(self) -> pl.DataFrame:
+        return self._result.splits()
+
+    @_once
+    def importance(self) -> pl.DataFrame:
+        return self._result.importance(self.options.permutations)
+
+    @_once
+    def tree(self, *, method: str) -> pl.DataFrame:
+        """A node is its parent less its siblings, so a small one is hidden with a line of others down to a leaf."""
+        table = self._result.tree(method)
+        children: dict[int | None, list[tuple[int, int]]] = {}
+        for node, parent, people in table.sort("n", "node").select("node", "parent", "n").iter_rows():
+            children.setdefault(parent, []).append((node, people))
+        hidden = set(table.filter(pl.col("n") < self.min_cell)["node"])
+        for family in children.values():
+            if 0 < sum(people for node, people in family if people < self.min_cell) < self.min_cell:
+                line = [child for child in family if child[1] >= self.min_cell]
+                while line:
+                    hidden.add(line[0][0])
+                    line = [child for child in children.get(line[0][0], []) if child[1] >= self.min_cell]
+        table = table.with_columns(suppressed=pl.col("node").is_in(list(hidden)))
+        return _blank(table, pl.col("suppressed"), ["n", "estimate"])
+
     def drawn_strata(self) -> pl.DataFrame:
         """The strata of `draws`, in its order."""
         return self._counts.filter(pl.col("n") >= self.min_cell)
@@ -184,10 +232,13 @@ class Protected:
 
     @cached_property
     def _terms(self) -> list[dict[str, str]]:
+        return self._terms_of(self.spec.effects)
+
+    def _terms_of(self, effects: Iterable[Sequence[str]] | None) -> list[dict[str, str]]:
         """The sets of dimensions within which the fixed part has a mean of its own, as {name: column}."""
         columns = {dimension.name: dimension.column for dimension in self.overview.dimensions}
         terms: dict[tuple[str, ...], None] = {(name,): None for name in columns}
-        for effect in self.spec.effects or ():
+        for effect in effects or ():
             names = [name for name in effect if name in columns]
             terms |= {part: None for size in range(2, len(names) + 1) for part in combinations(names, size)}
         return [{name: columns[name] for name in term} for term in terms]
@@ -198,10 +249,13 @@ class Protected:
 
     @cached_property
     def _small_cells(self) -> list[dict[str, str]]:
+        return self._small_cells_of(self._terms)
+
+    def _small_cells_of(self, terms: list[dict[str, str]]) -> list[dict[str, str]]:
         """Each category, or combination with a coefficient of its own, that is small as a whole, as {name: label}."""
         return [{name: label} for name, label in self.overview.small_categories] + [
             dict(zip(term, labels, strict=True))
-            for term in (self._terms if self.hidden else ())
+            for term in (terms if self.hidden else ())
             for labels in self._counts.filter(self._in_small_cell(term))[list(term.values())].unique().iter_rows()
         ]
 
@@ -229,6 +283,14 @@ def protect(result: Result, min_cell: int | None = None, options: Options | None
 
 def _names_any(cell: dict[str, str]) -> pl.Expr:
     return pl.col("term").str.contains_any([f"{name}=" for name in cell])
+
+
+def _measures(cell: dict[str, str], terms: set[str]) -> pl.Expr:
+    """Which of a regression's terms are a cell's own or, if it involves reference categories, are measured from it."""
+    parts = [part for name, label in cell.items() if (part := f"{name}={label}") in terms]
+    if not parts:
+        return (pl.col("term") == "intercept") | _names_any(cell)
+    return pl.all_horizontal((":" + pl.col("term") + ":").str.contains(f":{part}:", literal=True) for part in parts)
 
 
 def _blank(table: pl.DataFrame, where: pl.Expr, columns: list[str]) -> pl.DataFrame:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
-from importlib.metadata import version
+from numbers import Integral
 from typing import Any, TypeVar
 
+from maihda.analysis.methods import METHODS
 from maihda.errors import MaihdaError, unknown
 from maihda.present import wording
 from maihda.present.document import Document, Figure, Finding, Section, Table
@@ -14,12 +15,15 @@ from maihda.present.result import Result
 from maihda.present.sections import (
     additive,
     bayes,
+    compare,
     contexts,
     contrasts,
     contributions,
+    cross_validation,
     depth,
     diagnostics,
     growth,
+    importance,
     models,
     sample,
     slopes,
@@ -65,7 +69,11 @@ OPTIONAL = {  # what `include` and --with can name
     "contrasts": contrasts.contrasts,
     "diagnostics": _or_reason("Diagnostics", diagnostics.diagnostics),
     "sensitivity": _or_reason("Sensitivity", bayes.sensitivity),
+    "compare": compare.compare,
+    "importance": _or_reason("Importance", importance.importance),
+    "cross_validate": _or_reason("Prediction", cross_validation.cross_validate),
 }
+_IMPLIES = {"folds": "cross_validate", "permutations": "importance"}
 CLOSING = (models.coefficients, models.fit, bayes.fit)
 
 _Item = TypeVar("_Item", Table, Figure)
@@ -99,7 +107,25 @@ def requested(spec: Spec, **keywords: Any) -> Options:
         include.append("contrasts")
     if options.group and not options.versus:
         raise MaihdaError("`group` needs `versus`, the strata to compare it with.")
+    _check_methods(spec, options)
+    include += [section for keyword, section in _IMPLIES.items() if keyword in keywords]
+    if (options.methods or options.interactions) and "cross_validate" not in include:
+        include.append("compare")
     return replace(options, include=tuple(name for name in OPTIONAL if name in include))
+
+
+def _check_methods(spec: Spec, options: Options) -> None:
+    methods = [options.methods] if isinstance(options.methods, str) else options.methods or ()
+    for method in methods:
+        if method not in METHODS:
+            raise unknown("method called", method, METHODS)
+    if options.interactions:
+        replace(spec, effects=options.interactions)  # type: ignore[arg-type]
+    elif "regression" in methods:
+        raise MaihdaError("The method 'regression' needs `interactions`, such as sex:race.")
+    for keyword, least in (("folds", 2), ("permutations", 0)):
+        if not isinstance(value := getattr(options, keyword), Integral) or value < least:
+            raise MaihdaError(f"`{keyword}` must be a whole number, {least} or more, not {value!r}.")
 
 
 def _unsuited(spec: Spec) -> dict[str, str]:
@@ -107,6 +133,8 @@ def _unsuited(spec: Spec) -> dict[str, str]:
     reasons = {}
     if not spec.is_bayes:
         reasons["sensitivity"] = "'sensitivity' tries other priors, so it needs --method bayes (method='bayes')."
+    for name in ("importance", "cross_validate") if spec.person else ():
+        reasons[name] = f"{name!r} is for outcomes measured once for each person. Leave it out."
     if len(spec.strata) < 3:
         reasons["structured"] = (
             "'structured' needs three or more dimensions: with two, their pair is the strata themselves. Leave it out."
@@ -136,8 +164,8 @@ def describe(analysis: Result) -> Document:
         figures=tuple(map(warned, whole.figures)),
         data=whole.data,
         small_cells=_small_cells(result),
-        notes=tuple(result.notes),
-        software=f"maihda {version('maihda')}, seed {result.spec.seed}",
+        notes=(*result.notes, *whole.notes),
+        software=wording.software(result.spec.seed),
     )
 
 
@@ -157,7 +185,7 @@ def _description(result: Protected) -> str:
         "Strata are assumed to change at one rate." if overview.time and not result.spec.stratum_slope else "",
         f"{family}{link}{' growth' if overview.time else ''} models, by {overview.estimation}.",
         "Estimates are posterior means for coefficients and strata, and otherwise medians." * result.spec.is_bayes,
-        wording.intervals_are(overview) or "Point estimates only.",
+        wording.mixed_intervals_are(overview) or "Point estimates only.",
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from maihda.present.document import Table
+from maihda.present.document import Document, Table
 from maihda.present.report import describe
 from maihda.present.result import Result
 
@@ -15,7 +15,10 @@ _WIDEST = 110
 
 
 def summary(result: Result, *, notes: bool = True) -> str:
-    document = describe(result)
+    return written(describe(result), notes=notes)
+
+
+def written(document: Document, *, notes: bool = True) -> str:
     findings = [finding for finding in document.findings if finding.in_summary]
     margin = max(len(finding.label) for finding in findings) + 2
     blocks = [

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from importlib.metadata import version
 
 import polars as pl
 
@@ -12,6 +13,20 @@ from maihda.present.protection import Protected
 
 MODELS = {"null": "Null model", "adjusted": "Adjusted model"}
 ALL_MODELS = MODELS | {"structured": "Structured model", "random": "Random-effects model"}
+METHODS = {
+    "simple": "Simple means",
+    "null": "Null MAIHDA",
+    "adjusted": "Adjusted MAIHDA",
+    "structured": "Structured MAIHDA",
+    "main_effects": "Main effects",
+    "main_effects_logistic": "Main effects, logistic",
+    "saturated": "Saturated regression",
+    "regression": "Chosen interactions",
+    "cart": "CART",
+    "ctree": "CTree",
+    "chaid": "CHAID",
+    "forest": "Random forest",
+}
 NOT_CONVERGED = "A model did not converge, so these results should not be relied on."
 SAMPLER_FAILED = "The sampler failed its checks, so these results should not be relied on."
 DIRECTION = "The probability of direction is the posterior probability of the more likely sign."
@@ -26,13 +41,34 @@ def failure(overview: Overview) -> str:
     return SAMPLER_FAILED if is_bayes(overview) else NOT_CONVERGED
 
 
-def interval_name(overview: Overview) -> str:
+def software(seed: int) -> str:
+    return f"maihda {version('maihda')}, seed {seed}"
+
+
+def method_names(methods: pl.Series) -> pl.Series:
+    return methods.replace(METHODS)
+
+
+def interval_name(overview: Overview, of_variances: bool = False) -> str:
+    """The bootstrap serves only the variances and the measures made from them."""
     kind = "credible" if is_bayes(overview) else overview.intervals
+    if kind == "bootstrap":
+        kind = "parametric bootstrap" if of_variances else "posterior"
     return f"{overview.level * 100:g}% {kind} intervals" if overview.intervals else ""
 
 
-def intervals_are(overview: Overview, shown_as: str = "Brackets") -> str:
-    return f"{shown_as} show {interval_name(overview)}." if overview.intervals else ""
+def intervals_are(overview: Overview, shown_as: str = "Brackets", *, of_variances: bool = False) -> str:
+    return f"{shown_as} show {interval_name(overview, of_variances)}." if overview.intervals else ""
+
+
+def mixed_intervals_are(overview: Overview) -> str:
+    """Where variances stand among other results."""
+    if overview.intervals != "bootstrap":
+        return intervals_are(overview)
+    return (
+        f"Brackets show {interval_name(overview, True)} for variances and the measures made from them, and "
+        "posterior intervals for the rest."
+    )
 
 
 def sentences(*parts: str) -> str:
@@ -105,8 +141,8 @@ def measure(
     return rows.select("estimate", "conf_low", "conf_high").row(0) if len(rows) else None
 
 
-def with_intervals(overview: Overview, text: str) -> str:
-    return f"{text}, with {interval_name(overview)}" if overview.intervals else text
+def with_intervals(overview: Overview, text: str, *, of_variances: bool = False) -> str:
+    return f"{text}, with {interval_name(overview, of_variances)}" if overview.intervals else text
 
 
 def units(overview: Overview, scale: str, percent: str) -> tuple[int, str]:

@@ -20,7 +20,7 @@ def shares(result: Protected) -> Section:
         "The null model's share between strata is the VPC.",
         "The adjusted model's shares are of the variation that its fixed effects leave.",
         "" if overview.family == "gaussian" else f"Shares are on the {wording.latent_scale(overview)}.",
-        intervals_are(overview),
+        intervals_are(overview, of_variances=True),
     )
     caption = f"Each level's share of the variation{wording.where(overview)}"
     table = Table("shares", caption, (Column("", labels), *side_by_side(rows, levels, PERCENT)), note)

@@ -27,7 +27,8 @@ def contributions(result: Protected) -> Section:
     meaning = sentences(
         _SHAPLEY,
         "The shares add up to the PCV of all main effects.",
-        "They are posterior means for these strata, so their sum can differ a little from the Bayesian PCV." * result.spec.is_bayes,
+        "They are posterior means for these strata, so their sum can differ a little from the Bayesian PCV."
+        * result.spec.is_bayes,
         "A share can be negative by chance when a dimension accounts for little."
         * bool((table["estimate"] < -0.0005).any()),
         f"The orders were sampled, with a standard error of up to {100 * error:.2g} percentage points."

@@ -57,7 +57,7 @@ def trajectories(result: Protected) -> Section:
     note = sentences(
         "Estimates from the adjusted model.",
         f"Each panel picks out {'one stratum' if single else 'the strata with one identity'}; the others are grey.",
-        intervals_are(overview, "Bands") if single else "",
+        intervals_are(overview, "Bands", of_variances=True) if single else "",
         "A trajectory may run beyond the times at which its stratum was observed.",
         f"Not drawn: {counted(result.hidden, 'small stratum', 'small strata')}." if result.hidden else "",
     )
@@ -71,7 +71,7 @@ def trajectories(result: Protected) -> Section:
         "trajectory-measures",
         f"How trajectories differ{wording.where(overview)}",
         (Column("", names.replace(_MEASURES)), *side_by_side(rows, names.to_frame(), styles)),
-        sentences(_WHICH_VPC, intervals_are(overview)),
+        sentences(_WHICH_VPC, intervals_are(overview, of_variances=True)),
     )
     data = {"trajectories": result.trajectories, "slopes": result.slopes}
     return Section(tuple(_trajectory_vpcs(result)), (table,), (figure,), data)

@@ -47,7 +47,7 @@ def partition(result: Protected) -> Section:
             f"An intercept's variance is at {_origin(result)}." if overview.slopes else "",
             _time_unit(result),
             "Estimates are posterior medians; the PCV is from the two median variances." * result.spec.is_bayes,
-            intervals_are(overview),
+            wording.mixed_intervals_are(overview),
         ),
     )
     several = wording.has_levels(overview)
@@ -61,7 +61,7 @@ def partition(result: Protected) -> Section:
             "The lower bar divides that share again, by the adjusted model (the PCV)."
             if figures.splits_between(result)
             else "",
-            intervals_are(overview, "Lines and brackets"),
+            intervals_are(overview, "Lines and brackets", of_variances=True),
         ),
         lambda: figures.variance(result),
     )
@@ -127,7 +127,7 @@ def coefficients(result: Protected) -> Section:
         if is_bayes
         else "The p-values are the adjusted model's, from t tests.",
         "In borderline cases they can disagree with the intervals."
-        if overview.intervals == "posterior" and not is_bayes
+        if overview.intervals in ("posterior", "bootstrap") and not is_bayes
         else "",
     )
     return Section(tables=(Table("coefficients", caption, columns, note),))

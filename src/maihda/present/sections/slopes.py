@@ -36,7 +36,10 @@ def slopes(result: Protected) -> Section:
         "slope-measures",
         "How far the effects differ between strata",
         (Column("", labels), *side_by_side(rows, keys, styles)),
-        sentences(f"The slope PCV is the share that the {fixed_part(result)} account for.", intervals_are(overview)),
+        sentences(
+            f"The slope PCV is the share that the {fixed_part(result)} account for.",
+            intervals_are(overview, of_variances=True),
+        ),
     )
     whole = Section(tables=(table,), data={"slopes": result.slopes, "along": result.along})
     whole = sum((in_each_stratum(result, term, "Effect") for term in overview.slope_terms), whole)
@@ -134,7 +137,7 @@ def shares_note(result: Protected, shown_as: str) -> str:
         "The VPC is the null model's share of variation between strata; "
         f"the PCV is the share of that which the {fixed_part(result)} account for.",
         "Where the VPC is near zero, the PCV says little.",
-        intervals_are(result.overview, shown_as),
+        intervals_are(result.overview, shown_as, of_variances=True),
     )
 
 

@@ -1,22 +1,20 @@
-"""The command line. Numerical libraries are imported only once there is work to do, so that help is quick."""
+"""The keywords of `fit` and `save` as flags, and back again."""
 
 import dataclasses
-import io
-import os
 import re
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import Parameter
 
 from maihda.errors import MaihdaError
 from maihda.spec import Spec
 
-if TYPE_CHECKING:
-    import polars as pl
-
+METHODS = (
+    "simple, null, adjusted, structured, main_effects, main_effects_logistic, saturated, regression, cart, ctree, "
+    "chaid, forest"
+)
 _HELP = {
     "Analysis": {
         "outcome": "The column to explain. Required.",
@@ -56,7 +54,7 @@ _HELP = {
         "priors": "With --method bayes: 'sex=Male~normal(0.2, 0.1)' 'stratum~half_normal(0.5)', or an "
         "earlier study's results, earlier.json.",
         "quadrature": "Quadrature nodes; 1 is the Laplace approximation.",
-        "intervals": "posterior or conventional.",
+        "intervals": "posterior, conventional, or bootstrap (for the variances and their measures).",
         "draws": "Draws behind the intervals; 0 gives point estimates alone.",
         "level": "The intervals' level.",
         "seed": "The seed of the draws.",
@@ -81,7 +79,7 @@ else:
     Flags = dataclasses.make_dataclass("Flags", map(_flag, dataclasses.fields(Spec)), frozen=True, kw_only=True)
     Flags.__module__ = __name__  # cyclopts does not look inside what seems to be a class of the standard library
 
-_Out = Annotated[
+Out = Annotated[
     tuple[Path, ...],
     Parameter(
         help="A file to write: report.html, results.json or draws.npz. Repeat it for several.",
@@ -100,7 +98,7 @@ class Further:
         Parameter(
             name="--with",
             help="Further analyses to add: depth, structured, random, additive, contributions, contrasts, "
-            "diagnostics, sensitivity (to priors), or all that apply: all.",
+            "diagnostics, sensitivity (to priors), compare, importance, cross_validate, or all that apply: all.",
             group="Output",
             consume_multiple=1,
         ),
@@ -115,78 +113,28 @@ class Further:
             help="Compare just these strata with --versus: race=Black race=Asian.", group="Output", consume_multiple=1
         ),
     ] = None
+    methods: Annotated[
+        list[str] | None,
+        Parameter(
+            help=f"The methods to compare or cross-validate, if not all that apply: {METHODS}.",
+            group="Other methods",
+            consume_multiple=1,
+        ),
+    ] = None
+    interactions: Annotated[
+        list[str] | None,
+        Parameter(help="Add a regression with these: sex:race age:income.", group="Other methods", consume_multiple=1),
+    ] = None
+    folds: Annotated[
+        int | None, Parameter(help="The folds of the cross-validation. By default, 10.", group="Other methods")
+    ] = None
+    permutations: Annotated[
+        int | None,
+        Parameter(help="The shuffles behind the forest's p-values. By default, 100.", group="Other methods"),
+    ] = None
 
 
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("maihda")
-
-
-app = App(
-    name="maihda",
-    help="Intersectional analysis of inequality (MAIHDA).",
-    help_format="plaintext",
-    version=_version,
-    default_parameter=Parameter(negative=()),
-)
-
-
-@app.command
-def run(
-    file: Annotated[Path, Parameter(help="A CSV, Parquet or Stata file.")],
-    /,
-    *,
-    flags: Annotated[Flags, Parameter(name="*")] = Flags(),  # noqa: B008 (it is frozen)
-    further: Annotated[Further, Parameter(name="*")] = Further(),
-    out: _Out = (),
-) -> None:
-    """Analyse a data file: print a summary, and write a report if asked."""
-    _analyse(file.expanduser(), _keywords(flags), _options(further), out)
-
-
-@app.command
-def demo(*, out: _Out = (Path("maihda-demo.html"),)) -> None:
-    """Run the whole analysis on a simulated survey, and write its report to maihda-demo.html or --out."""
-    from maihda.study.example import example
-
-    keywords = {"outcome": "hypertension", "strata": ["sex", "ethnicity", "age_group", "income"]}
-    _analyse(example(), keywords, {}, out, source="a simulated survey (no real people)")
-
-
-def _analyse(
-    data: "Path | pl.DataFrame",
-    keywords: dict[str, Any],
-    options: dict[str, Any],
-    out: Sequence[Path],
-    source: str | None = None,
-) -> None:
-    earlier = keywords.get("priors")
-    # A mistake in the flags need not wait for the imports.
-    spec = Spec.from_keywords(**keywords | ({"priors": None} if isinstance(earlier, Path) else {}))
-
-    from maihda.api import fit
-    from maihda.present import report, save, terminal
-    from maihda.present.protection import protect
-    from maihda.runner import show_progress
-
-    requested = report.requested(spec, **options)
-    save.check_destinations(out, spec, data=data, priors=earlier)
-    with show_progress():
-        result = protect(fit(data, **keywords), options=requested)
-        if source:
-            result.overview = dataclasses.replace(result.overview, source=source)
-        summary = terminal.summary(result, notes=False)
-    _say(summary, sys.stdout)
-    for line in terminal.note_lines(result.notes):
-        _say(line, sys.stderr)
-    if out:
-        with show_progress():
-            save.save(result, *out)
-        _say(f"Wrote {', '.join(map(str, out))}.", sys.stderr)
-
-
-def _keywords(flags: Flags) -> dict[str, Any]:
+def keywords_of(flags: Flags) -> dict[str, Any]:
     keywords = vars(flags).copy()
     if words := keywords["reference"]:
         keywords["reference"] = _by_column("--reference", "sex=Male", words, str)
@@ -216,8 +164,14 @@ def _priors(words: list[str]) -> Path | dict[str, str]:
     return priors
 
 
-def _options(further: Further) -> dict[str, Any]:
-    return vars(further) | {flag: _selection(f"--{flag}", getattr(further, flag)) for flag in ("versus", "group")}
+def options_of(further: Further) -> dict[str, Any]:
+    selections = {flag: _selection(f"--{flag}", getattr(further, flag)) for flag in ("versus", "group")}
+    return given(vars(further) | selections)
+
+
+def given(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag that was left out leaves the default to the function that it goes to."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _selection(flag: str, words: list[str] | None) -> dict[str, list[object]] | None:
@@ -247,22 +201,3 @@ def _bins(text: str) -> int | list[float]:
     """A lone number is a cut point: age=65 must not make 65 groups."""
     groups = re.fullmatch(r"(\d+) ?groups", text)
     return int(groups[1]) if groups else [float(cut) for cut in text.split(",")]
-
-
-def _say(text: str, stream: Any) -> None:
-    try:
-        print(text, file=stream, flush=True)
-    except BrokenPipeError:  # the reader, such as `head`, has had enough, but the files are still wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Exit with status 2, and a message in place of a traceback, on a user's mistake."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a label may be beyond the terminal's encoding
-    try:
-        app(arguments, exit_on_error=False, print_error=False, result_action="return_none")
-    except (MaihdaError, CycloptsError) as error:
-        advice = " See maihda run --help." if isinstance(error, CycloptsError) else ""
-        _say(f"Error: {error}{advice}", sys.stderr)
-        sys.exit(2)

@@ -1,0 +1,30 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from maihda.present.document import Document
+
+
+def deliver(document: "Document", save: Callable[..., None], out: Sequence[Path]) -> None:
+    from maihda.present import terminal
+    from maihda.runner import show_progress
+
+    say(terminal.written(document, notes=False), sys.stdout)
+    for line in terminal.note_lines(document.notes):
+        say(line, sys.stderr)
+    if out:
+        with show_progress():
+            save(*out)
+        say(f"Wrote {', '.join(map(str, out))}.", sys.stderr)
+
+
+def say(text: str, stream: Any) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough, but the files are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
