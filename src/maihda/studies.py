@@ -118,12 +118,12 @@ class Plan(_Presented):
         self._planned = planned
         self.design: Described = planned.design  # with the planned rows, and any interaction; `simulate` takes it
         self.rows: int = planned.design.rows
-        self.measure: str = planned.measure  # "half_width", "rmse" or "power"
-        self.wanted: float | None = planned.wanted  # None if `rows` was given
-        self.interaction: float | None = planned.interaction  # its size, if the measure is power
+        self.measure: str = planned.goal.measure  # "half_width", "rmse" or "power"
+        self.wanted: float | None = planned.goal.wanted  # None if `rows` was given
+        self.interaction: float | None = planned.goal.interaction  # its size, if the measure is power
         self.estimate: float = planned.estimate
         self.mc_error: float = planned.mc_error
-        self.level: float = planned.level
+        self.level: float = planned.design.level
         self.notes: list[str] = planned.notes
         self.dimensions = tuple(planned.labels.columns)
 
@@ -132,10 +132,11 @@ class Plan(_Presented):
         return self._planned.summary()
 
     def strata(self) -> pl.DataFrame:
-        """The dimensions, and each stratum's `share`, expected size `n`, `half_width`, `rmse` and if it is a `target`."""
+        """The dimensions, and each stratum's `share`, expected `n`, `half_width`, `rmse` and if it is a `target`."""
         return self._planned.strata()
 
     @numerical
     def curve(self) -> pl.DataFrame:
         """`rows`, `estimate` and `mc_error`: the measure at smaller and larger samples."""
-        return self._planned.curve()
+        with show_progress():
+            return self._planned.curve()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from numbers import Integral, Real
 from typing import Any
@@ -27,7 +27,7 @@ class Described:
 
     Each replicate has its own true means. The dimensions' main effects, equally strong and in random directions, make
     up exactly `pcv` of the variance between strata; independent normal interactions make up the rest. For a binary
-    outcome both are on the logit scale. The named `interactions` come on top.
+    outcome both are on the logit scale. A named interaction takes the place of its strata's random ones.
     """
 
     dimensions: Mapping[str, Any]  # each is {category: share}, a list of shares, or a number of equal categories
@@ -37,7 +37,8 @@ class Described:
     family: str = "gaussian"
     mean: float | None = None  # in the population; for a binary outcome its risk
     sd: float | None = None  # of a Gaussian outcome, between and within strata together
-    interactions: Sequence[Mapping[str, Any]] = field(default=())  # each is {"where": {dimension: category}, "size": x}
+    level: float = 0.95  # of the intervals
+    interactions: Sequence[Mapping[str, Any]] = ()  # each is {"where": {dimension: category}, "size": x}
 
     def __post_init__(self) -> None:
         if self.family not in FAMILIES:
@@ -55,6 +56,8 @@ class Described:
             raise MaihdaError(f"`vpc` must be a fraction from 0 to below 1, such as 0.05 for 5%, not {self.vpc!r}.")
         if not (is_number(self.pcv) and 0 <= self.pcv <= 1):
             raise MaihdaError(f"`pcv` must be a fraction from 0 to 1, such as 0.9 for 90%, not {self.pcv!r}.")
+        if not (is_number(self.level) and 0 < self.level < 1):
+            raise MaihdaError(f"`level` must be a fraction between 0 and 1, such as 0.95, not {self.level!r}.")
         settled = {"dimensions": dimensions, "vpc": float(self.vpc), "pcv": float(self.pcv), "rows": int(self.rows)}
         for name, value in (settled | self._outcome()).items():
             object.__setattr__(self, name, value)
@@ -107,6 +110,8 @@ class Described:
         """One population's true stratum means, on the link's scale."""
         count, mean = len(self.shares), self.mean or 0.0
         eta = rng.normal(0, math.sqrt(self.between * (1 - self.pcv)), count)
+        for _, matches in self._named:
+            eta[matches] = 0
         for codes in self.codes:
             effects = rng.standard_normal(codes[-1] + 1)[codes]
             eta += effects * math.sqrt(self.between * self.pcv / len(self.codes)) / effects.std(ddof=1)
@@ -123,7 +128,7 @@ class Described:
     def simulate(self, rng: np.random.Generator) -> Replicate:
         eta, sizes = self.predictors(rng), rng.multinomial(self.rows, self.shares)
         outcome, trials = (free_name(name, self.dimensions) for name in ("outcome", "people"))
-        keywords = {"outcome": outcome, "strata": list(self.dimensions), "family": self.family}
+        keywords = {"outcome": outcome, "strata": list(self.dimensions), "family": self.family, "level": self.level}
         if self.is_binary:
             truth, keywords = special.expit(eta), keywords | {"trials": trials}
             table = self.labels.hstack([pl.Series(outcome, rng.binomial(sizes, truth)), pl.Series(trials, sizes)])
@@ -133,7 +138,7 @@ class Described:
             table = self.labels[stratum].hstack([pl.Series(outcome, rng.normal(eta[stratum], math.sqrt(self.within)))])
         interacts = np.full(len(eta), self.vpc > 0 and self.pcv < 1)
         for size, matches in self._named:
-            interacts |= matches & (size != 0)
+            interacts[matches] = size != 0
         terms = {frozenset(each["where"]): tuple(each["where"]) for each in self.interactions}
         columns = [pl.Series("truth", truth), pl.Series("interacts", interacts)]
         return Replicate(table, keywords, self.labels.hstack(columns), tuple(terms.values()))

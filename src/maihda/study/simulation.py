@@ -26,6 +26,10 @@ PILOTS = 5  # replicates that may be tried for one that shows which methods appl
 _OURS = ("method", "measure", "n", "estimate", "mc_error")
 
 
+class AllFailed(MaihdaError):
+    """No replicate could be analysed."""
+
+
 @dataclass(frozen=True, eq=False)
 class Results:
     """Every measure is a mean over replicates, so its Monte Carlo error is the standard error of that mean."""
@@ -149,7 +153,7 @@ def run(
         trial, seeds, label="Simulating", jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, identity=identity
     )
     if len(failures := [record for record in records if isinstance(record, runner.Failure)]) == len(records):
-        raise MaihdaError(f"Every replicate failed, so change the design, perhaps to more `rows`. {failures[0].reason}")
+        raise AllFailed(f"Every replicate failed, so change the design, perhaps to more `rows`. {failures[0].reason}")
     labels = labels_for(first.truth.select(pl.col(spec.strata)), _OURS)
     return Results(design, trial.methods, spec.draws, spec.level, spec.seed, labels, records)
 

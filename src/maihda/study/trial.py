@@ -106,7 +106,9 @@ def _estimates(comparison: Comparison, method: str) -> Estimates:
         try:
             return Estimates(status=None, values=_with_flags(comparison.pair, method), splits={})
         except (MaihdaError, np.linalg.LinAlgError) as error:
-            return Estimates(status=str(error), values=np.full((1, len(comparison.pair.cells.sizes)), np.nan), splits={})
+            return Estimates(
+                status=str(error), values=np.full((1, len(comparison.pair.cells.sizes)), np.nan), splits={}
+            )
     fitted, splits = comparison.fitted(method), {}
     if method in TREES and fitted.learner:
         used = fitted.learner.splits()
