@@ -21,7 +21,7 @@ def run(
     /,
     *,
     flags: Annotated[Flags, Parameter(name="*")] = Flags(),  # noqa: B008 (it is frozen)
-    further: Annotated[Further, Parameter(name="*")] = Further(),
+    further: Annotated[Further, Parameter(name="*")] = Further(),  # noqa: B008
     out: Out = (),
 ) -> None:
     """Analyse a data file: print a summary, and write a report if asked."""

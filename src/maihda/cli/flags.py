@@ -73,11 +73,21 @@ def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, Any]:
     return field.name, Annotated[list[str] if several else field.type, parameter], dataclasses.field(default=default)
 
 
+def _flags(name: str, without: tuple[str, ...] = ()) -> type:
+    fields = [_flag(field) for field in dataclasses.fields(Spec) if field.name not in without]
+    flags = dataclasses.make_dataclass(name, fields, frozen=True, kw_only=True)
+    flags.__module__ = __name__  # cyclopts does not look inside what seems to be a class of the standard library
+    return flags
+
+
 if TYPE_CHECKING:
-    Flags = object
+    Flags = FitFlags = object
 else:
-    Flags = dataclasses.make_dataclass("Flags", map(_flag, dataclasses.fields(Spec)), frozen=True, kw_only=True)
-    Flags.__module__ = __name__  # cyclopts does not look inside what seems to be a class of the standard library
+    Flags = _flags("Flags")
+    FitFlags = _flags(  # of a fit to simulate from
+        "FitFlags",
+        ("draws", "seed", "slopes", "person", "time", "degree", "stratum_slope", "reference_time", "date_format"),
+    )
 
 Out = Annotated[
     tuple[Path, ...],
@@ -137,11 +147,11 @@ class Further:
 def keywords_of(flags: Flags) -> dict[str, Any]:
     keywords = vars(flags).copy()
     if words := keywords["reference"]:
-        keywords["reference"] = _by_column("--reference", "sex=Male", words, str)
+        keywords["reference"] = by_column("--reference", "sex=Male", words, str)
     if words := keywords["bins"]:
-        keywords["bins"] = _by_column("--bins", "age=40,60 or income=4groups", words, _bins)
+        keywords["bins"] = by_column("--bins", "age=40,60 or income=4groups", words, _bins)
     if (words := keywords["missing"]) and any("=" in word for word in words):
-        keywords["missing"] = _by_column("--missing", "bmi=-9,999", words, lambda codes: codes.split(","))
+        keywords["missing"] = by_column("--missing", "bmi=-9,999", words, lambda codes: codes.split(","))
     if words := keywords["priors"]:
         keywords["priors"] = _priors(words)
     return keywords
@@ -178,12 +188,12 @@ def _selection(flag: str, words: list[str] | None) -> dict[str, list[object]] | 
     """A dimension is repeated for several categories, because a category may have a comma in it."""
     selection: dict[str, list[object]] = {}
     for word in words or ():
-        for dimension, category in _by_column(flag, "sex=Male", [word], str).items():
+        for dimension, category in by_column(flag, "sex=Male", [word], str).items():
             selection.setdefault(dimension, []).append(category)
     return selection or None
 
 
-def _by_column(flag: str, example: str, words: list[str], read: Callable[[str], object]) -> dict[str, object]:
+def by_column(flag: str, example: str, words: list[str], read: Callable[[str], object]) -> dict[str, object]:
     values = {}
     for word in words:
         try:

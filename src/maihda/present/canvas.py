@@ -64,16 +64,17 @@ def rule(axes: "Axes") -> None:
     axes.set_axisbelow(True)
 
 
-def ratio_axis(axes: "Axes") -> None:
-    """A logarithmic vertical axis with plain numbers, however narrow its range."""
+def ratio_axis(axes: "Axes", name: str = "y") -> None:
+    """A logarithmic axis with plain numbers, however narrow its range."""
     from matplotlib import ticker
 
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
-    wide = ticker.LogLocator(subs=(1, 2, 5) if high / low < 1_000 else (1,))
-    axes.yaxis.set_major_locator(wide if high / low > 6 else ticker.MaxNLocator(6))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_locator(ticker.NullLocator())
+    axes.set(**{f"{name}scale": "log"})
+    axis = axes.yaxis if name == "y" else axes.xaxis
+    low, high = axis.get_view_interval()
+    wide = ticker.LogLocator(subs=(1, 2, 5) if high / low < (1_000 if name == "y" else 200) else (1,))
+    axis.set_major_locator(wide if high / low > 6 else ticker.MaxNLocator(6))
+    axis.set_major_formatter("{x:,.10g}")
+    axis.set_minor_locator(ticker.NullLocator())
 
 
 def numbers(column: pl.Series) -> Floats:

@@ -123,7 +123,7 @@ class Section:
             self.tables + other.tables,
             self.figures + other.figures,
             {**self.data, **other.data},
-            tuple(dict.fromkeys(self.notes + other.notes)),
+            (*(note for note in self.notes if note not in other.notes), *other.notes),
         )
 
 

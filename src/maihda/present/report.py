@@ -163,7 +163,7 @@ def describe(analysis: Result) -> Document:
         tables=tuple(map(warned, whole.tables)),
         figures=tuple(map(warned, whole.figures)),
         data=whole.data,
-        small_cells=_small_cells(result),
+        small_cells=wording.hidden_strata(result.hidden, result.min_cell),
         notes=(*result.notes, *whole.notes),
         software=wording.software(result.spec.seed),
     )
@@ -186,13 +186,4 @@ def _description(result: Protected) -> str:
         f"{family}{link}{' growth' if overview.time else ''} models, by {overview.estimation}.",
         "Estimates are posterior means for coefficients and strata, and otherwise medians." * result.spec.is_bayes,
         wording.mixed_intervals_are(overview) or "Point estimates only.",
-    )
-
-
-def _small_cells(result: Protected) -> str:
-    if not result.hidden:
-        return ""
-    return (
-        f"Own results are hidden for {wording.counted(result.hidden, 'stratum', 'strata')} of fewer than "
-        f"{result.min_cell} people. To show them, use --min-cell 0 (in Python, min_cell=0)."
     )

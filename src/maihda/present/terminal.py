@@ -20,16 +20,20 @@ def summary(result: Result, *, notes: bool = True) -> str:
 
 def written(document: Document, *, notes: bool = True) -> str:
     findings = [finding for finding in document.findings if finding.in_summary]
-    margin = max(len(finding.label) for finding in findings) + 2
+    margin = max((len(finding.label) for finding in findings), default=0) + 2
     blocks = [
         [_wrap(document.title), _wrap(document.description)],
         [_wrap(warning, "WARNING: ") for warning in document.warnings],
         [_wrap(finding.text, finding.label.ljust(margin)) for finding in findings],
-        *([f"{table.caption}:", *_grid(table)] for table in document.tables if table.in_summary),
+        *([table(each)] for each in document.tables if each.in_summary),
         [_wrap(document.small_cells)] if document.small_cells else [],
         note_lines(document.notes) if notes else [],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def table(content: Table) -> str:
+    return "\n".join([f"{content.caption}:", *_grid(content)])
 
 
 def note_lines(notes: Iterable[str]) -> list[str]:

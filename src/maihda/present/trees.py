@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maihda.present import canvas, wording
-from maihda.present.canvas import DARK, GREY, MID, PALE, WIDTH, font
+from maihda.present.canvas import DARK, GREY, MID, WIDTH, font
 from maihda.present.protection import Protected
 
 if TYPE_CHECKING:
@@ -39,6 +39,9 @@ def tree(result: Protected, method: str = "ctree") -> "Figure":
         x, y, is_leaf = 0.05 + indent * node["depth"], middles[node["node"]], node["node"] not in parents
         if node["parent"] is not None:
             branches += [(x - indent, middles[node["parent"]]), (x - indent, y), (x, y), (np.nan, np.nan)]
+        if is_leaf:  # leads the eye across to the numbers
+            half = _LINE * (text.count("\n") + 1) / 2
+            outline.axhspan(y - half, y + half, (x - 0.05) / (WIDTH - 0.2), color="#f1f4f7", linewidth=0, zorder=0)
         look = font(7, va="center", color="black" if is_leaf else GREY)
         outline.text(x + 0.07, y, text, **look)
         values = ("hidden", "hidden") if node["suppressed"] else (f"{node['n']:,.0f}", style.text(node["estimate"]))
@@ -53,7 +56,7 @@ def tree(result: Protected, method: str = "ctree") -> "Figure":
         heights, dot = [middles[node["node"]] for node in own], {"color": DARK, "mfc": face, "ms": 3.5, "mew": 0.7}
         outline.plot([0.05 + indent * node["depth"] for node in own], heights, "o", **dot)
         axes.plot(factor * np.array([node["estimate"] for node in own], float), heights, "o", **dot)
-    axes.hlines(list(middles.values()), 0, 1, transform=axes.get_yaxis_transform(), color=PALE, lw=0.6, zorder=0)
+    axes.set_facecolor("none")
     if nodes[0]["estimate"] is not None:
         axes.axvline(factor * nodes[0]["estimate"], color=GREY, linewidth=0.6, linestyle="--", zorder=1)
     axes.set(ylim=(edges[-1], 0), yticks=[])

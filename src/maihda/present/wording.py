@@ -26,6 +26,8 @@ METHODS = {
     "ctree": "CTree",
     "chaid": "CHAID",
     "forest": "Random forest",
+    "null_conventional": "Null, conventional",
+    "adjusted_conventional": "Adjusted, conventional",
 }
 NOT_CONVERGED = "A model did not converge, so these results should not be relied on."
 SAMPLER_FAILED = "The sampler failed its checks, so these results should not be relied on."
@@ -77,6 +79,15 @@ def sentences(*parts: str) -> str:
 
 def counted(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
+
+
+def hidden_strata(number: int, min_cell: int) -> str:
+    if not number:
+        return ""
+    return (
+        f"Own results are hidden for {counted(number, 'stratum', 'strata')} of fewer than {min_cell} people. To show "
+        "them, use --min-cell 0 (in Python, min_cell=0)."
+    )
 
 
 def capital(text: str) -> str:

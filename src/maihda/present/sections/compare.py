@@ -13,7 +13,8 @@ from maihda.present.protection import Protected
 from maihda.present.sections.columns import interval, who
 from maihda.present.wording import METHODS, method_names, sentences
 
-EVIDENCE = "in the simulations of binary outcomes by Mahendran, Lizotte and Bauer (2022)"
+EVIDENCE = "in published simulations"
+SOURCE = "The published simulations are of binary outcomes, by Mahendran, Lizotte and Bauer (2022)."
 _LARGE = 250  # people in the average stratum: about 50,000 in their 192
 _FAMILIES = {
     "simple means and MAIHDA": ("simple", *MULTILEVEL),
@@ -24,6 +25,11 @@ _FAMILIES = {
 
 def is_large(result: Protected) -> bool:
     return result.overview.people >= _LARGE * result.overview.strata
+
+
+def cited(cautions: Iterator[str]) -> tuple[str, ...]:
+    notes = tuple(cautions)
+    return notes + (SOURCE,) * any(EVIDENCE in note for note in notes)
 
 
 def failures(table: pl.DataFrame) -> tuple[Finding, ...]:
@@ -62,6 +68,7 @@ def compare(result: Protected) -> Section:
         "The distance is the mean absolute difference over the strata.",
         "Distances and widths are in percentage points." * wording.is_probability(overview),
         "Hidden strata are left out." * bool(result.hidden),
+        "A narrow interval is not an accurate one if its model leaves out interactions." * bool(overview.intervals),
         "The supplement has every stratum.",
     )
     key = sentences(
@@ -75,7 +82,7 @@ def compare(result: Protected) -> Section:
         (Table("compare", caption, columns, note), *_by_stratum(result), *_coefficients(result)),
         (Figure("compare", caption, key, partial(methods.compare, result)),),
         {"compare": result.compare, "compare_coefficients": result.compare_coefficients},
-        tuple(_cautions(result, set(summary.filter(pl.col("status").is_null())["method"]))),
+        cited(_cautions(result, set(summary.filter(pl.col("status").is_null())["method"]))),
     )
 
 
@@ -105,7 +112,8 @@ def _by_stratum(result: Protected) -> Iterator[Table]:
         if parts := table.filter(pl.col("method").is_in(members)).partition_by("method", maintain_order=True):
             columns = (*who(result, parts[0]), *(interval(METHODS[own["method"][0]], own, style) for own in parts))
             caption = f"{wording.capital(wording.quantity(result.overview))} in every stratum, by {family}"
-            yield Table(f"compare-{place}", caption, columns, _intervals(result, "Brackets"), supplement=True)
+            note = _intervals(result, "Brackets") * any(column.has_limits for column in columns)
+            yield Table(f"compare-{place}", caption, columns, note, supplement=True)
 
 
 def _coefficients(result: Protected) -> Iterator[Table]:

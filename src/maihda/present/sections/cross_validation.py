@@ -14,30 +14,31 @@ _CAPTION = "How well each method predicts held-out people"
 
 
 def cross_validate(result: Protected) -> Section:
-    table = result.cross_validate()
-    order = table.filter(subset="all").sort("error", nulls_last=True, maintain_order=True)["method"]
-    ranked = table.sort(pl.col("method").cast(pl.Enum(order)), maintain_order=True)
-    style = resolving(table.select(pl.col("error").min()).item(), 4)
-    columns, verdicts = [Column("Method", wording.method_names(order))], []
-    for subset, name in methods.SUBSETS.items():
-        if len(own := ranked.filter(subset=subset)):
-            columns += [
-                Column(f"{name}: error", own["error"], style),
-                Column("SE", own["std_error"], style),
-                Column("Above the best", own["difference"], style),
-                Column("SE", own["difference_error"], style),
-            ]
-            verdicts += [_verdict(own, name.lower())] if own["best"].any() else []
+    table, tables, verdicts = result.cross_validate(), [], []
+    style = resolving(table.select(pl.col("error").min()).item(), 5)
     meaning = (
         f"The error is the mean squared error in {result.options.folds}-fold cross-validation. Small strata are those "
         "of at most the median size."
     )
     paired = "Every method predicts the same people, so judge a difference by its own standard error (SE)."
+    ranked = table.sort("subset", "error", nulls_last=True, maintain_order=True)
+    for own in ranked.partition_by("subset", maintain_order=True):
+        subset = methods.SUBSETS[own["subset"][0]].lower()
+        columns = (
+            Column("Method", wording.method_names(own["method"])),
+            Column("Error", own["error"], style),
+            Column("Its SE", own["std_error"], style),
+            Column("Above the best", own["difference"], style),
+            Column("Its SE", own["difference_error"], style),
+        )
+        caption = f"{_CAPTION} in {subset} ({own['n'][0]:,} people)"
+        tables.append(Table(f"cross-validate-{subset.split()[0]}", caption, columns, sentences(meaning, paired)))
+        verdicts += [_verdict(own, subset)] if own["best"].any() else []
     detail = "Most of the error is variation within strata, which no method can predict, so differences are small."
     key = sentences(meaning, "The diamond is the best method. Lines show two standard errors of the difference.")
     return Section(
         (*(Finding("Prediction", sentences(*verdicts), detail),) * bool(verdicts), *failures(table)),
-        (Table("cross-validate", _CAPTION, tuple(columns), sentences(meaning, paired)),),
+        tuple(tables),
         (Figure("cross-validate", _CAPTION, key, partial(methods.cross_validate, result)),),
         {"cross_validate": result.cross_validate},
     )

@@ -9,7 +9,7 @@ from maihda.errors import MaihdaError
 from maihda.present import methods, trees, wording
 from maihda.present.document import P_VALUE, Column, Figure, Finding, Section, Table, resolving
 from maihda.present.protection import Protected
-from maihda.present.sections.compare import EVIDENCE, is_large, tree_cautions
+from maihda.present.sections.compare import EVIDENCE, cited, is_large, tree_cautions
 from maihda.present.wording import METHODS, counted, sentences
 
 _SIZE = 0.05
@@ -33,10 +33,11 @@ def importance(result: Protected) -> Section:
         "Impurity is how much the forest's splits on a variable reduce the outcome's variation. Permutation is how "
         "much its error rises when the variable is shuffled." * ("forest" in shown),
         f"The p-value is that of the permutation importance, from {result.options.permutations:,} shuffles of the "
-        "outcome." * ("forest" in shown and result.options.permutations > 0),
+        f"outcome, so it is at least 1/{result.options.permutations + 1:,}."
+        * ("forest" in shown and result.options.permutations > 0),
     )
     table = Table("importance", "Which variables the trees and the forest use", tuple(columns), note)
-    return whole + Section(tables=(table,), data={"splits": result.splits}, notes=tuple(_cautions(result, shown)))
+    return whole + Section(tables=(table,), data={"splits": result.splits}, notes=cited(_cautions(result, shown)))
 
 
 def _tree(result: Protected, method: str) -> tuple[Section, list[Column]]:
