@@ -8,7 +8,7 @@ import polars as pl
 
 from maihda.errors import MaihdaError, unknown
 from maihda.present import canvas, ranked, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, PALE, WIDTH, font, numbers
+from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
 from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
 from maihda.study.accuracy import accuracy, checked, single, stratum_accuracy
@@ -105,7 +105,7 @@ def _all_means(result: Protected) -> "Figure":
     small = numbers((table["n"] < _SMALL).arg_true())
     if len(small) and len(table) <= canvas.MOST_DOTS:
         key = f"Fewer than {_SMALL} people"
-        axes.bar(small, 1, 1, color=PALE, transform=axes.get_xaxis_transform(), zorder=0, label=key)
+        axes.bar(small, 1, 1, color="#fcf1e4", transform=axes.get_xaxis_transform(), zorder=0, label=key)
     for column, method, marker in (
         ("observed", "simple", "o"),
         ("null estimate", "null", "x"),

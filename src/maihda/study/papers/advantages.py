@@ -50,8 +50,8 @@ class Advantages:
 
     def simulate(self, rng: np.random.Generator) -> Replicate:
         codes = np.indices(self.categories).reshape(len(self.categories), -1).T
-        additive = ((codes - codes.mean(axis=0)) / codes.std(axis=0)).sum(axis=1) / math.sqrt(codes.shape[1])
-        truth = math.sqrt(self.vpc * self.pcv) * additive
+        additive = ((codes - codes.mean(axis=0)) / codes.std(axis=0)).sum(axis=1)
+        truth = additive * math.sqrt(self.vpc * self.pcv / additive.var(ddof=1))
         truth += rng.normal(0, math.sqrt(self.vpc * (1 - self.pcv)), len(codes))
         strata = pl.DataFrame(codes + 1, [f"x{index + 1}" for index in range(codes.shape[1])], orient="row")
         stratum = np.repeat(np.arange(len(codes)), rng.permutation(self.sizes()))
