@@ -1,6 +1,7 @@
 """The commands that simulate and plan, and their reports."""
 
 import json
+import re
 from pathlib import Path
 
 import polars as pl
@@ -54,6 +55,12 @@ def test_plan_reads_each_form_of_shares(capsys):
     text = " ".join(capsys.readouterr().out.split())
     assert "1,000 people in 12 strata" in text
     assert "6 strata, such as a = x, b = 1, c = 1, with about 50 people each" in text
+
+
+def test_the_manual_runs():
+    page = (Path(__file__).parents[1] / "docs" / "comparing.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert {"methods.html", "tree.pdf", "simulation.json"} <= {path.name for path in Path().iterdir()}
 
 
 def test_accuracy_prints_the_closed_forms(capsys):

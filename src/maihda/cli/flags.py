@@ -17,8 +17,8 @@ METHODS = (
 )
 _HELP = {
     "Analysis": {
-        "outcome": "The column to explain. Required.",
-        "strata": "The identity columns, whose combinations are the strata. Required.",
+        "outcome": "The column to explain. A data file needs it.",
+        "strata": "The identity columns, whose combinations are the strata. A data file needs them.",
         "covariates": "Columns to adjust both models for.",
         "effects": "The adjusted model's terms, if not all main effects: income age income:age.",
     },
@@ -81,7 +81,8 @@ def _flags(name: str, without: tuple[str, ...] = ()) -> type:
 
 
 if TYPE_CHECKING:
-    Flags = FitFlags = object
+    Flags = object
+    FitFlags = object
 else:
     Flags = _flags("Flags")
     FitFlags = _flags(  # of a fit to simulate from

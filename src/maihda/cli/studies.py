@@ -6,16 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from maihda.cli.flags import METHODS, FitFlags, by_column, given, keywords_of
 from maihda.cli.streams import deliver, say
 from maihda.errors import MaihdaError
 from maihda.spec import Spec
 
+_GROUPS = {  # they come before the flags of a fit
+    name: Group(name, sort_key=place) for place, name in enumerate(("Simulation", "Population", "Aim", "Running"))
+}
+
 
 def _flag(group: str, text: str, *, several: bool = False, name: str | None = None) -> Parameter:
-    return Parameter(name=name, help=text, group=group, consume_multiple=1 if several else False, show_default=False)
+    return Parameter(
+        name=name,
+        help=text,
+        group=_GROUPS.get(group, group),
+        consume_multiple=1 if several else False,
+        show_default=False,
+    )
 
 
 _Out = Annotated[tuple[Path, ...], _flag("Output", "A file to write, .html or .json. Repeat it for both.")]
@@ -93,7 +103,7 @@ def simulate(
 ) -> None:
     """Simulate many studies, and measure each method's error, coverage and false flags."""
     path, keywords = Path(design).expanduser(), keywords_of(flags)
-    options = by_column("--set", "vpc=0.1", settings or [], _value)
+    options: dict[str, Any] = by_column("--set", "vpc=0.1", settings or [], _value)
     for name in options.keys() & (vars(running).keys() | {"design"}) - {"rows"}:
         raise MaihdaError(f"--set is for the design's own options, and {name!r} is not one. See the other flags.")
     is_data = path.suffix.lower() not in ("", ".toml")

@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from maihda.present.document import Document, Figure
+from maihda.present.protection import Protected
 from maihda.present.report import describe
 from maihda.present.result import Result
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 _MOST_ROWS = 2_000  # a longer table makes the page slow to write and to open
 
 
-def page(result: Result) -> str:
+def page(result: Result | Protected) -> str:
     return written(describe(result))
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, replace
 
 from maihda.present.document import Document
-from maihda.present.protection import protect
+from maihda.present.protection import Protected, protect
 from maihda.present.report import describe
 from maihda.present.result import Result
 
@@ -12,7 +12,7 @@ FORMAT = 1
 _TABLES = ("sample", "sizes", "measures", "variances", "coefficients", "fits", "strata", "interactions")
 
 
-def text(analysis: Result) -> str:
+def text(analysis: Result | Protected) -> str:
     result = protect(analysis)
     document = describe(result)
     tables = {name: getattr(result, name) for name in _TABLES} | dict(document.data)

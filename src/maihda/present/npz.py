@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from maihda.present import wording
-from maihda.present.protection import protect
+from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
 
 
-def archive(analysis: Result) -> bytes:
+def archive(analysis: Result | Protected) -> bytes:
     """Draws are under "MODEL.NAME". "strata.DIMENSION" labels the last axis of each model's "stratum_mean"."""
     result, content = protect(analysis), io.BytesIO()
     overview, strata = result.overview, result.drawn_strata()

@@ -274,7 +274,7 @@ class Protected:
         return _close_ranks(table) if "rank" in table.columns else table
 
 
-def protect(result: Result, min_cell: int | None = None, options: Options | None = None) -> Protected:
+def protect(result: Result | Protected, min_cell: int | None = None, options: Options | None = None) -> Protected:
     """The result as it may be shown, with the analysis's own `min_cell` unless another is given."""
     if isinstance(result, Protected):
         return result

@@ -142,7 +142,7 @@ def _unsuited(spec: Spec) -> dict[str, str]:
     return reasons
 
 
-def describe(analysis: Result) -> Document:
+def describe(analysis: Result | Protected) -> Document:
     result = protect(analysis)
     overview = result.overview
     include = set(result.options.include)

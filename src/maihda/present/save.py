@@ -9,20 +9,20 @@ from typing import Any, TypeVar
 
 from maihda.errors import MaihdaError
 from maihda.present import html, json, npz
-from maihda.present.protection import protect
+from maihda.present.protection import Protected, protect
 from maihda.present.report import requested
 from maihda.present.result import Result
 from maihda.spec import Spec
 
 _Subject = TypeVar("_Subject")
-_WRITERS: dict[str, Callable[[Result], bytes]] = {
+_WRITERS: dict[str, Callable[[Protected], bytes]] = {
     ".html": lambda result: html.page(result).encode(),
     ".json": lambda result: json.text(result).encode(),
     ".npz": npz.archive,
 }
 
 
-def save(result: Result, *paths: str | os.PathLike[str], **options: Any) -> None:
+def save(result: Result | Protected, *paths: str | os.PathLike[str], **options: Any) -> None:
     """Save in the format that each path's ending names. No file is replaced until all are complete."""
     check_destinations(paths, result.spec)
     shown = protect(result, options=requested(result.spec, **options))

@@ -53,7 +53,8 @@ def tree(result: Protected, method: str = "ctree") -> "Figure":
     axes = canvas.panel(figure, columns[1] + 0.3, 0.65, WIDTH - columns[1] - 0.5, edges[-1])
     for is_leaf, face in ((False, "white"), (True, DARK)):
         own = [node for node in nodes if (node["node"] not in parents) == is_leaf]
-        heights, dot = [middles[node["node"]] for node in own], {"color": DARK, "mfc": face, "ms": 3.5, "mew": 0.7}
+        heights = [middles[node["node"]] for node in own]
+        dot: dict[str, Any] = {"color": DARK, "mfc": face, "ms": 3.5, "mew": 0.7}
         outline.plot([0.05 + indent * node["depth"] for node in own], heights, "o", **dot)
         axes.plot(factor * np.array([node["estimate"] for node in own], float), heights, "o", **dot)
     axes.set_facecolor("none")
