@@ -36,8 +36,6 @@ def plot_accuracy(
     "stratum_variance" and "stratum_mse" are for one stratum of `n` people (by default 10), along the middle 95% of the
     distances between its true mean and the mean that each model implies.
     """
-    from matplotlib.figure import Figure
-
     if name not in _FIGURES:
         raise unknown("figure", name, _FIGURES)
     vpc, pcv, cv = single("vpc", vpc), single("pcv", pcv), single("cv", cv)
@@ -56,7 +54,7 @@ def plot_accuracy(
         curves = {method: table.filter(method=method).select("n", name) for method in _LINES}
         along = "People in each stratum" + (f", on average (coefficient of variation {cv:g})" if cv else "")
 
-    figure = Figure((WIDTH, 3.9), dpi=200, layout="none")
+    figure = canvas.page(None, 3.9)
     axes = canvas.panel(figure, 1.2, 0.55, WIDTH - 2, 2.8)
     canvas.rule(axes)
     for method, curve in curves.items():

@@ -46,7 +46,7 @@ class Advantages:
         count = math.prod(self.categories)
         extra = unequal_sizes(self.rows / count, self.cv, special.ndtri((np.arange(count) + 0.5) / count)) - 1
         ends = np.rint(np.cumsum(extra) / extra.sum() * (self.rows - count)).astype(np.int64)
-        return 1 + np.diff(ends, prepend=0)
+        return np.asarray(1 + np.diff(ends, prepend=0))
 
     def simulate(self, rng: np.random.Generator) -> Replicate:
         codes = np.indices(self.categories).reshape(len(self.categories), -1).T
