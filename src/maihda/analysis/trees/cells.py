@@ -45,16 +45,15 @@ class Cells:
                 values, codes = np.unique(column.values[kept], return_inverse=True)
                 variables.append(Variable(column.name, values, (), True))
             columns.append(codes)
+        return cls.collapsed(variables, columns, y, count, is_binary)
+
+    @classmethod
+    def collapsed(cls, variables: list[Variable], columns: list[Ints], y: Floats, count: Ints, is_binary: bool) -> Self:
+        """From rows of codes, each with an outcome and a number of people."""
         cell, example = number_groups(zip(columns, (len(variable.values) for variable in variables), strict=True))
         by_cell = np.array([codes[example] for codes in columns], np.intp)
-        return cls(variables, by_cell, is_binary, cell, y, count).merged()
-
-    def merged(self) -> Self:
-        """With one tally for each cell and outcome."""
-        outcomes = (self.y.astype(np.int8), 2) if self.is_binary else number_values(self.y)
-        tally, example = number_groups([(self.cell, self.size), outcomes])
-        count = np.bincount(tally, self.count).astype(np.int64)
-        return replace(self, cell=self.cell[example], y=self.y[example], count=count)
+        tally, row = number_groups([(cell, len(example)), (y.astype(np.int8), 2) if is_binary else number_values(y)])
+        return cls(variables, by_cell, is_binary, cell[row], y[row], np.bincount(tally, count).astype(np.int64))
 
     def counting(self, count: Ints) -> Self:
         """The same cells with other numbers of people in their tallies, as in a fold or a bootstrap sample."""

@@ -11,6 +11,7 @@ from scipy.special import chdtrc
 
 from maihda.analysis.trees.cells import Cells, Part
 from maihda.analysis.trees.tree import ALPHA, SMALLEST_LEAF, Cuts, Groups, Split, Tree, grow
+from maihda.arrays import Ints
 
 SMALLEST_SHARE = 0.01  # of its parent, for a leaf; minprob in R
 INPUTS_TRIED = 2  # the second is used if the first has no split that leaves enough people; splittry in R
@@ -59,7 +60,7 @@ def _best_split(part: Part, index: int) -> Split | None:
         left_n, left_excess = n.cumsum()[:-1], excess.cumsum()[:-1]
     else:
         if len(n) <= MOST_ENUMERATED:
-            goes_right = np.arange(2, 2 ** len(n), 2)[:, None] >> np.arange(len(n)) & 1
+            goes_right: Ints = np.arange(2, 2 ** len(n), 2)[:, None] >> np.arange(len(n)) & 1
         else:
             goes_right = (excess / n).argsort().argsort() > np.arange(len(n) - 1)[:, None]
         left_n, left_excess = part.people - goes_right @ n, -(goes_right @ excess)

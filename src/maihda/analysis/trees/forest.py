@@ -14,6 +14,8 @@ from maihda.errors import MaihdaError
 TREES = 500
 TUNING_TREES = 30  # for each setting tried
 TESTING_TREES = 50  # for each shuffle of the outcome
+MOST_CELLS = 20_000  # beyond which continuous inputs are grouped
+QUANTILES = (1024, 512, 256, 128, 64, 32)  # the numbers of groups to try
 MOST_AVERAGED = 16  # values of an input over which its permutation is averaged exactly
 
 
@@ -71,14 +73,15 @@ class Bagger:
 
 class Forest:
     def __init__(self, cells: Cells, rng: np.random.Generator) -> None:
-        self.cells, self.seed = cells, int(rng.integers(2**31))
-        self.settings = _tune(cells, self.seed + 1)
-        bagger = Bagger(cells, self.settings, self.seed)
+        self.variables, self.seed = cells.variables, int(rng.integers(2**31))
+        self.cells, self.groups = _coarsened(cells)
+        self.settings = _tune(self.cells, self.seed + 1)
+        bagger = Bagger(self.cells, self.settings, self.seed)
         self.members = [bagger.draw()[0] for _ in range(TREES)]
 
     def predict(self, columns: list[Ints | Floats]) -> Floats:
-        pairs = zip(self.cells.variables, columns, strict=True)
-        codes = np.array([np.interp(column, each.values, np.arange(len(each.values))) for each, column in pairs])
+        inputs = zip(columns, self.variables, self.groups, strict=True)
+        codes = np.array([np.interp(column, variable.values, groups) for column, variable, groups in inputs])
         estimates: Floats = sum((member.predict(codes) for member in self.members), np.zeros(codes.shape[1])) / TREES
         return estimates.clip(self.cells.y.min(), self.cells.y.max())  # which only rounding can pass
 
@@ -120,6 +123,24 @@ class Forest:
             per_person = structure.compute_feature_importances(normalize=False)
             falls += per_person * structure.weighted_n_node_samples[0] * member.unit**2
         return falls * (2 if self.cells.is_binary else 1) / TREES
+
+
+def _coarsened(cells: Cells) -> tuple[Cells, list[Ints]]:
+    """The cells with continuous inputs grouped at quantiles if there are too many, and the group of each old code."""
+    coarse, groups = cells, [np.arange(len(variable.values)) for variable in cells.variables]
+    for quantiles in QUANTILES:
+        if coarse.size <= MOST_CELLS:
+            break
+        variables = list(cells.variables)
+        for index, variable in enumerate(cells.variables):
+            if not variable.labels and len(variable.values) > quantiles:
+                n = np.bincount(cells.codes[index], cells.n)
+                quantile = (n.cumsum() - n / 2) * quantiles // n.sum()
+                _, lowest, groups[index] = np.unique(quantile, return_index=True, return_inverse=True)
+                variables[index] = replace(variable, values=variable.values[lowest])
+        codes = [group[codes][cells.cell] for group, codes in zip(groups, cells.codes, strict=True)]
+        coarse = Cells.collapsed(variables, codes, cells.y, cells.count, cells.is_binary)
+    return coarse, groups
 
 
 def _tune(cells: Cells, seed: int) -> Settings:
@@ -173,7 +194,7 @@ def _error_rises(bagger: Bagger, trees: int, rng: np.random.Generator) -> Floats
         before = (member.predict(codes) - mean) ** 2
         for index, variable in enumerate(cells.variables):
             if len(variable.values) <= MOST_AVERAGED:
-                chances = np.bincount(codes[index], share)
+                chances: Floats = np.bincount(codes[index], share)
                 others = np.repeat(np.arange(len(chances)), len(rows))
             else:
                 chances, others = np.ones(1), rng.choice(codes[index], len(rows), p=share)

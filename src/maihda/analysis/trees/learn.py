@@ -1,5 +1,7 @@
 """The way in to the trees and the forest."""
 
+from importlib.util import find_spec
+
 import numpy as np
 
 from maihda.analysis.trees.cart import cart
@@ -10,7 +12,7 @@ from maihda.analysis.trees.forest import Forest
 from maihda.analysis.trees.tree import Tree
 from maihda.arrays import Floats
 from maihda.data.sample import Factor, Numeric
-from maihda.errors import unknown
+from maihda.errors import MaihdaError, unknown
 from maihda.threads import numerical
 
 Learner = Tree | Forest
@@ -21,6 +23,8 @@ def learn(
     method: str, inputs: list[Factor | Numeric], y: Floats, weights: Floats | None, is_binary: bool, seed: int
 ) -> Learner:
     """Fit one method. `weights` are whole counts of identical rows, and a binary `y` is 0 or 1."""
+    if method in ("cart", "forest") and find_spec("sklearn") is None:
+        raise MaihdaError("CART and forests need scikit-learn. Install it with: pip install 'maihda[trees]'")
     cells = Cells.of(inputs, y, weights, is_binary)
     match method:
         case "cart":

@@ -10,7 +10,6 @@ import numpy as np
 
 from maihda.analysis.trees.cells import Part
 from maihda.arrays import Floats
-from maihda.errors import MaihdaError
 
 
 def category_ranks(part: Part) -> dict[int, Floats]:
@@ -38,11 +37,9 @@ def features(codes: Floats, ranks: dict[int, Floats]) -> Floats:
 
 def fit_tree(part: Part, matrix: Floats, smallest_leaf: int, state: np.random.RandomState, **settings: int) -> Any:
     """The fitted structure. Its values are standardised, as scikit-learn takes a tiny variance for none."""
-    try:
-        from sklearn import config_context
-        from sklearn.tree import DecisionTreeRegressor
-    except ImportError as error:
-        raise MaihdaError("CART and forests need scikit-learn. Install it with: pip install 'maihda[trees]'") from error
+    from sklearn import config_context
+    from sklearn.tree import DecisionTreeRegressor
+
     share = min((smallest_leaf - 0.5) / part.people, 0.5)
     model = DecisionTreeRegressor(min_weight_fraction_leaf=share, random_state=state, **settings)
     with config_context(skip_parameter_validation=True, assume_finite=True):
