@@ -14,7 +14,8 @@ from scipy import special
 from maihda.arrays import Floats, Ints
 from maihda.data.bins import bin_labels
 from maihda.errors import MaihdaError, unknown
-from maihda.study.designs import Design, Replicate
+from maihda.study.described import MOST_ROWS
+from maihda.study.designs import Design, Replicate, check_whole
 
 NAMES = ("x1", "x2", "x3", "x4", "x5", "x6")
 STRATA = np.indices((4, 2, 2, 2, 2, 3)).reshape(6, -1)
@@ -72,8 +73,7 @@ class Binary:
         for option, valid in choices.items():
             if getattr(self, option) not in valid:
                 raise unknown(f"choice of `{option}` called", str(getattr(self, option)), valid)
-        if not isinstance(self.rows, int | np.integer) or self.rows < 2:
-            raise MaihdaError(f"`rows` must be a whole number of people, at least 2, not {self.rows!r}.")
+        check_whole("rows", self.rows, 2, MOST_ROWS["gaussian" if self._is_mixed else "binomial"])  # rows, or counts
         if self.coefficients == "fixed" and (self._is_mixed or self.outcome not in FIXED):
             raise MaihdaError(f"Fixed coefficients need categorical inputs and one of the outcomes {', '.join(FIXED)}.")
 
