@@ -25,6 +25,7 @@ MULTILEVEL = ("null", "adjusted", "structured")
 REGRESSIONS = ("main_effects", "main_effects_logistic", "saturated", "regression")
 TREES = ("cart", "ctree", "chaid")
 METHODS = ("simple", *MULTILEVEL, *REGRESSIONS, *TREES, "forest")
+IMPOSSIBLE_RISK = 10.0  # a log link may pass 1, but only coefficients on their way to infinity take it this far
 
 Interactions = Sequence[str | Sequence[str]]
 
@@ -139,6 +140,8 @@ class Comparison:
         if not fit.converged:
             raise MaihdaError("It did not converge.")
         interval = fit.strata(self.inputs, spec.level)
+        if self.is_binary and not interval[0].max() < IMPOSSIBLE_RISK:
+            raise MaihdaError("It has no finite estimates: some terms have too few cases.")
         interval[1:] = interval[1:] if spec.draws else np.nan
         return Fitted(interval, lambda people: fit.predict(people.columns(self.inputs)), regression=fit)
 
