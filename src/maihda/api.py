@@ -392,5 +392,5 @@ class Analysis:
     def _summary_of_strata(self, model: str, scale: str, at: Mapping[str, object] | None) -> Strata:
         key, chosen = (model, scale, repr(at)), self._model(model)
         if key not in self._strata:
-            self._strata[key] = Strata(chosen, scale, predict.observed_at(chosen, at))
+            self._strata[key] = Strata(chosen, scale, predict.observed_at(chosen, at), with_departures=model != "null")
         return self._strata[key]

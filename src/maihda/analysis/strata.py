@@ -1,6 +1,6 @@
 """Each stratum's simple mean, shrunken estimate, rank and interaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import NamedTuple
@@ -40,6 +40,7 @@ class Strata:
     model: Model
     scale: str
     targets: Targets
+    with_departures: bool = True
 
     def table(self) -> pl.DataFrame:
         cells, estimate, expected, _, _, ranks = self.model.cells, *self._summaries
@@ -57,7 +58,7 @@ class Strata:
         ).cast(dict.fromkeys(("rank", "rank_low", "rank_high"), pl.Int64))
 
     def interactions(self, threshold: float, adjust: str | None) -> pl.DataFrame:
-        _, _, departure, moments, _ = self._summaries
+        _, _, departure, moments, _ = (self if self.with_departures else replace(self, with_departures=True))._summaries
         return departures(self.model, departure, moments, threshold, adjust)
 
     @cached_property
@@ -73,17 +74,22 @@ class Strata:
             drawn = at_draws.parts(chunk) if at_draws else None
             parts.append(
                 [
-                    summarise(point[chunk.stratum], drawn[k] if drawn else None, spec, np.mean)
-                    for k, point in enumerate(points)
+                    summarise(points[k][chunk.stratum], drawn[k] if drawn else None, spec, np.mean)
+                    for k in range(2 + self.with_departures)
                 ]
             )
             if drawn:
                 leading.append(drawn[0][:, :ranked].T.copy())
+            if drawn and self.with_departures:
                 moments.append(moments_of(drawn[2]))
-        estimate, expected, departure = np.concatenate(parts, axis=2)
+        estimate, expected, *departure = np.concatenate(parts, axis=2)
         ranks = _ranks(estimate[0], np.concatenate(leading, axis=1) if leading else None, spec)
         return _Summaries(
-            estimate, expected, departure, np.concatenate(moments, axis=1) if moments else ranks[1:], ranks
+            estimate,
+            expected,
+            np.reshape(departure, (-1, len(self.targets))),
+            np.concatenate(moments, axis=1) if moments else ranks[1:],
+            ranks,
         )
 
 
