@@ -19,17 +19,17 @@ PERMUTATIONS = 20  # the fewest that can give p < 0.05
 NHANES = Path(__file__).resolve().parents[2] / "shared" / "data" / "nhanes.csv"
 
 REPLICATES = {  # at each size; the paper has 1,000 throughout, and 200 for Table 5
-    ("quick methods", "categorical"): (150, 150, 150, 150),
+    ("quick methods", "categorical"): (1000, 1000, 1000, 1000),
     ("quick methods", "mixed"): (30, 30, 6, 3),
-    ("saturated", "categorical"): (150, 150, 150, 150),
+    ("saturated", "categorical"): (1000, 1000, 1000, 1000),
     ("saturated", "mixed"): (5, 5, 0, 0),
     ("forest", "categorical"): (5, 5, 5, 5),
     ("forest", "mixed"): (3, 0, 0, 0),
     ("importance", "categorical"): (4, 0, 4, 0),
     ("importance", "mixed"): (2, 0, 0, 0),
-    ("figure 3", "categorical"): (100, 100),
+    ("figure 3", "categorical"): (1000, 1000),
     ("figure 3", "mixed"): (15, 15),
-    ("table 7", "categorical"): (300, 300),
+    ("table 7", "categorical"): (1000, 1000),
 }
 
 TABLE_2 = {

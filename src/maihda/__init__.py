@@ -7,13 +7,26 @@ from maihda.errors import MaihdaError
 
 if TYPE_CHECKING:
     from maihda.api import Analysis, fit
-    from maihda.studies import Plan, Simulation, plan, simulate
     from maihda.present.accuracy import plot_accuracy, plot_means
+    from maihda.studies import Plan, Simulation, plan, simulate
     from maihda.study.accuracy import accuracy, stratum_accuracy
     from maihda.study.example import example
 
 __version__ = "0.1.0"
-__all__ = ["Analysis", "MaihdaError", "Plan", "Simulation", "accuracy", "example", "fit", "plot_accuracy", "plot_means", "stratum_accuracy"]
+__all__ = [
+    "Analysis",
+    "MaihdaError",
+    "Plan",
+    "Simulation",
+    "accuracy",
+    "example",
+    "fit",
+    "plan",
+    "plot_accuracy",
+    "plot_means",
+    "simulate",
+    "stratum_accuracy",
+]
 
 _HOMES = {
     "accuracy": "study.accuracy",

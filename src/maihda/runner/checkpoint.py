@@ -37,7 +37,7 @@ def resumed(path: Path, identity: str) -> Iterator[tuple[dict[int, Any], Callabl
         "design": hashlib.sha256(identity.encode()).hexdigest(),
     }
     try:
-        file = Path(path).expanduser().open("a+b")  # noqa: SIM115  closed below
+        file = Path(path).expanduser().open("a+b")
     except OSError as error:
         raise MaihdaError(f"Cannot write the checkpoint {path}: {error.strerror}. Choose another path.") from None
 

@@ -1,5 +1,6 @@
-"""Where replicates run: in this process, on this machine's cores, or on a Dask cluster. Each yields them as they end."""
+"""Where replicates run: in this process, on this machine's cores, or on a Dask cluster. Results come as they end."""
 
+import re
 import signal
 import time
 import warnings
@@ -16,7 +17,7 @@ Attempts = Generator[Attempt, None, None]
 PILOT = 0.3  # seconds of work, from which the rest is timed
 WORTH_PROCESSES = 4.0  # seconds of work left; starting processes takes about one
 IDLE = 30  # seconds after which an unused process ends, as it must if its parent was killed
-CLUSTER_WAIT = 30  # seconds for a scheduler to answer, and again for its first worker
+SCHEDULER_WAIT, WORKER_WAIT = 10, 60  # seconds
 BATCHES_PER_THREAD, LARGEST_BATCH = 16, 100
 
 
@@ -57,12 +58,14 @@ def _on_cores(function: Function, seeds: list[int], jobs: int | None) -> Attempt
 
 def on_cluster(function: Function, seeds: list[int], scheduler: str) -> Attempts:
     """Each task holds all it needs, so the scheduler can give a dead worker's tasks to another."""
+    if not (isinstance(scheduler, str) and re.fullmatch(r"\S+:\d+", scheduler)):
+        raise MaihdaError(f"`scheduler` must be an address such as tcp://HOST:PORT, not {scheduler!r}.")
     try:
         import distributed
     except ImportError:
         raise MaihdaError("A cluster needs Dask. Install it with: pip install 'maihda[cluster]'") from None
     try:
-        client = distributed.Client(scheduler, timeout=CLUSTER_WAIT, set_as_default=False)
+        client = distributed.Client(scheduler, timeout=SCHEDULER_WAIT, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise MaihdaError(
             f"No Dask scheduler answers at {scheduler!r}. Give the address that `dask scheduler` prints, as "
@@ -70,7 +73,7 @@ def on_cluster(function: Function, seeds: list[int], scheduler: str) -> Attempts
         ) from error
     with client:
         try:
-            client.wait_for_workers(1, timeout=CLUSTER_WAIT)
+            client.wait_for_workers(1, timeout=WORKER_WAIT)
         except TimeoutError:
             raise MaihdaError(f"The cluster has no workers. Start some with: dask worker {scheduler}") from None
         size = min(len(seeds) // (BATCHES_PER_THREAD * sum(client.nthreads().values())) + 1, LARGEST_BATCH)
@@ -89,6 +92,9 @@ def on_cluster(function: Function, seeds: list[int], scheduler: str) -> Attempts
 
 
 def _batch(function: Function, wanted: str, seeds: list[int]) -> list[Attempt]:
+    from threadpoolctl import threadpool_limits
+
     if release() != wanted:
         raise MaihdaError(f"A worker has maihda {release()}, but this machine has {wanted}. Install the same on all.")
+    threadpool_limits(1)  # for good, as Dask's default is: a worker's threads would undo each other's limits
     return [attempt(function, seed) for seed in seeds]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from numbers import Integral
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from maihda.errors import MaihdaError
 from maihda.runner.attempts import Failure
@@ -35,7 +35,8 @@ def replicate(
     if jobs is not None and scheduler is not None:
         raise MaihdaError("With a `scheduler`, the cluster's workers run the replicates. Remove `jobs`.")
     seeds = [int(seed) for seed in seeds]
-    with nullcontext(({}, lambda _: None)) if checkpoint is None else resumed(checkpoint, identity) as (done, record):
+    unrecorded: Any = nullcontext(({}, lambda _: None))
+    with unrecorded if checkpoint is None else resumed(checkpoint, identity) as (done, record):
         left = [seed for seed in dict.fromkeys(seeds) if seed not in done]
         if left:
             run = on_this_machine(function, left, jobs) if scheduler is None else on_cluster(function, left, scheduler)

@@ -174,8 +174,8 @@ class Described:
             raise MaihdaError(f"An interaction needs categories of two or more dimensions, but got {where!r}.")
         if self.is_binary and not 0 < (risk := (self.mean or 0) + size) < 1:
             raise MaihdaError(
-                f"An interaction of {size:g} takes the risk from {self.mean:g} to {risk:g}, but a risk must lie between "
-                "0 and 1. Give its size as a difference in risk, such as 0.05 for 5 percentage points."
+                f"An interaction of {size:g} takes the risk from {self.mean:g} to {risk:g}, but a risk must lie "
+                "between 0 and 1. Give its size as a difference in risk, such as 0.05 for 5 percentage points."
             )
         return {"where": {name: str(label) for name, label in where.items()}, "size": size}
 
