@@ -76,13 +76,13 @@ def test_conventional_intervals_have_the_same_points_and_cover_less():
     ours, theirs = (measured(simulation, method) for method in simulation.methods[:2])
     assert ours["mse"] == pytest.approx(theirs["mse"])
     assert theirs["coverage"][0] < 0.7 and ours["coverage"][0] > 0.93
-    assert ours["false_flags"][0] < 0.01 and "power" not in ours
+    assert ours["false_flags"][0] < 0.01 and ours["power"] == (None, None)
     assert "false_flags" not in measured(simulation, "null_conventional")
 
 
 def test_without_draws_there_are_the_same_points_and_no_intervals():
     quick, full = (measured(maihda.simulate(BINARY, "adjusted", 4, draws=draws), "adjusted") for draws in (0, 200))
-    assert set(full) - set(quick) == {"coverage", "half_width", "power"}
+    assert set(full) - set(quick) == {"coverage", "half_width", "false_flags", "power"}
     assert quick["mse"] == pytest.approx(full["mse"])
 
 

@@ -94,20 +94,20 @@ def test_cart_splits_only_where_the_majority_changes():
 
 
 def test_chaid_merges_alike_categories_and_ordered_ones_only_with_neighbours():
-    assert branches(from_counts("chaid", [10, 50, 11, 90], 100)) == ["x in a, c", "x in b", "x in d"]
-    assert branches(from_counts("chaid", [10, 50, 11, 12], 100, ordered=True)) == ["x in a", "x in b", "x in c, d"]
+    assert branches(from_counts("chaid", [10, 50, 11, 90], 100)) == ["x = a or c", "x = b", "x = d"]
+    assert branches(from_counts("chaid", [10, 50, 11, 12], 100, ordered=True)) == ["x = a", "x = b", "x = c or d"]
 
 
 def test_chaid_pays_for_its_merging():
     assert [multiplier(4, 2, True), multiplier(4, 2, False), multiplier(5, 3, False)] == [3, 7, 25]
     p = chi2_contingency([[60, 140], [85, 115]], correction=False).pvalue
     assert 3 * p < 0.05 < 7 * p
-    assert branches(from_counts("chaid", [30, 30, 42, 43], 100, ordered=True)) == ["x in a, b", "x in c, d"]
+    assert branches(from_counts("chaid", [30, 30, 42, 43], 100, ordered=True)) == ["x = a or b", "x = c or d"]
     assert from_counts("chaid", [30, 30, 42, 43], 100).splits() == []
 
 
 def test_chaid_leaves_no_tiny_group():
-    assert branches(from_counts("chaid", [0, 50, 6], np.array([100, 100, 6]))) == ["x in a", "x in b, c"]
+    assert branches(from_counts("chaid", [0, 50, 6], np.array([100, 100, 6]))) == ["x = a", "x = b or c"]
 
 
 @pytest.mark.parametrize(("people", "splits"), [((10, 10), True), ((10, 9), False), ((30, 7), True), ((30, 6), False)])

@@ -315,7 +315,7 @@ class Analysis:
         return growth.yardstick(self._pair.null)
 
     def plot(self, name: str = "strata", **options: Any) -> "Figure":
-        """A matplotlib figure: "variance", "strata", "interactions", "shrinkage" or "contrasts".
+        """A matplotlib figure: "variance", "strata", "interactions", "shrinkage", "means" or "contrasts".
 
         "depth", "contributions", "pairs", "compare", "cross_validate", "tree" and "importance" draw the further
         analyses of those names. Growth models add "over_time", "trajectories" and "slopes"; models with slopes add

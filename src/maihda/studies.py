@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from maihda.api import Analysis
+from maihda.errors import MaihdaError
 from maihda.runner import show_progress
 from maihda.study import choosing, planning, simulation
 from maihda.study.described import Described
@@ -39,6 +40,8 @@ def simulate(
     `jobs` cores or on a Dask `scheduler`'s cluster, and goes on from its `checkpoint` file if it was interrupted.
     """
     chosen = choosing.choose(design._pair.adjusted if isinstance(design, Analysis) else design, options)
+    if not isinstance(checkpoint, str | PathLike | None):
+        raise MaihdaError(f'`checkpoint` must be a file\'s name, such as "run.progress", not {checkpoint!r}.')
     path = None if checkpoint is None else Path(checkpoint)
     with show_progress():
         return Simulation(simulation.run(chosen, methods, replicates, draws, seed, jobs, scheduler, path))
@@ -90,13 +93,17 @@ class Simulation(_Presented):
         """`method`, `measure`, `estimate` and `mc_error`. A measure that does not apply has no row.
 
         The measures are bias, variance, absolute_error, relative_error, mse, coverage, half_width, false_flags, power
-        and convergence.
+        and convergence. False flags are null if every stratum interacts, and power is null if none does.
         """
         return self._results.summary()
 
     def strata(self) -> pl.DataFrame:
         """The same for each stratum, with its dimensions and its mean size `n` and mean `truth`."""
         return self._results.strata()
+
+    def means(self) -> pl.DataFrame:
+        """One replicate as an example: `method`, the dimensions, and each stratum's `n`, `truth` and `estimate`."""
+        return self._results.means()
 
     def splits(self) -> pl.DataFrame:
         """`method`, `variable`, `share` and `mc_error`: how often each tree splits on each variable."""
@@ -124,6 +131,7 @@ class Plan(_Presented):
         self.estimate: float = planned.estimate
         self.mc_error: float = planned.mc_error
         self.level: float = planned.design.level
+        self.seed: int = planned.goal.seed
         self.notes: list[str] = planned.notes
         self.dimensions = tuple(planned.labels.columns)
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, curves, methods, ranked, structure, trees, wording
+from maihda.present import accuracy, canvas, curves, methods, ranked, structure, trees, wording
 from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers
 from maihda.present.document import PERCENT
 from maihda.present.options import Options, Selection
@@ -137,6 +137,7 @@ _FIGURES: dict[str, Callable[..., "Figure"]] = {
     "strata": ranked.strata,
     "interactions": ranked.interactions,
     "shrinkage": shrinkage,
+    "means": accuracy.plot_means,
     "over_time": curves.over_time,
     "trajectories": curves.trajectories,
     "slopes": ranked.slopes,

@@ -62,6 +62,30 @@ def by_method(overall: pl.DataFrame, bands: pl.DataFrame, label: str, style: Sty
     return figure
 
 
+def means(table: pl.DataFrame) -> "Figure":
+    """A panel for each method, all on one scale."""
+    parts = table.partition_by("method", maintain_order=True)
+    across = min(len(parts), 3)
+    down, step = -(-len(parts) // across), (WIDTH - 0.9) / 3
+    side, tall = step - 0.25, step + 0.45
+    figure, first = canvas.page(None, down * tall + 0.15), None
+    for place, part in enumerate(parts):
+        row, column = divmod(place, across)
+        axes = canvas.panel(figure, 0.9 + column * step, 0.55 + (down - 1 - row) * tall, side, side)
+        first = first or axes
+        axes.sharex(first)
+        axes.sharey(first)
+        method, truth, dense = part["method"][0], numbers(part["truth"]), len(part) > canvas.MOST_VECTORS
+        axes.plot(truth, numbers(part["estimate"]), "o", color=DARK, markersize=2.5, alpha=0.6, rasterized=dense)
+        axes.plot(np.sort(truth), np.sort(truth), color=ACCENT, linewidth=0.8)
+        axes.set_title(METHODS[method], **font())
+        axes.set_xlabel("True mean", **font())
+        axes.set_ylabel("Estimate" * (column == 0), **font())
+        axes.tick_params(labelleft=column == 0)
+        axes.locator_params(nbins=4)
+    return figure
+
+
 def curve(table: pl.DataFrame, label: str, factor: int, chosen: tuple[int, float], wanted: float | None) -> "Figure":
     figure = canvas.page(None, 3.5)
     axes = canvas.panel(figure, 1.2, 0.55, WIDTH - 2, 2.8)

@@ -9,7 +9,6 @@ from maihda.present import designs, performance, wording
 from maihda.present.document import PERCENT, Column, Document, Figure, Finding, Style, Table, resolving
 from maihda.present.wording import capital, counted, sentences
 from maihda.study.described import Described
-from maihda.study.planning import Planned
 
 
 class Plan(Protocol):
@@ -22,7 +21,7 @@ class Plan(Protocol):
     level: float
     notes: list[str]
     dimensions: tuple[str, ...]
-    _planned: Planned
+    seed: int
 
     def summary(self) -> pl.DataFrame: ...
     def strata(self) -> pl.DataFrame: ...
@@ -46,12 +45,13 @@ def describe(plan: Plan) -> Document:
         return sentences(style.text(value), points * (plan.measure != "power"))
 
     wanted = f" The aim was {amount(plan.wanted)}." if plan.wanted is not None else ""
+    where = "There" if strata["target"].sum() == 1 else "On average there"
     findings = (
         Finding("Sample size", f"{plan.rows:,} people."),
         Finding("Target", _target(plan, strata.filter("target"))),
         Finding(
             "Power" if plan.measure == "power" else "Precision",
-            f"There, the adjusted model's {names[plan.measure]} is expected to be {amount(plan.estimate)}.{wanted}",
+            f"{where}, the adjusted model's {names[plan.measure]} is expected to be {amount(plan.estimate)}.{wanted}",
         ),
     )
     rows = tuple(styles[measure] for measure in summary["measure"])
@@ -96,7 +96,7 @@ def describe(plan: Plan) -> Document:
         },
         small_cells="",
         notes=tuple(plan.notes),
-        software=wording.software(plan._planned.goal.seed),
+        software=wording.software(plan.seed),
     )
 
 
@@ -104,10 +104,11 @@ def _target(plan: Plan, targets: pl.DataFrame) -> str:
     first = ", ".join(
         f"{name} = {targets[column][0]}" for name, column in zip(plan.design.dimensions, plan.dimensions, strict=True)
     )
-    people = targets.select(pl.col("n").mean()).item()
+    fewest, most = (f"{size:,.0f}" for size in targets["n"].sort()[[0, -1]])
+    people = fewest if fewest == most else f"{fewest} to {most}"
     if len(targets) == 1:
-        return f"The stratum {first}, with about {people:,.0f} people."
-    return f"{counted(len(targets), 'stratum', 'strata')}, such as {first}, with about {people:,.0f} people each."
+        return f"The stratum {first}, with about {people} people."
+    return f"{counted(len(targets), 'stratum', 'strata')}, such as {first}, with about {people} people each."
 
 
 def closed_forms(table: pl.DataFrame) -> Table:

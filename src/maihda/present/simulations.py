@@ -22,6 +22,7 @@ class Simulation(Protocol):
 
     def summary(self) -> pl.DataFrame: ...
     def strata(self) -> pl.DataFrame: ...
+    def means(self) -> pl.DataFrame: ...
     def splits(self) -> pl.DataFrame: ...
     def replicates(self) -> pl.DataFrame: ...
     def failures(self) -> pl.DataFrame: ...
@@ -44,6 +45,10 @@ _MEANINGS = {
     "false_flags": "False flags are the share of strata without an interaction that are flagged for one.",
     "power": "Power is the share of strata with an interaction, however slight, that are flagged.",
 }
+_UNDEFINED = {
+    "false_flags": "False flags cannot be measured, because every stratum of this design has some interaction.",
+    "power": "Power cannot be measured, because no stratum of this design has an interaction.",
+}
 _MONTE_CARLO = "The Monte Carlo error is the uncertainty that comes from a finite number of replicates."
 _FAVOURED = "This design draws interactions just as the adjusted model assumes, which favours that method."
 _UNSETTLED = "The model that the studies are drawn from did not converge, so these results should not be relied on."
@@ -53,7 +58,11 @@ _FIGURES = {"error": "absolute_error", "coverage": "coverage", "false_flags": "f
 
 def describe(result: Simulation) -> Document:
     summary, failures, splits = result.summary(), result.failures(), result.splits()
-    design, (strata, small_cells) = result.design, _protected(result)
+    design, (strata, small_cells) = result.design, _protected(result.design, result.strata())
+    means, measured = _protected(design, result.means())[0], summary.drop_nulls("estimate")
+    undefined = [
+        text for name, text in _UNDEFINED.items() if name in summary["measure"] and name not in measured["measure"]
+    ]
     tables = [
         _table(summary, "errors", "Error of the stratum estimates", [*_OF_ESTIMATES]),
         _table(summary, "intervals", "Intervals, flags and convergence", [*_OF_INTERVALS, "convergence"]),
@@ -67,26 +76,25 @@ def describe(result: Simulation) -> Document:
         title=f"Simulation with {counted(result.n_replicates, 'replicate', 'replicates')}",
         description=designs.in_words(design),
         warnings=(_UNSETTLED,) * (isinstance(design, Drawn) and not design.model.fit.optimum.converged),
-        findings=tuple(_findings(result, summary, failures)),
+        findings=tuple(_findings(result, measured, failures)),
         tables=tuple(tables),
-        figures=tuple(_figures(result, summary, strata)),
+        figures=(*_figures(result, measured, strata), _example(means)),
         data={name: getattr(result, name) for name in ("summary", "splits", "replicates", "failures")}
-        | {"strata": lambda: strata},
+        | {"strata": lambda: strata, "means": lambda: means},
         small_cells=small_cells,
-        notes=(_MONTE_CARLO, *(_FAVOURED,) * isinstance(design, Drawn | Described)),
+        notes=(_MONTE_CARLO, *undefined, *(_FAVOURED,) * isinstance(design, Drawn | Described)),
         software=wording.software(result.seed),
     )
 
 
-def _protected(result: Simulation) -> tuple[pl.DataFrame, str]:
+def _protected(design: object, table: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     """A design drawn from real data has its strata's real sizes, which their errors would give away too."""
-    table = result.strata()
-    if not isinstance(result.design, Drawn) or table.is_empty():
+    if not isinstance(design, Drawn) or table.is_empty():
         return table, ""
-    min_cell = result.design.model.spec.min_cell
-    small = pl.Series(result.design.model.cells.sizes < min_cell)
+    min_cell = design.model.spec.min_cell
+    small = pl.Series(design.model.cells.sizes < min_cell)
     hide = pl.concat([small] * (len(table) // len(small)))
-    table = table.with_columns(pl.when(~hide).then(pl.col("n", "truth", "estimate", "mc_error")), suppressed=hide)
+    table = table.with_columns(pl.when(~hide).then(pl.selectors.numeric()), suppressed=hide)
     return table, wording.hidden_strata(int(small.sum()), min_cell)
 
 
@@ -124,7 +132,7 @@ def _splits(splits: pl.DataFrame) -> Table:
 
 def _findings(result: Simulation, summary: pl.DataFrame, failures: pl.DataFrame) -> Iterator[Finding]:
     def span(measure: str) -> str:
-        rows = summary.filter(measure=measure).drop_nulls("estimate").sort("estimate", maintain_order=True)
+        rows = summary.filter(measure=measure).sort("estimate", maintain_order=True)
         style = _style(summary, measure)
         ends = [f"{style.text(row['estimate'])} ({METHODS[row['method']]})" for row in rows.iter_rows(named=True)]
         return f"from {ends[0]} to {ends[-1]}" if len(ends) > 1 else "".join(ends)
@@ -143,6 +151,13 @@ def _findings(result: Simulation, summary: pl.DataFrame, failures: pl.DataFrame)
     for method, count, reason in commonest.agg(pl.col("replicates").sum(), pl.col("reason").first()).iter_rows():
         text = f"{METHODS[method]} failed in {count:,} of {result.n_replicates:,} replicates, which are left out."
         yield Finding("Failures", f"{text} The commonest reason: {reason}")
+
+
+def _example(means: pl.DataFrame) -> Figure:
+    note = "Each mark is a stratum. The nearer it lies to the diagonal, the better its estimate."
+    return Figure(
+        "means", "Estimates against the true means, in one replicate", note, partial(performance.means, means)
+    )
 
 
 def _figures(result: Simulation, summary: pl.DataFrame, strata: pl.DataFrame) -> Iterator[Figure]:

@@ -39,9 +39,11 @@ def choose(given: object, options: Mapping[str, Any]) -> Design:
     return replace(given, **options)
 
 
-def description(given: str | PathLike[str] | Mapping[str, Any]) -> Mapping[str, Any]:
+def description(given: object) -> Mapping[str, Any]:
     if isinstance(given, Mapping):
         return given
+    if not isinstance(given, str | PathLike):
+        raise MaihdaError(f"`design` must be a dict or a .toml file, not {type(given).__name__}.")
     try:
         return tomllib.loads(Path(given).expanduser().read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -12,6 +12,7 @@ import polars as pl
 from scipy import special
 
 from maihda.arrays import Bools, Floats, Ints
+from maihda.data.labels import GAPS, OTHER_GAPS, key, tidy
 from maihda.errors import MaihdaError, unknown
 from maihda.study.designs import Replicate, check_whole, free_name
 
@@ -61,8 +62,9 @@ class Described:
         settled = {"dimensions": dimensions, "vpc": float(self.vpc), "pcv": float(self.pcv), "rows": int(self.rows)}
         for name, value in (settled | self._outcome()).items():
             object.__setattr__(self, name, value)
-        named = [self.interactions] if isinstance(self.interactions, Mapping | str) else self.interactions
-        object.__setattr__(self, "interactions", tuple(map(self._interaction, named or ())))
+        given: object = self.interactions or ()
+        named = given if isinstance(given, list | tuple) else [given]
+        object.__setattr__(self, "interactions", tuple(map(self._interaction, named)))
 
     @property
     def is_binary(self) -> bool:
@@ -101,9 +103,9 @@ class Described:
         for name, label in where.items():
             if name not in self.dimensions:
                 raise unknown("dimension called", name, self.dimensions)
-            if str(label) not in self.dimensions[name]:
+            if (label := tidy(str(label))) not in self.dimensions[name]:
                 raise unknown(f"category of {name!r} called", label, self.dimensions[name])
-            matches &= (self.labels[name] == str(label)).to_numpy()
+            matches &= (self.labels[name] == label).to_numpy()
         return matches
 
     def predictors(self, rng: np.random.Generator) -> Floats:
@@ -160,8 +162,8 @@ class Described:
         mean, sd = 0.0 if self.mean is None else self.mean, 1.0 if self.sd is None else self.sd
         if not is_number(mean):
             raise MaihdaError(f"`mean` must be a number, not {mean!r}.")
-        if not (is_number(sd) and sd > 0):
-            raise MaihdaError(f"`sd` must be a number above 0, not {sd!r}.")
+        if not (is_number(sd) and 0 < sd < 1e100):
+            raise MaihdaError(f"`sd` must be a number above 0 and below 1e100, not {sd!r}.")
         return {"mean": float(mean), "sd": float(sd)}
 
     def _interaction(self, given: Any) -> dict[str, Any]:
@@ -199,8 +201,10 @@ def _shares(name: str, given: Any) -> dict[str, float]:
     for label, share in given.items():
         if not (is_number(share) and share > 0):
             raise MaihdaError(f"The share of {label!r} in {name!r} must be a fraction above 0, not {share!r}.")
+        if tidy(str(label)) in GAPS | OTHER_GAPS:
+            raise MaihdaError(f"The category {label!r} of {name!r} would be read as a missing value. Rename it.")
     if abs((total := math.fsum(given.values())) - 1) > ROUNDING:
         raise MaihdaError(f"The shares of {name!r} sum to {total:g}, not 1. Give fractions of the whole population.")
-    if len({str(label).strip().casefold() for label in given}) < len(given):
-        raise MaihdaError(f"Two categories of {name!r} differ only in case or spaces. Give each its own name.")
-    return {str(label): share / total for label, share in given.items()}
+    if len({key(str(label)) for label in given}) < len(given):
+        raise MaihdaError(f"Two categories of {name!r} are spellings of one name. Give each its own name.")
+    return {tidy(str(label)): share / total for label, share in given.items()}

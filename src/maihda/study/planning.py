@@ -30,6 +30,7 @@ FEWEST_PEOPLE = 5  # expected in a target stratum, which is then empty in under 
 MOST_ROWS = {"gaussian": 5_000_000, "binomial": 500_000_000}
 REACH = 50  # times the rows that a simple mean would need; by then more rows no longer help
 MOST_STEPS = 40
+CLOSE = 1.1  # the ratio of a size that meets the goal to one that misses it, at which the search ends
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -215,7 +216,10 @@ def plan(keywords: Mapping[str, Any]) -> Planned:
 
 
 def _search(planned: Planned, wanted: float) -> Planned:
-    """Newton steps on noisy values, with more replicates as they close in. It aims one error past the goal."""
+    """Newton steps on noisy values, with more replicates as they close in. It aims one error past the goal.
+
+    Once it has both missed the goal and gone well past it, it halves the distance between the two.
+    """
     fewest, full, measure = planned.fewest_rows, planned.replicates, planned.goal.measure
     guess = max(_simple_rows(planned, wanted), fewest)
     most = min(_rounded_up(REACH * guess), MOST_ROWS[planned.design.family])
@@ -225,18 +229,25 @@ def _search(planned: Planned, wanted: float) -> Planned:
     def within(rows: float) -> int:
         return min(max(_rounded_up(rows), fewest), most)
 
-    rows, count, gain, last, has_missed = within(guess), FIRST_REPLICATES, 1.0, 0.0, False
+    rows, count, gain, last = within(guess), FIRST_REPLICATES, 1.0, 0.0
+    too_few, ample = 0, None  # the sizes that came nearest the goal from either side, with all the replicates
     for _ in range(MOST_STEPS):
         tried = planned.at(rows, count)
         gap, error = tried.gap(wanted) if tried.is_analysable else (-math.inf, 0.0)
-        if count == full and gap >= 0 and (gap < 3 * error or has_missed or rows == fewest):
-            return tried
+        if count == full:
+            if gap >= 0 and (gap < 2 * error or rows == fewest):
+                return tried
+            too_few, ample = (rows, ample) if gap < 0 else (too_few, tried)
+            if too_few and ample:
+                if ample.design.rows <= CLOSE * too_few:
+                    return ample
+                rows = within(math.sqrt(too_few * ample.design.rows))
+                continue
         if rows == most and gap < (0 if count == full else -3 * error):
             break
         short = error * math.sqrt(count / full) - gap
         is_near = abs(short) < 2 * error or (rows == fewest and short < 0) or (rows == most and short > 0)
         gain = 2 * gain if short * last > 0 and (count == full or not is_near) else 1.0  # the curve is flatter here
-        has_missed |= count == full and gap < 0
         rows, last = within(rows * math.exp(np.clip(gain * short / SLOPES[measure], -1.4, 1.4))), short
         if is_near:
             count = 3 * count if 5 * count < full else full

@@ -45,7 +45,7 @@ class Results:
     def summary(self) -> pl.DataFrame:
         rows = []
         for method in self.methods:
-            rows += [(method, name, *mean_and_error(_mean(values.T))) for name, values in self.measures(method)]
+            rows += [(method, name, *_measured(name, _mean(values.T))) for name, values in self.measures(method)]
             converged = np.array([status is None for status in self._statuses(method)], float)
             rows.append((method, "convergence", *mean_and_error(converged)))
         return _estimates(rows, "measure")
@@ -58,11 +58,19 @@ class Results:
         }
         parts = [
             {"method": [method] * len(self.labels), **about, "measure": [name] * len(self.labels)}
-            | dict(zip(("estimate", "mc_error"), mean_and_error(values), strict=True))
+            | dict(zip(("estimate", "mc_error"), _measured(name, values), strict=True))
             for method in self.methods
             for name, values in self.measures(method)
         ]
         return pl.concat(map(tables.table, parts)) if parts else _estimates([], "measure")
+
+    def means(self) -> pl.DataFrame:
+        record = next(record for record in self.records if not isinstance(record, runner.Failure))
+        about = {name: self.labels[name] for name in self.labels.columns} | {"n": record["n"], "truth": record["truth"]}
+        return pl.concat(
+            tables.table({"method": [method] * len(self.labels), **about, "estimate": estimates["values"][0]})
+            for method, estimates in record["methods"].items()
+        )
 
     def splits(self) -> pl.DataFrame:
         uses: dict[tuple[str, str], list[bool]] = {}
@@ -90,7 +98,10 @@ class Results:
         return failed.group_by("method", "reason", maintain_order=True).agg(replicates=pl.len().cast(pl.Int64))
 
     def measures(self, method: str) -> Iterator[tuple[str, Floats]]:
-        """Each measure that applies, as (converged replicates, strata) values; NaN for an empty stratum."""
+        """Each measure that applies, as (converged replicates, strata) values; NaN for an empty stratum.
+
+        A method that flags strata has both false flags and power, even if the design leaves one of them no strata.
+        """
         records = [record for _, record in self._converged(method)]
         if not records:
             return
@@ -114,7 +125,7 @@ class Results:
             np.where(interacts, flagged, np.nan),
         )
         for name, each in zip(MEASURES, measured, strict=True):
-            if each is not None and not np.isnan(each).all():
+            if each is not None and not np.isnan(flagged if name in ("false_flags", "power") else each).all():
                 yield name, each
 
     def _statuses(self, method: str) -> list[str | None]:
@@ -177,6 +188,12 @@ def mean_and_error(values: Floats) -> tuple[Floats, Floats]:
     return mean, np.sqrt(_mean((values - mean) ** 2) / np.where(count > 1, count - 1, np.nan))
 
 
+def _measured(measure: str, values: Floats) -> tuple[Floats, Floats]:
+    """Two replicates lie equally far from their mean, so it takes three to show a variance's error."""
+    mean, error = mean_and_error(values)
+    return mean, np.where((~np.isnan(values)).sum(axis=0) > 2, error, np.nan) if measure == "variance" else error
+
+
 def _mean(values: Floats) -> Floats:
     count = (~np.isnan(values)).sum(axis=0)
     return np.asarray(np.nansum(values, axis=0) / np.where(count > 0, count, np.nan))
@@ -190,10 +207,10 @@ def _estimates(rows: Sequence[tuple[str, str, Floats, Floats]], key: str) -> pl.
 
 def _chosen(trial: Trial, methods: str | Sequence[str] | None, seeds: list[int]) -> tuple[str, ...]:
     """A method that cannot apply is refused now, not counted as a failure in every replicate."""
-    named = DEFAULT_METHODS if methods is None else [methods] if isinstance(methods, str) else methods
-    named = tuple(dict.fromkeys(named))
+    named = DEFAULT_METHODS if methods is None else [methods] if np.isscalar(methods) else methods
+    named = tuple(dict.fromkeys(map(str, named)))
     for method in named:
-        if method not in ALL_METHODS and named != ("all",):
+        if method not in (*ALL_METHODS, "all"):
             raise unknown("method called", method, ALL_METHODS)
     if not named:
         raise MaihdaError(f"Name at least one of the methods {', '.join(ALL_METHODS)}.")
@@ -202,10 +219,10 @@ def _chosen(trial: Trial, methods: str | Sequence[str] | None, seeds: list[int])
             comparison = trial.comparison(trial.design.simulate(np.random.default_rng(seed)), seed)
         except (MaihdaError, np.linalg.LinAlgError):
             continue
-        if named == ("all",):
-            return tuple(comparison.chosen(None))
+        if "all" in named:
+            named = tuple(dict.fromkeys((*comparison.chosen(None), *(each for each in named if each != "all"))))
         comparison.chosen([CONVENTIONAL.get(method, method) for method in named])
         if comparison.pair.spec.is_bayes and set(named) & set(CONVENTIONAL):
             raise MaihdaError("A Bayesian fit has no conventional intervals. Leave those methods out.")
         break
-    return DEFAULT_METHODS if named == ("all",) else named
+    return DEFAULT_METHODS if "all" in named else named

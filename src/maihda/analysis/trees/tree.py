@@ -127,5 +127,5 @@ class Tree:
                     codes = possible[split.variable]
                     codes = codes[split.branches(codes) == branch]
                     left = possible | {split.variable: codes}
-                    text = f"{variable.name} in {', '.join(variable.labels[code] for code in codes)}"
+                    text = f"{variable.name} = {' or '.join(variable.labels[code] for code in codes)}"
                 waiting.append((child, number, depth + 1, text, left))
