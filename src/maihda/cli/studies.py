@@ -106,6 +106,8 @@ def simulate(
     options: dict[str, Any] = by_column("--set", "vpc=0.1", settings or [], _value)
     for name in options.keys() & (vars(running).keys() | {"design"}) - {"rows"}:
         raise MaihdaError(f"--set is for the design's own options, and {name!r} is not one. See the other flags.")
+    if "rows" in options and running.rows is not None:
+        raise MaihdaError("--rows and --set both give the rows. Remove one.")
     is_data = path.suffix.lower() not in ("", ".toml")
     if is_data:
         Spec.from_keywords(**keywords)

@@ -221,6 +221,10 @@ def _chosen(trial: Trial, methods: str | Sequence[str] | None, seeds: list[int])
             continue
         if "all" in named:
             named = tuple(dict.fromkeys((*comparison.chosen(None), *(each for each in named if each != "all"))))
+        if "regression" in named and not comparison.interactions:
+            raise MaihdaError(
+                "The method 'regression' fits a design's named interactions, and this has none. Leave it out."
+            )
         comparison.chosen([CONVENTIONAL.get(method, method) for method in named])
         if comparison.pair.spec.is_bayes and set(named) & set(CONVENTIONAL):
             raise MaihdaError("A Bayesian fit has no conventional intervals. Leave those methods out.")
