@@ -113,7 +113,7 @@ class Spec:
             self._settle_bayes()
         self.check_stratum_effects([1] * len(self.slopes))
         if self.effects is not None:
-            self._set("effects", _effects(self.effects, self.strata))
+            self._set("effects", terms_of("effects", self.effects, self.strata))
         if self.event and self.trials:
             raise MaihdaError("With `trials` the outcome is a number of cases, so `event` has no meaning. Remove one.")
         if family := self.implied_family:
@@ -356,14 +356,14 @@ def _cuts(column: str, given: Any) -> tuple[float, ...] | int:
     )
 
 
-def _effects(given: Any, strata: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
+def terms_of(keyword: str, given: Any, strata: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
     terms: dict[frozenset[str], tuple[str, ...]] = {}
-    for term in _sequence("effects", given):
-        names = _sequence("effects", term.split(":") if isinstance(term, str) and term not in strata else term)
+    for term in _sequence(keyword, given):
+        names = _sequence(keyword, term.split(":") if isinstance(term, str) and term not in strata else term)
         for name in names:
-            _check_among("effects", name, strata)
+            _check_among(keyword, name, strata)
         if not names or len(set(names)) < len(names) or frozenset(names) in terms:
-            raise MaihdaError(f"The term {term!r} in `effects` is empty or repeats itself or another. Remove it.")
+            raise MaihdaError(f"The term {term!r} in `{keyword}` is empty or repeats itself or another. Remove it.")
         terms[frozenset(names)] = names
     if not terms:
         raise MaihdaError("`effects` is empty. Name at least one dimension, or leave it out for all main effects.")

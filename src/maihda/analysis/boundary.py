@@ -23,6 +23,10 @@ def may_vanish(model: Model, position: Floats, level: str = "stratum") -> bool:
     """Whether a variance's interval must reach zero, because a likelihood-ratio test does not reject zero."""
     if not model.spec.draws or model.spec.intervals != "posterior" or model.spec.is_bayes:
         return False
+    return may_be_zero(model, position, level)
+
+
+def may_be_zero(model: Model, position: Floats, level: str = "stratum") -> bool:
     term, z = list(model.cells.levels).index(level), position[model.cells.levels[level]]
     critical, shares = critical_value(len(z), model.spec.level), reliability(model, position, level)
     # The statistic as it would be for independent groups settles the clear cases without a refit.

@@ -1,6 +1,6 @@
 """The methods that can estimate each stratum's mean, behind one interface."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from maihda.model import variants
 from maihda.model.effects import with_margins
 from maihda.model.outcomes import Continuous
 from maihda.model.pair import Pair
+from maihda.spec import terms_of
 
 if TYPE_CHECKING:
     from maihda.analysis.trees.learn import Learner
@@ -61,7 +62,7 @@ class Comparison:
         self.inputs = Inputs(sample, continuous)
         self.is_binary = pair.cells.response.has_cases
         self.is_plain = (self.is_binary or isinstance(pair.cells.response, Continuous)) and sample.person is None
-        named = replace(pair.spec, effects=interactions).effects if interactions else None  # type: ignore[arg-type]
+        named = terms_of("interactions", interactions, pair.spec.strata) if interactions else None
         self.interactions = [tuple(pair.spec.strata.index(name) for name in term) for term in named or ()]
         self._fitted: dict[str, Fitted] = {}
 
@@ -69,7 +70,9 @@ class Comparison:
         """By default, all that apply."""
         if methods is None:
             return [method for method in METHODS if not self._objection(method)]
-        methods = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
+        methods = list(
+            dict.fromkeys(methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods])
+        )
         if not methods:
             raise MaihdaError(f"Name at least one of the methods {', '.join(METHODS)}.")
         for method in methods:

@@ -7,6 +7,7 @@ import numpy as np
 
 from maihda.analysis import partition
 from maihda.analysis.accounting import possible_strata
+from maihda.analysis.boundary import may_be_zero
 from maihda.analysis.cautions import cautions
 from maihda.analysis.discrimination import auc
 from maihda.analysis.pointwise import Observed, predictors
@@ -181,6 +182,11 @@ def _design(pair: Pair) -> Iterator[str]:
         draws, _, failures = bootstrap(model)
         reasons = "".join(f" {count} failed: {reason}" for reason, count in Counter(failures).items())
         yield f"The {model.name} model's variances have bootstrap intervals from {len(draws):,} replicates.{reasons}"
+    if spec.intervals == "bootstrap" and spec.draws and may_be_zero(pair.adjusted, cells.axes.baseline):
+        yield (
+            "The adjusted model's stratum variance is near zero, where the bootstrap's intervals for it and for the "
+            "PCV are too narrow. The default intervals are not."
+        )
     if spec.priors:
         yield (
             "Priors, beside the defaults: "
