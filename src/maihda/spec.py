@@ -81,6 +81,13 @@ class Spec:
     effects: tuple[tuple[str, ...], ...] | None = None
     bins: Mapping[str, tuple[float, ...] | int] = field(default_factory=dict)  # cut points, or a number of groups
     missing: tuple[Value, ...] | Mapping[str, tuple[Value, ...]] = ()
+    transform: str | None = None
+    weights: str | None = None
+    weight_scaling: str = "effective"
+    psu: str | None = None
+    design_strata: str | None = None
+    imputation: str | None = None
+    sheet: str | int | None = None  # a name, or a number from 1
     encoding: str | None = None
     decimal: str | None = None
     date_format: str | None = None

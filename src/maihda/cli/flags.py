@@ -22,6 +22,13 @@ _HELP = {
         "covariates": "Columns to adjust both models for.",
         "effects": "The adjusted model's terms, if not all main effects: income age income:age.",
     },
+    "Survey design": {
+        "weights": "The column of sampling weights.",
+        "weight_scaling": "What a stratum's weights sum to: effective (its effective size), size, overall or none.",
+        "psu": "The column of primary sampling units, for intervals that allow for clustering.",
+        "design_strata": "The column of the sampling design's strata.",
+        "imputation": "The column that numbers imputed copies. Copy 0 is the original, and is not analysed.",
+    },
     "Outcome": {
         "family": "gaussian, binomial, poisson, negative_binomial or ordinal. By default, chosen from the outcome.",
         "link": "logit, probit or cloglog.",
@@ -45,6 +52,8 @@ _HELP = {
         "reference": "Reference categories: sex=Male.",
         "bins": "Cut a column at points, age=40,60, or into equal groups, income=4groups.",
         "missing": "Codes for a missing value in every column, -9 999, or by column, bmi=-9,999.",
+        "transform": "log, to model the outcome's logarithm and report means in its own units.",
+        "sheet": "A workbook's sheet, by name or by number from 1.",
         "encoding": "A text file's encoding, if it is ambiguous.",
         "decimal": "A text file's decimal mark, if it is ambiguous.",
         "date_format": "How dates are written, if it is ambiguous: %d/%m/%Y.",

@@ -58,6 +58,16 @@ class Outcome:
     event: str | None = None  # what counts as a case, in the user's words
     labels: tuple[str, ...] = ()  # ordinal categories from low to high
     scores: tuple[float, ...] = ()  # their own values if they are ascending numbers, else 1, 2, ...
+    transform: str | None = None  # "log" if the values are logarithms of the user's
+
+
+@dataclass(frozen=True)
+class Survey:
+    """How the sample was drawn."""
+
+    weights: Floats | None  # as given, finite and above zero, for each person whom a row stands for
+    psu: Grouping | None = None  # keyed by design stratum and PSU
+    design_strata: Grouping | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,8 @@ class Sample:
     time: Time | None = None
     slopes: tuple[Factor | Numeric, ...] = ()
     unbinned: tuple[Numeric, ...] = ()  # each row's number, for the dimensions that were cut into groups
+    survey: Survey | None = None
+    copy: Grouping | None = None  # each row's imputed copy; a panel's people are numbered afresh in each
 
     @property
     def n_strata(self) -> int:

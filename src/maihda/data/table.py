@@ -20,6 +20,7 @@ class Request:
     names: tuple[str, ...]
     optional: tuple[str, ...] = ()
     encoding: str | None = None
+    sheet: str | int | None = None
     collapse: bool = False
     strict: bool = True  # refuse an `encoding` that this source has no use for
     nested: tuple[str, ...] = ()  # names that stand for several columns, as school/class, unless one has that name
@@ -55,6 +56,7 @@ class RawColumn:
     is_categorical: bool = False  # stored as categories, even if they look like numbers
     declared: bool = False  # an Enum's categories are in an order that the user chose
     ordered: bool = False  # and that order runs from low to high
+    label: str | None = None  # what the file calls the variable
 
     @classmethod
     def of(cls, series: pl.Series) -> "RawColumn":
