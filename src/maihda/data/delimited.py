@@ -145,7 +145,7 @@ def _find_header(text: _Text, request: Request) -> _Header:
                 last_line = line + sum(cell.count("\n") for cell in cells)
                 following = [cell for _, row in records[i + 1 :] for cell in row]
                 best, best_score = _Header(separator, cells, last_line, following), score
-            if best and score[0] == len(wanted):
+            if best and wanted and score[0] == len(wanted):
                 return best
     if best is None:
         raise MaihdaError(f"{text.name} is empty: it has no column names. Save or download it again.")

@@ -89,7 +89,8 @@ def _read_stata(path: Path, request: Request) -> Table:
         if about.readstat_variable_types[title] == "float" and series.dtype.is_float():
             series = series.cast(pl.Float32)  # as stored, so that 1.3 equals a cut point or a code of 1.3
         labels = about.variable_value_labels.get(title, {})
-        columns[name] = RawColumn(series, {code: text for code, text in labels.items() if not isinstance(code, str)})
+        labels = {code: text for code, text in labels.items() if not isinstance(code, str)}
+        columns[name] = RawColumn(series, labels, label=about.column_names_to_labels.get(title) or None)
     return Table(columns)
 
 

@@ -24,6 +24,7 @@ class Request:
     collapse: bool = False
     strict: bool = True  # refuse an `encoding` that this source has no use for
     nested: tuple[str, ...] = ()  # names that stand for several columns, as school/class, unless one has that name
+    every: bool = False  # also each other column that has a name, all in the source's order
 
     def locate(self, header: Sequence[str]) -> dict[str, int]:
         """Each wanted column's position. An exact name wins; else letter case and stray spaces are ignored."""
@@ -40,6 +41,10 @@ class Request:
             if matches[0] in found.values():
                 raise MaihdaError(f"Column {header[matches[0]]!r} is named twice. A column has one role: name it once.")
             found[name] = matches[0]
+        if self.every:
+            others = tuple(title for i, title in enumerate(header) if title.strip() and i not in found.values())
+            found |= Request(others).locate(header)
+            return dict(sorted(found.items(), key=lambda item: item[1]))
         return found
 
     def _unnested(self, header: Sequence[str]) -> tuple[str, ...]:
