@@ -35,6 +35,7 @@ from maihda.analysis.overview import Overview
 from maihda.analysis.strata import Strata
 from maihda.arrays import Floats
 from maihda.data.prepare import prepare
+from maihda.data.sample import Sample
 from maihda.errors import MaihdaError, unknown
 from maihda.model import variants
 from maihda.model.model import Model
@@ -52,14 +53,26 @@ def fit(data: object, **keywords: Any) -> "Analysis":
 
     `outcome` and `strata` are required. `Spec` lists the other keywords. Intervals are computed when first needed.
     """
-    earlier = keywords.pop("priors") if isinstance(keywords.get("priors"), Analysis | str | PathLike) else None
-    spec = Spec.from_keywords(**keywords)
-    if earlier is not None:
-        if not spec.is_bayes:
-            raise MaihdaError("`priors` need method='bayes'.")
-        results = earlier._as_prior() if isinstance(earlier, Analysis) else bayes.read_results(earlier)
-    pair = fit_pair(prepare(data, spec), spec)
-    priors = spec.priors if earlier is None else bayes.priors_from(results, pair)
+    spec, earlier = read_keywords(keywords)
+    return analyse(prepare(data, spec), spec, earlier)
+
+
+def read_keywords(keywords: dict[str, Any]) -> tuple[Spec, Mapping[str, Any] | None]:
+    """The specification, and the earlier study's results if `priors` names one."""
+    earlier = keywords.get("priors")
+    if not isinstance(earlier, Analysis | str | PathLike):
+        return Spec.from_keywords(**keywords), None
+    spec = Spec.from_keywords(**keywords | {"priors": None})
+    if not spec.is_bayes:
+        raise MaihdaError("`priors` need method='bayes'.")
+    return spec, earlier._as_prior() if isinstance(earlier, Analysis) else bayes.read_results(earlier)
+
+
+@numerical
+def analyse(sample: Sample, spec: Spec, earlier: Mapping[str, Any] | None = None) -> "Analysis":
+    """All that `fit` does once the data are prepared. Each of `fit_groups`' groups comes through here too."""
+    pair = fit_pair(sample, spec)
+    priors = spec.priors if earlier is None else bayes.priors_from(earlier, pair)
     return Analysis(pair.with_priors(priors) if priors else pair)
 
 

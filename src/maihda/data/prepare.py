@@ -20,9 +20,16 @@ from maihda.spec import Spec
 
 
 def prepare(data: object, spec: Spec) -> Sample:
-    """Read the used columns, choose the complete rows, and only then check and code them."""
+    return prepare_table(read(data, request_for(spec)), spec)
+
+
+def request_for(spec: Spec) -> Request:
     # A panel's identical rows are mistakes, which collapsing would hide.
-    table = read(data, Request(spec.columns, encoding=spec.encoding, collapse=not spec.person, nested=spec.context))
+    return Request(spec.columns, encoding=spec.encoding, collapse=not spec.person, nested=spec.context)
+
+
+def prepare_table(table: Table, spec: Spec) -> Sample:
+    """Choose the complete rows of the used columns, and only then check and code them."""
     if spec.decimal and all(raw.series.dtype.is_numeric() for raw in table.columns.values()):
         raise MaihdaError("`decimal` has no effect, because these columns are stored as numbers. Remove it.")
     notes = list(table.notes)
