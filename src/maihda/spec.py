@@ -33,12 +33,15 @@ _FAMILIES_OF = {  # keywords that only some families take, and that imply the fi
     "event": ("binomial",),
     "exposure": ("poisson", "negative_binomial"),
     "order": ("ordinal",),
+    "transform": ("gaussian",),
 }
 _CHOICES = {
     "family": tuple(LINKS),
     "link": ("identity", "logit", "probit", "cloglog", "log"),
     "method": ("reml", "ml", "bayes"),
     "intervals": ("posterior", "conventional", "bootstrap"),
+    "transform": ("log",),
+    "weight_scaling": ("effective", "size", "overall", "none"),
 }
 _RANGES = {
     "degree": (1, MAX_DEGREE),
@@ -49,7 +52,14 @@ _RANGES = {
 }
 _SEVERAL_COLUMNS = ("strata", "covariates", "context", "slopes")
 _GROWTH_DEFAULTS = {"degree": 1, "stratum_slope": True, "reference_time": None, "date_format": None}
-_OPTIONAL = {"family", "link", "method", "quadrature"}
+_OPTIONAL = {"family", "link", "method", "quadrature", "transform"}
+_SECOND_ROLES = {  # the columns that describe the sample, with the other roles that each may have
+    "weights": (),
+    "psu": ("context",),
+    "design_strata": ("strata", "covariates", "context"),
+    "imputation": (),
+}
+_UNFIT_INTERVALS = {"bootstrap": tuple(_SECOND_ROLES), "conventional": ("psu", "design_strata", "imputation")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +126,7 @@ class Spec:
         self._settle_coding()
         self._settle_options()
         self._settle_growth()
+        self._settle_survey()
         if self.priors or self.is_bayes:
             self._settle_bayes()
         self.check_stratum_effects([1] * len(self.slopes))
@@ -129,6 +140,12 @@ class Spec:
     @property
     def columns(self) -> tuple[str, ...]:
         """Every column that the analysis uses, with contexts as they were written."""
+        design = [name for keyword in _SECOND_ROLES if (name := getattr(self, keyword))]
+        return tuple(dict.fromkeys([*self.modelled, *design]))
+
+    @property
+    def modelled(self) -> tuple[str, ...]:
+        """The columns with a part in the model itself."""
         single = [name for name in (self.person, self.time, self.trials, self.exposure, self.frequency) if name]
         return (self.outcome, *self.strata, *self.covariates, *self.slopes, *self.context, *single)
 
@@ -187,14 +204,15 @@ class Spec:
         if self.slopes or self.time is not None:  # these have a fixed effect anyway
             self._set("covariates", tuple([name for name in self.covariates if name not in (*self.slopes, self.time)]))
         roles: dict[str, str] = {}
-        for keyword in ("outcome", *_SEVERAL_COLUMNS, "person", "time", "trials", "exposure", "frequency"):
+        single = ("person", "time", "trials", "exposure", "frequency", *_SECOND_ROLES)
+        for keyword in ("outcome", *_SEVERAL_COLUMNS, *single):
             given = getattr(self, keyword)
             if given is None and keyword != "outcome":
                 continue
             for name in given if keyword in _SEVERAL_COLUMNS else (given,):
                 if not isinstance(name, str) or not name.strip():
                     raise MaihdaError(f"`{keyword}` needs a column's name, as text, but got {name!r}.")
-                if name in roles:
+                if name in roles and roles[name] not in _SECOND_ROLES.get(keyword, ()):
                     where = f"twice in `{keyword}`" if roles[name] == keyword else f"in `{roles[name]}` and `{keyword}`"
                     raise MaihdaError(f"Column {name!r} is named {where}. A column has one role: name it once.")
                 roles[name] = keyword
@@ -236,6 +254,15 @@ class Spec:
             self._set("reference_time", _reference_time(self.reference_time))
         if self.date_format is not None and not (isinstance(self.date_format, str) and "%" in self.date_format):
             raise MaihdaError(f"`date_format` must be written like '%d/%m/%Y' or '%m/%d/%Y', not {self.date_format!r}.")
+
+    def _settle_survey(self) -> None:
+        if self.weight_scaling != "effective" and not self.weights:
+            raise MaihdaError("`weight_scaling` has no effect without `weights`. Remove it, or add `weights`.")
+        for keyword in _UNFIT_INTERVALS.get(self.intervals, ()):
+            if getattr(self, keyword):
+                raise MaihdaError(
+                    f"intervals={self.intervals!r} cannot allow for `{keyword}`. Remove `intervals`: the default can."
+                )
 
     def _settle_bayes(self) -> None:
         if not self.is_bayes:

@@ -21,10 +21,11 @@ _MOST_WITHIN = 100  # a column with more values than this is unlikely to start a
 def nesting(spec: Spec, found: Container[str]) -> dict[str, list[str]]:
     """Each context's column, with the columns that identify a level of it: itself, last, and those it is within."""
     within: dict[str, list[str]] = {}
+    taken = (*spec.modelled, spec.weights, spec.imputation)
     for written in spec.context:
         path = (written,) if written in found else nested_names(written)
         for depth, name in enumerate(path):
-            if name in spec.columns and name not in spec.context:
+            if name not in (*spec.context, spec.psu, spec.design_strata) and name in taken:
                 raise MaihdaError(
                     f"Column {name!r} is part of the context {written!r} and is also used elsewhere. "
                     "A column has one role: name it once, or make one column that identifies the context."
@@ -34,6 +35,10 @@ def nesting(spec: Spec, found: Container[str]) -> dict[str, list[str]]:
         for name in within:
             if outer in within[name]:
                 within[name] = list(dict.fromkeys(within[outer] + within[name]))
+    if spec.design_strata and spec.psu in within:  # a PSU means the same as a context as it does in the design
+        for name, path in within.items():
+            if spec.psu in (name, *path) and spec.design_strata not in (name, *path):
+                path.insert(0, spec.design_strata)
     return {name: [*outer, name] for name, outer in within.items()}
 
 

@@ -39,6 +39,10 @@ def make_outcome(column: Column, spec: Spec, rows: Rows, trials: Floats | None, 
     if low == high and (exposure is None or high == 0):
         raise _constant(name, f"the value {number_label(low)}")
     codes.note_numbers(column, low, high, rows.notes)
+    if spec.transform:
+        reason = "only a value above zero has a logarithm. Correct it, list it in `missing`, or remove `transform`"
+        column.refuse(values <= 0, rows, reason)
+        return Outcome(name, family, link, np.log(values), transform=spec.transform)
     if not spec.implied_family:
         _note_other_family(column, low, high, rows.notes)
     return Outcome(name, family, link, values, exposure=exposure)

@@ -1,5 +1,6 @@
 """Whether a panel's people and occasions can carry a growth model."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -28,13 +29,15 @@ def check_strata(
     before, after = (dimension.labels[dimension.codes[stratum[row]]] for row in (first, second))
     raise MaihdaError(
         f"Person {who(first)} of {person.name!r} is in two strata: {dimension.name!r} is {before!r} in "
-        f"{rows.describe(first)} and {after!r} in {rows.describe(second)}{_others(person, moves)}. "
+        f"{rows.describe(first)} and {after!r} in {rows.describe(second)}{likewise(person, moves)}. "
         "Give each person one value, such as the first, and check that no two people share an identifier."
     )
 
 
-def check_occasions(person: Grouping, time: Time, degree: int, who: Callable[[int], str], rows: Rows) -> None:
-    if person.levels == 1:
+def check_occasions(
+    person: Grouping, time: Time, degree: int, copies: int, who: Callable[[int], str], rows: Rows
+) -> None:
+    if person.levels == copies:
         raise MaihdaError(f"Column {person.name!r} has one person. Name the column that identifies each person.")
     if person.levels == len(person.codes):
         raise MaihdaError(
@@ -56,8 +59,9 @@ def check_occasions(person: Grouping, time: Time, degree: int, who: Callable[[in
         )
     if enough < _FEW_PEOPLE * person.levels:
         rows.notes.append(
-            f"{f'Only {enough:,} of' if enough else 'None of'} the {person.levels:,} people have {needed} or more "
-            f"times in {time.name!r}, so the variances of people's own curves are weakly determined."
+            f"{f'Only {math.ceil(enough / copies):,} of' if enough else 'None of'} the {person.levels // copies:,} "
+            f"people have {needed} or more times in {time.name!r}, so the variances of people's own curves are weakly "
+            "determined."
         )
 
 
@@ -69,11 +73,11 @@ def _refuse_repeats(person: Grouping, time: Time, who: Callable[[int], str], row
         raise MaihdaError(
             f"Person {who(first)} of {person.name!r} is repeated where {time.name!r} is "
             f"{times.label(time.values[first], time)}: in {rows.describe(first)} and {rows.describe(second)}"
-            f"{_others(person, is_repeated)}. Keep one row for each person and time."
+            f"{likewise(person, is_repeated)}. Keep one row for each person and time."
         )
 
 
-def _others(person: Grouping, wrong: Bools) -> str:
+def likewise(person: Grouping, wrong: Bools) -> str:
     count = len(np.unique(person.codes[wrong])) - 1
     return f" (and likewise {count:,} more)" if count else ""
 
