@@ -55,9 +55,10 @@ def make_contexts(
     stratum: Ints,
     dimensions: Sequence[Factor],
     person: Grouping | None,
+    copies: int,
     rows: Rows,
 ) -> tuple[Grouping, ...]:
-    people = len(stratum) if rows.weights is None else rows.weights.sum()
+    people = (len(stratum) if rows.weights is None else rows.weights.sum()) / copies
     others = [Grouping("the strata", stratum, len(dimensions[0].codes))]
     if person:
         others.append(replace(person, name=f"the people in {person.name!r}"))

@@ -5,7 +5,7 @@ from collections.abc import Container
 import numpy as np
 
 from maihda.arrays import Bools, Floats, Ints
-from maihda.data import bins, panel, times
+from maihda.data import bins, copies, panel, times
 from maihda.data.columns import CellReader, Coded, Column, Measured, Rows
 from maihda.data.contexts import make_contexts, make_grouping, nesting
 from maihda.data.identifiers import read_identifiers
@@ -14,6 +14,7 @@ from maihda.data.outcome import counts, make_outcome
 from maihda.data.predictors import find_category, make_covariate, make_slopes, make_strata
 from maihda.data.read import read
 from maihda.data.sample import Factor, Grouping, Numeric, Sample
+from maihda.data.survey import check_people, make_survey
 from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError, unknown
 from maihda.spec import Spec
@@ -25,7 +26,9 @@ def prepare(data: object, spec: Spec) -> Sample:
 
 def request_for(spec: Spec) -> Request:
     # A panel's identical rows are mistakes, which collapsing would hide.
-    return Request(spec.columns, encoding=spec.encoding, collapse=not spec.person, nested=spec.context)
+    return Request(
+        spec.columns, encoding=spec.encoding, sheet=spec.sheet, collapse=not spec.person, nested=spec.context
+    )
 
 
 def prepare_table(table: Table, spec: Spec) -> Sample:
@@ -35,11 +38,19 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
     notes = list(table.notes)
     paths = nesting(spec, table.columns)
     columns = {name: _read_column(name, table, spec, paths, notes) for name in table.columns}
+    # The design strata may have a second role, in which they are read differently.
+    design = spec.design_strata
+    zones = read_identifiers(table.columns[design], _cell_reader(design, table, spec, notes)) if design else None
+    n_copies = 1
+    if spec.imputation:
+        everyone = Rows(table.describe_row, notes, _people_read(columns, table, spec))
+        n_copies = copies.check_copies(_measured(columns[spec.imputation]), everyone)
 
     kept, exclusions = _choose_rows(columns, table, spec)
     rows, repeats = Rows(table.describe_row, notes), table.repeats
     if kept is not None:
         columns = {name: column.take(kept) for name, column in columns.items()}
+        zones = zones and zones.take(kept)
         rows.describe = lambda index: table.describe_row(int(kept[index]))
         repeats = None if repeats is None else repeats[kept]
 
@@ -52,8 +63,11 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
     stratum, dimensions = make_strata([columns[name] for name in spec.strata], spec, rows)
     covariates = tuple([make_covariate(columns[name], spec, rows) for name in spec.covariates])
     rows_read = len(table) if table.repeats is None else int(table.repeats.sum())
+    weights, psu = (_measured(columns[name]) if name else None for name in (spec.weights, spec.psu))
+    survey = make_survey(weights, psu, zones, rows)
+    copy = copies.make_copy(_measured(columns[spec.imputation]), n_copies) if spec.imputation else None
 
-    person = time = None
+    people = person = time = None
     if spec.person and spec.time:
         identifiers = table.columns[spec.person].series
 
@@ -61,22 +75,38 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
             cell = identifiers[row if kept is None else int(kept[row])]
             return repr(cell) if isinstance(cell, str) else number_label(cell)
 
-        person = make_grouping([_measured(columns[spec.person])], rows)
+        people = make_grouping([_measured(columns[spec.person])], rows)
+        person = copies.within(copy, people) if copy else people
         time = times.make_time(_measured(columns[spec.time]), times.holds_dates(table.columns[spec.time]), spec, rows)
         panel.check_strata(person, stratum, dimensions, who, rows)
-        panel.check_occasions(person, time, spec.degree, who, rows)
+        panel.check_occasions(person, time, spec.degree, n_copies, who, rows)
+        if survey:
+            check_people(survey, spec.weights, person, who, rows)
     contexts: tuple[Grouping, ...] = ()
     if paths:
-        nested = {name: [_measured(columns[part]) for part in path] for name, path in paths.items()}
-        contexts = make_contexts(nested, stratum, dimensions, person, rows)
+        levels = {**columns, zones.name: zones} if zones else columns
+        nested = {name: [_measured(levels[part]) for part in path] for name, path in paths.items()}
+        contexts = make_contexts(nested, stratum, dimensions, people, n_copies, rows)
     slopes: tuple[Factor | Numeric, ...] = ()
     if spec.slopes:
         strata = Grouping("stratum", stratum, len(dimensions[0].codes))
         slopes = make_slopes([columns[name] for name in spec.slopes], strata, spec, rows)
-    account = (rows_read, exclusions, tuple(notes), table.source)
+    account = (rows_read, exclusions, tuple(dict.fromkeys(notes)), table.source)
     unbinned = tuple([Numeric(cut.name, _measured(columns[cut.name]).floats()) for cut in dimensions if cut.edges])
     return Sample(
-        outcome, frequency, stratum, dimensions, covariates, *account, contexts, person, time, slopes, unbinned
+        outcome,
+        frequency,
+        stratum,
+        dimensions,
+        covariates,
+        *account,
+        contexts,
+        person,
+        time,
+        slopes,
+        unbinned,
+        survey,
+        copy,
     )
 
 
@@ -125,8 +155,11 @@ def encode(data: object, spec: Spec, sample: Sample) -> tuple[list[Ints], list[F
 
 def _read_column(name: str, table: Table, spec: Spec, contexts: Container[str], notes: list[str]) -> Column:
     reader, raw = _cell_reader(name, table, spec, notes), table.columns[name]
-    if name == spec.person or name in contexts:
+    is_predictor = name in spec.strata or name in spec.covariates
+    if not is_predictor and (name in (spec.person, spec.psu, spec.design_strata) or name in contexts):
         return read_identifiers(raw, reader)
+    if name == spec.imputation:
+        return copies.read_copies(raw, reader)
     if name == spec.time:
         return times.read_time(raw, reader, spec.date_format)
     return reader.read(raw, as_numbers=_wants_numbers(name, raw, spec))
@@ -154,8 +187,11 @@ def _choose_rows(
 ) -> tuple[Ints | None, tuple[tuple[str, int], ...]]:
     """The rows to keep (None for all), and how many were dropped for each reason."""
     reasons = [(f"missing {name}", column.gaps) for name, column in columns.items()]
-    if spec.frequency:
-        reasons.append((f"{spec.frequency} is 0", _measured(columns[spec.frequency]).values == 0))
+    if spec.imputation:
+        reasons.insert(0, (f"not imputed ({spec.imputation} is 0)", _measured(columns[spec.imputation]).values == 0))
+    reasons += [
+        (f"{name} is 0", _measured(columns[name]).values == 0) for name in (spec.frequency, spec.weights) if name
+    ]
     if size := spec.trials or spec.exposure:  # events in no trials or no time are kept, to be refused
         is_empty = (_measured(columns[size]).values == 0) & (_measured(columns[spec.outcome]).values == 0)
         reasons.append((f"{size} is 0", is_empty))
@@ -173,6 +209,16 @@ def _choose_rows(
         account = "; ".join(f"{reason}: {count:,}" for reason, count in exclusions)
         raise MaihdaError(f"No rows are left to analyse ({account}). Check these columns, and `missing`.")
     return np.flatnonzero(~dropped), tuple(exclusions)
+
+
+def _people_read(columns: dict[str, Column], table: Table, spec: Spec) -> Floats | None:
+    """How many people each row stands for, before any is dropped or checked. An unknown number counts as none."""
+    people = None if table.repeats is None else table.repeats.astype(np.float64)
+    for name in filter(None, (spec.frequency, spec.trials)):
+        column = _measured(columns[name])
+        is_known = np.isfinite(column.values) & (column.values > 0) & (True if column.gaps is None else ~column.gaps)
+        people = _product(people, np.where(is_known, column.floats(), 0))
+    return people
 
 
 def _measured(column: Column) -> Measured:
