@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 
-from maihda.data import delimited, table
+from maihda.data import table
+from maihda.data.files import text as text_files
 from maihda.data.prepare import encode, prepare
 from maihda.errors import MaihdaError
 from maihda.spec import Spec
@@ -86,10 +87,10 @@ CSV_FORMS = {
 }
 
 
-@pytest.mark.parametrize("block", [100, delimited._BLOCK])
+@pytest.mark.parametrize("block", [100, text_files.BLOCK])
 @pytest.mark.parametrize("form", CSV_FORMS)
 def test_csv_as_people_save_it(saved, monkeypatch, form, block):
-    monkeypatch.setattr(delimited, "_BLOCK", block)
+    monkeypatch.setattr(text_files, "BLOCK", block)
     sample = sample_of(saved(CSV_FORMS[form]))
     assert_holds(sample)
     assert sample.source == "survey [1].csv"

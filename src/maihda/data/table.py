@@ -22,7 +22,7 @@ class Request:
     encoding: str | None = None
     sheet: str | int | None = None
     collapse: bool = False
-    strict: bool = True  # refuse an `encoding` that this source has no use for
+    strict: bool = True  # refuse an `encoding` or a `sheet` that this source has no use for
     nested: tuple[str, ...] = ()  # names that stand for several columns, as school/class, unless one has that name
     every: bool = False  # also each other column that has a name, all in the source's order
 
@@ -76,7 +76,8 @@ class Table:
     columns: Mapping[str, RawColumn]
     repeats: Ints | None = None  # if collapsed, how many rows of the source each row stands for
     first_rows: Ints | None = None  # and the first of them, ascending
-    line_of: Callable[[int], int] | None = None  # from a row of the source to its line in a text file
+    line_of: Callable[[int], int] | None = None  # from a row of the source to its line in a text file or a sheet
+    lines_in: str = "the file"
     likely_decimal: str | None = "."  # what the source as a whole suggests
     notes: tuple[str, ...] = ()
     source: str | None = None
@@ -86,7 +87,7 @@ class Table:
 
     def describe_row(self, index: int) -> str:
         row = index if self.first_rows is None else int(self.first_rows[index])
-        return f"row {row + 1}" + (f" (line {self.line_of(row)} of the file)" if self.line_of else "")
+        return f"row {row + 1}" + (f" (line {self.line_of(row)} of {self.lines_in})" if self.line_of else "")
 
 
 def collect(query: pl.LazyFrame, request: Request) -> Table:

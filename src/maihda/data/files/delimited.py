@@ -1,0 +1,146 @@
+"""CSV and its relatives, as people save them. The columns asked for show where the header is and what separates it."""
+
+import contextlib
+import csv
+import io
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from maihda.data import numerals
+from maihda.data.files.header import HEAD_ROWS, filled, find_header
+from maihda.data.files.regular import count_if_regular
+from maihda.data.files.text import Text, decode, unpack
+from maihda.data.table import Request, Table, collect
+from maihda.errors import MaihdaError
+
+_SEPARATORS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class _Header:
+    separator: str
+    names: list[str]
+    last_line: int
+    following: list[list[str]]  # the next rows
+    share_named: float
+
+    def merit(self) -> tuple[float, bool, int, int]:
+        """Where names do not decide, the right separator splits the most rows."""
+        width = filled(self.names)
+        return self.share_named, width > 1, sum(len(row) >= width for row in self.following), width
+
+
+def read_delimited(path: Path, request: Request) -> Table:
+    return _read(Text(path.name, path), request)
+
+
+def read_gzipped(path: Path, request: Request) -> Table:
+    return _read(unpack(path), request)
+
+
+def _read(text: Text, request: Request) -> Table:
+    notes: list[str] = []
+    text = decode(text, request.encoding, notes)
+    header = _find_header(text, request)
+    positions = request.locate(header.names)
+    width = len(header.names)
+    if width - 1 in positions.values() and not text.ends_with_newline():
+        notes.append(f"The last line of {text.name} has no line ending. Check that its last value is not cut off.")
+
+    if regular_rows := count_if_regular(text, header.separator, header.last_line, width):
+        query = _scan(text.content, header.separator, header.last_line, width, positions).head(regular_rows)
+        lines = None
+    else:
+        content, lines = _rewrite(text, header, list(positions.values()), notes)
+        query = _scan(content, ",", 0, len(positions), {name: i for i, name in enumerate(positions)})
+
+    def line_of(row: int) -> int:
+        return lines[row] if lines else next(islice(text.records(header.separator, header.last_line), row, None))[0]
+
+    marks = numerals.marks_in(pl.Series([cell.strip() for row in header.following for cell in row], dtype=pl.String))
+    likely = marks[0] if len(marks) == 1 else "." if header.separator == "," else None
+    return replace(collect(query, request), line_of=line_of, likely_decimal=likely, notes=tuple(notes))
+
+
+def _find_header(text: Text, request: Request) -> _Header:
+    headers = []
+    for separator in _SEPARATORS:
+        if header := _header_under(separator, text, request):
+            if header.share_named == 1:
+                return header
+            headers.append(header)
+    if not headers:
+        raise MaihdaError(f"{text.name} is empty: it has no column names. Save or download it again.")
+    best = max(headers, key=_Header.merit)
+    if filled(best.names) > 1:  # spaces also split titles and labels, so they are the last resort
+        return best
+    return _header_under(" ", text, request) or best
+
+
+def _header_under(separator: str, text: Text, request: Request) -> _Header | None:
+    lines, rows = [], []
+    with contextlib.suppress(MaihdaError):  # an open quote is reported later, if this is the right separator
+        for line, cells in islice(text.records(separator), HEAD_ROWS):
+            lines.append(line)
+            rows.append(cells)
+    if not any(map(filled, rows)):
+        return None
+    i, share_named = find_header(rows, request)
+    return _Header(separator, rows[i], lines[i] + sum(cell.count("\n") for cell in rows[i]), rows[i + 1 :], share_named)
+
+
+def _rewrite(text: Text, header: _Header, used: list[int], notes: list[str]) -> tuple[bytes, list[int]]:
+    """The used cells of an irregular file as regular CSV, with each row's line. Ragged rows are refused."""
+    width = len(header.names)
+    named = max(i for i, name in enumerate(header.names) if name.strip()) + 1
+    output = io.StringIO()
+    lines: list[int] = []
+    writer = csv.writer(output, quoting=csv.QUOTE_ALL)
+    remark, after_blank, row_width = None, False, 0
+    for line, cells in text.records(header.separator, header.last_line):
+        if not "".join(cells).strip():
+            after_blank = True
+            continue
+        if len(cells) < named and lines and (remark or after_blank or (len(cells) == 1 and text.ends_with_newline())):
+            remark = remark or (line, len(cells))
+            continue
+        if remark:
+            raise _ragged(text, *remark, width)
+        # Spare empty cells are harmless only if all rows have them: otherwise they may be a shifted row's last.
+        row_width = row_width or len(cells)
+        if len(cells) < named or "".join(cells[width:]).strip() or len(cells) > max(width, row_width):
+            raise _ragged(text, line, len(cells), width)
+        writer.writerow([cells[i] for i in used])
+        lines.append(line)
+        after_blank = False
+    if remark:
+        notes.append(f"The text below the table in {text.name}, from line {remark[0]}, was ignored.")
+    return output.getvalue().encode(), lines
+
+
+def _ragged(text: Text, line: int, cells: int, width: int) -> MaihdaError:
+    remedy = (
+        "The file may be cut off: correct that line, or save the file again."
+        if cells < width
+        else "Put quotation marks around values that contain the separator, or save the file again."
+    )
+    return MaihdaError(
+        f"Line {line} of {text.name} has {cells} value{'s' * (cells != 1)}, but the header has {width}. {remedy}"
+    )
+
+
+def _scan(content: Path | bytes, separator: str, skip: int, width: int, positions: dict[str, int]) -> pl.LazyFrame:
+    """Every cell is read as text, so that no type is guessed from the first rows."""
+    query = pl.scan_csv(
+        content,
+        has_header=False,
+        separator=separator,
+        skip_lines=skip,
+        schema={str(i): pl.String for i in range(width)},
+        raise_if_empty=False,
+        glob=False,
+    )
+    return query.select([pl.col(str(i)).alias(name) for name, i in positions.items()])
