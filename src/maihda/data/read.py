@@ -15,6 +15,7 @@ from maihda.errors import MaihdaError
 READERS: dict[kinds.Kind, Callable[[Path, Request], Table]] = {
     kinds.TEXT: delimited.read_delimited,
     kinds.GZIP: delimited.read_gzipped,
+    kinds.OLD_WORKBOOK: workbook.read_workbook,
     kinds.WORKBOOK: workbook.read_workbook,
     kinds.STATA: statistical.read_stata,
     kinds.SPSS: statistical.read_spss,
@@ -65,5 +66,5 @@ def _read_file(path: Path, request: Request) -> Table:
 def _refuse_idle_options(request: Request, kind: kinds.Kind | None) -> None:
     if request.strict and request.encoding and kind not in _ENCODED:
         raise MaihdaError("`encoding` has no effect on these data, whose text leaves no doubt. Remove it.")
-    if request.strict and request.sheet is not None and kind is not kinds.WORKBOOK:
+    if request.strict and request.sheet is not None and kind not in (kinds.WORKBOOK, kinds.OLD_WORKBOOK):
         raise MaihdaError("`sheet` is only for workbooks, and has no effect on these data. Remove it.")

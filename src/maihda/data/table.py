@@ -1,5 +1,6 @@
 """The used columns of a file or frame, as read and before any cleaning."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -81,9 +82,13 @@ class Table:
     likely_decimal: str | None = "."  # what the source as a whole suggests
     notes: tuple[str, ...] = ()
     source: str | None = None
+    is_part: bool = False  # one group of a table, which may lack a value that the user named
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).series)
+
+    def rows_in_source(self) -> int:
+        return len(self) if self.repeats is None else int(self.repeats.sum())
 
     def describe_row(self, index: int) -> str:
         row = index if self.first_rows is None else int(self.first_rows[index])
@@ -97,7 +102,7 @@ def collect(query: pl.LazyFrame, request: Request) -> Table:
     head = query.head(PROBE_ROWS).collect(engine="streaming")
     if head.height < PROBE_ROWS:
         return _table(head)
-    if any(dtype.is_nested() or dtype.is_object() for dtype in head.dtypes) or head.n_unique() > PROBE_ROWS * 2 // 3:
+    if not _collapses(head):
         return _table(query.collect())
     keys = [pl.nth(i + 1).alias(str(i)) for i in range(head.width)]  # by position: users' names may be any text
     groups = query.with_row_index(max(head.columns, key=len) + " row").select(pl.nth(0).alias("row"), *keys)
@@ -105,6 +110,13 @@ def collect(query: pl.LazyFrame, request: Request) -> Table:
     *columns, first_rows, repeats = groups.collect(engine="streaming").sort("row").get_columns()
     named = dict(zip(head.columns, map(RawColumn.of, columns), strict=True))
     return Table(named, repeats.to_numpy().astype("int64"), first_rows.to_numpy())
+
+
+def _collapses(head: pl.DataFrame) -> bool:
+    """Whether the first rows repeat, or their columns have so few values that later rows must."""
+    if any(dtype.is_nested() or dtype.is_object() for dtype in head.dtypes):
+        return False
+    return head.n_unique() <= PROBE_ROWS * 2 // 3 or math.prod(map(pl.Series.n_unique, head)) <= 10 * PROBE_ROWS
 
 
 def _table(frame: pl.DataFrame) -> Table:

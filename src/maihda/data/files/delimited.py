@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -50,19 +51,32 @@ def _read(text: Text, request: Request) -> Table:
     if width - 1 in positions.values() and not text.ends_with_newline():
         notes.append(f"The last line of {text.name} has no line ending. Check that its last value is not cut off.")
 
-    if regular_rows := count_if_regular(text, header.separator, header.last_line, width):
-        query = _scan(text.content, header.separator, header.last_line, width, positions).head(regular_rows)
-        lines = None
-    else:
+    table, lines = _read_if_regular(text, header, positions, request), None
+    if table is None:
         content, lines = _rewrite(text, header, list(positions.values()), notes)
-        query = _scan(content, ",", 0, len(positions), {name: i for i, name in enumerate(positions)})
+        table = collect(_scan(content, ",", 0, len(positions), {name: i for i, name in enumerate(positions)}), request)
 
     def line_of(row: int) -> int:
         return lines[row] if lines else next(islice(text.records(header.separator, header.last_line), row, None))[0]
 
     marks = numerals.marks_in(pl.Series([cell.strip() for row in header.following for cell in row], dtype=pl.String))
     likely = marks[0] if len(marks) == 1 else "." if header.separator == "," else None
-    return replace(collect(query, request), line_of=line_of, likely_decimal=likely, notes=tuple(notes))
+    return replace(table, line_of=line_of, likely_decimal=likely, notes=tuple(notes))
+
+
+def _read_if_regular(text: Text, header: _Header, positions: dict[str, int], request: Request) -> Table | None:
+    """The file is checked on another core while Polars reads it."""
+    layout = header.separator, header.last_line, len(header.names)
+    query = _scan(text.content, *layout, positions)
+    with ThreadPoolExecutor(1) as pool:
+        counting = pool.submit(count_if_regular, text, *layout)
+        try:
+            table = collect(query, request)
+        except pl.exceptions.PolarsError:  # reading it line by line finds the cause
+            return None
+    if not (rows := counting.result()):
+        return None
+    return table if table.rows_in_source() == rows else collect(query.head(rows), request)  # blank lines at the end
 
 
 def _find_header(text: Text, request: Request) -> _Header:
@@ -75,9 +89,8 @@ def _find_header(text: Text, request: Request) -> _Header:
     if not headers:
         raise MaihdaError(f"{text.name} is empty: it has no column names. Save or download it again.")
     best = max(headers, key=_Header.merit)
-    if filled(best.names) > 1:  # spaces also split titles and labels, so they are the last resort
-        return best
-    return _header_under(" ", text, request) or best
+    spaced = _header_under(" ", text, request)  # spaces also split titles and labels, so they are the last resort
+    return spaced if spaced and not best.share_named and (spaced.share_named == 1 or filled(best.names) == 1) else best
 
 
 def _header_under(separator: str, text: Text, request: Request) -> _Header | None:
@@ -125,7 +138,7 @@ def _ragged(text: Text, line: int, cells: int, width: int) -> MaihdaError:
     remedy = (
         "The file may be cut off: correct that line, or save the file again."
         if cells < width
-        else "Put quotation marks around values that contain the separator, or save the file again."
+        else "Put quotation marks around values that contain the separator, or give every column a name."
     )
     return MaihdaError(
         f"Line {line} of {text.name} has {cells} value{'s' * (cells != 1)}, but the header has {width}. {remedy}"

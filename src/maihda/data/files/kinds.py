@@ -17,21 +17,21 @@ class Kind:
 
 TEXT = Kind("text", (".csv", ".tsv", ".tab", ".txt", ".dat", ".psv"))
 GZIP = Kind("gzipped data", (".gz",), rb"\x1f\x8b")
-WORKBOOK = Kind(
-    "a workbook or a zip archive", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), rb"PK\x03\x04|\xd0\xcf\x11\xe0"
-)
+OLD_WORKBOOK = Kind("an Excel 97 workbook", (".xls",), rb"\xd0\xcf\x11\xe0")
+WORKBOOK = Kind("a workbook or a zip archive", (".xlsx", ".xlsm", ".xlsb", ".ods"), rb"PK\x03\x04")
 STATA = Kind("Stata data", (".dta",), rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
 SPSS = Kind("SPSS data", (".sav", ".zsav"), rb"\$FL[23]")
 SPSS_PORTABLE = Kind("portable SPSS data", (".por",), rb".{40}ASCII SPSS PORT FILE")
 SAS = Kind("SAS data", (".sas7bdat",), rb"\x00{12}\xc2\xea\x81\x60")
 SAS_TRANSPORT = Kind("SAS transport data", (".xpt", ".xport"), rb"HEADER RECORD\*{7}LIB")
-PARQUET = Kind("Parquet data", (".parquet", ".pq"), rb"PAR1")
+PARQUET = Kind("Parquet data", (".parquet", ".pq"), rb"PAR1[^\t -~]")
 ARROW = Kind("Arrow data", (".arrow", ".feather", ".ipc"), rb"ARROW1")
 ARROW_STREAM = Kind("an Arrow stream", (".arrows", ".arrow", ".ipc"), rb"\xff\xff\xff\xff")
-UNLOCK = "Open it with the password and save a copy without one."
+_UNLOCK = "Open it with the password and save a copy without one."
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _KINDS = (
-    *(TEXT, GZIP, WORKBOOK, STATA, SPSS, SPSS_PORTABLE, SAS, SAS_TRANSPORT, PARQUET, ARROW, ARROW_STREAM),
-    Kind("password-protected data", (), rb".{8}ENCRYPTEDSAV|PARE.{0,60}[\x00-\x08]", UNLOCK),
+    *(TEXT, GZIP, OLD_WORKBOOK, WORKBOOK, STATA, SPSS, SPSS_PORTABLE, SAS, SAS_TRANSPORT, PARQUET, ARROW, ARROW_STREAM),
+    Kind("password-protected data", (), rb".{8}ENCRYPTEDSAV|PARE.{0,60}[\x00-\x08]", _UNLOCK),
     Kind("a SAS CPORT library", (), rb"\*\*COMPRESSED\*\*", "Convert it with PROC CIMPORT to .sas7bdat."),
     Kind("Feather data of version 1", (), rb"FEA1.{0,60}[\x00-\x08]", "Save it again as Feather 2 or Parquet."),
     Kind(
@@ -53,6 +53,8 @@ def kind_of(path: Path) -> Kind:
         start = file.read(200)
     suffix, found = path.suffix.lower(), kind_of_content(start)
     named = next((kind for kind in _KINDS if suffix in kind.suffixes), None)
+    if found is OLD_WORKBOOK and _ENCRYPTED in path.read_bytes():  # a locked .xlsx is wrapped in the old format
+        raise locked(path)
     if found and found.remedy:
         raise MaihdaError(f"{path.name} holds {found.name}, which cannot be read. {found.remedy}")
     if not suffix or (found and suffix in found.suffixes):
@@ -72,9 +74,14 @@ def kind_of(path: Path) -> Kind:
         found = TEXT
     if found:
         raise MaihdaError(
-            f"{path.name} holds {found.name}, though its name ends in {suffix}. Rename it to end in {found.suffixes[0]}."
+            f"{path.name} holds {found.name}, though its name ends in {suffix}. "
+            f"Rename it to end in {found.suffixes[0]}."
         )
     return named
+
+
+def locked(path: Path) -> MaihdaError:
+    return MaihdaError(f"{path.name} is password-protected. {_UNLOCK}")
 
 
 def damaged(path: Path, cause: object) -> MaihdaError:

@@ -12,7 +12,7 @@ import polars as pl
 from maihda.arrays import Ints
 from maihda.data import numerals
 from maihda.data.files.header import HEAD_ROWS, filled, find_header
-from maihda.data.files.kinds import UNLOCK, damaged
+from maihda.data.files.kinds import damaged, locked
 from maihda.data.labels import GAPS, fold, listing
 from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError, unknown
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$"  # how a number cell comes out as text
 _MARKED = r"^\s*[+−-]?[0-9.,'’\s]*[.,][0-9]+\s*$"
-_LOCKED = "EncryptedPackage".encode("utf-16-le")
 
 
 @dataclass(frozen=True)
@@ -37,16 +36,13 @@ class _Sheet:
 def read_workbook(path: Path, request: Request) -> Table:
     import fastexcel
 
-    content = path.read_bytes()
     try:
-        # The ending picks a format, with exact messages. From bytes the format is found whatever the ending.
-        is_old = content.startswith(b"\xd0")
-        book = fastexcel.read_excel(path if is_old and path.suffix.lower() == ".xls" else content)
+        book = fastexcel.read_excel(path)
         notes: list[str] = []
         return _read_sheet(book, _choose_sheet(book, path, request, notes), request, notes)
     except fastexcel.FastExcelError as error:
-        if _LOCKED in content or b"encrypted-package" in content or "password" in str(error).lower():
-            raise MaihdaError(f"{path.name} is password-protected. {UNLOCK}") from error
+        if "password" in str(error).lower() or b"encrypted-package" in path.read_bytes():
+            raise locked(path) from error
         raise damaged(path, error) from error
 
 
@@ -139,7 +135,8 @@ def _join(numbers: pl.Series, text: pl.Series, *, without_marks: bool) -> pl.Ser
     if words.is_empty():
         return numbers
     if numbers.null_count() == len(numbers):
-        times = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+        clocked = text.str.replace("T", " ").str.replace(r"^[0-9-]{10}$", "$0 00:00:00")  # OpenDocument's spelling
+        times = clocked.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
         if times.count() == len(words):
             return times.dt.date() if (times == times.dt.truncate("1d")).all() else times
     written = numbers.cast(pl.String).str.strip_suffix(".0")

@@ -1,0 +1,311 @@
+"""Workbooks, statistical packages' files, Arrow and gzip: each gives the sample that a clean CSV file gives.
+
+The workbooks in fixtures/workbooks hold one made-up table of 12 rows. The locked ones have the password `example`.
+"""
+
+import csv
+import datetime
+import gzip
+import io
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_read import CLEAN, FRAME, assert_holds, sample_of
+
+from maihda.data import table
+from maihda.data.files.regular import count_if_regular
+from maihda.data.files.text import Text
+from maihda.data.read import read
+from maihda.data.table import Request
+from maihda.errors import MaihdaError
+
+WORKBOOKS = Path(__file__).parent / "fixtures" / "workbooks"
+ROWS = [FRAME.columns, *FRAME.rows()]
+PLAIN = FRAME.with_columns(pl.col("sex", "area").str.replace_many(["ñ", "ô"], ["n", "o"]))  # for ASCII formats
+
+
+def workbook(path, corner=(0, 0), hidden=(), **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for i, row in enumerate(rows):
+                sheet.write_row(corner[0] + i, corner[1], row)
+            if name in hidden:
+                sheet.hide()
+    return path
+
+
+def readstat(writer, **options):
+    return lambda path: getattr(pyreadstat, writer)(PLAIN.to_pandas(), path, **options)
+
+
+WRITERS = {
+    "a.csv": PLAIN.write_csv,
+    "a.TSV": lambda path: PLAIN.write_csv(path, separator="\t"),
+    "spaces.txt": lambda path: PLAIN.write_csv(path, separator=" ", quote_style="non_numeric", null_value="NA"),
+    "no ending": PLAIN.write_csv,
+    "a.csv.gz": lambda path: path.write_bytes(gzip.compress(PLAIN.write_csv().encode())),
+    "a.tsv.gz": lambda path: path.write_bytes(gzip.compress(PLAIN.write_csv(separator="\t").encode("utf-16"))),
+    "a.xlsx": PLAIN.write_excel,
+    "a.dta": readstat("write_dta"),
+    "old.dta": lambda path: PLAIN.to_pandas().to_stata(path, version=114),
+    "long text.dta": lambda path: PLAIN.to_pandas().to_stata(path, version=118, convert_strl=["area"]),
+    "a.sav": readstat("write_sav"),
+    "packed.sav": readstat("write_sav", row_compress=True),
+    "a.zsav": readstat("write_sav", compress=True),
+    "a.por": readstat("write_por"),
+    "a.sas7bdat": readstat("write_sas7bdat"),
+    "5.xpt": readstat("write_xport", file_format_version=5),
+    "8.xpt": readstat("write_xport", file_format_version=8),
+    "a.parquet": PLAIN.write_parquet,
+    "a.arrow": PLAIN.write_ipc,
+    "a.feather": PLAIN.to_pandas().to_feather,
+    "a.arrows": PLAIN.write_ipc_stream,
+}
+BINARY = [name for name in WRITERS if Path(name).suffix.lower() not in ("", ".csv", ".tsv", ".txt")]
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(name):
+        WRITERS[name](tmp_path / name)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_same_people(written, name):
+    path = written(name)
+    sample = sample_of(path)
+    if name == "a.por":  # its numbers are in base 30
+        sample.outcome.values[:] = sample.outcome.values.round(9)
+    assert_holds(sample, PLAIN)
+    assert not sample.notes
+    assert [title.lower() for title in read(path, Request((), every=True)).columns][-5:] == PLAIN.columns
+
+
+@pytest.mark.parametrize("share", [0.01, 0.3, 0.61, 0.97])
+@pytest.mark.parametrize("name", BINARY)
+def test_a_cut_off_file_is_refused(written, name, share):
+    path = written(name)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(MaihdaError, match="cut off"):
+        sample_of(path)
+
+
+def test_a_transport_file_cut_between_cards_or_with_two_data_sets_is_refused(written):
+    path = written("5.xpt")
+    content = path.read_bytes()
+    path.write_bytes(content[:-160])
+    with pytest.raises(MaihdaError, match=r"cut off.*within row 19\d"):
+        sample_of(path)
+    path.write_bytes(content + content[240:])
+    with pytest.raises(MaihdaError, match="several data sets"):
+        sample_of(path)
+
+
+@pytest.mark.parametrize("wrong", [".csv", ".dta", ".xls"])
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.xlsx", "a.sav", "a.por", "a.sas7bdat", "5.xpt", "a.parquet"])
+def test_a_mislabelled_file_is_told_its_right_ending(written, name, wrong):
+    path = written(name)
+    if path.suffix != wrong:
+        with pytest.raises(MaihdaError, match=rf"Rename it to end in \{path.suffix}"):
+            sample_of(path.rename(path.with_suffix(wrong)))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.sav", b"\x1c" + bytes(7) + b"ENCRYPTEDSAV\x15" + bytes(99), "password"),
+        ("a.parquet", b"PARE\x10" + bytes(99) + b"PARE", "password"),
+        ("a.xls", b"<html><table><tr><td>y</td></tr></table>", "web page"),
+        ("a.csv", b"<!DOCTYPE html>\n<title>Sign in</title>", "web page"),
+        ("a.xpt", b"**COMPRESSED** **COMPRESSED**", "CIMPORT"),
+        ("a.zip", b"PK\x03\x04", "Unpack"),
+        ("a.dta.gz", gzip.compress(b"<stata_dta>"), "Stata data.*Unpack"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_content_is_named(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(MaihdaError, match=message):
+        sample_of(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_a_locked_workbook_is_named(suffix):
+    with pytest.raises(MaihdaError, match="password-protected"):
+        sample_of(WORKBOOKS / f"locked.{suffix}")
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_other_workbook_formats(suffix):
+    columns = read(WORKBOOKS / f"survey.{suffix}", Request(("sex", "y", "day"))).columns
+    assert columns["sex"].series.to_list() == ["Niño", "Niña"] * 6
+    assert columns["y"].series.to_list() == [i / 8 for i in range(12)]
+    assert columns["day"].series.to_list() == [datetime.date(2020, 3, day) for day in range(1, 13)]
+
+
+WORKBOOK_FORMS = {
+    "starts at B3": {"corner": (2, 1), "Data": ROWS},
+    "titles": {"Data": [["Survey of y"], [], ["Wave", 1], *ROWS]},
+    "second sheet": {"About": [["Name", "Meaning"], ["sex", "Sex"], ["y", "BMI"]], "Blank": [], "Data": ROWS},
+    "hidden copy": {"hidden": ["Old"], "Data": ROWS, "Old": ROWS + ROWS[1:]},
+    "blank rows and a footer": {"Data": [*ROWS[:9], [], [" "], *ROWS[9:], [], ["Source:", "a survey"]]},
+    "other case and spaces": {"Data": [[f" {title.upper()} " for title in ROWS[0]], *ROWS[1:]]},
+    "numbers as text": {"Data": [[str(cell or "NA") for cell in row] for row in ROWS]},
+    "some typed with a comma": {"Data": [*ROWS[:50], *[(*r[:3], str(r[3]).replace(".", ",")) for r in ROWS[50:]]]},
+}
+
+
+@pytest.mark.parametrize("form", WORKBOOK_FORMS)
+def test_workbooks_as_people_save_them(tmp_path, form):
+    path = workbook(tmp_path / "a.xlsx", **WORKBOOK_FORMS[form])
+    assert_holds(sample_of(path))
+    assert len(read(path, Request((), every=True))) == len(FRAME)
+
+
+def test_sheet_settles_which_table_is_meant(tmp_path, written):
+    path = workbook(tmp_path / "b.xlsx", **{"Wave 1": ROWS[:101], "2020": ROWS})
+    with pytest.raises(MaihdaError, match=r"'Wave 1', '2020'.*Set `sheet`"):
+        sample_of(path)
+    counts = [sample_of(path, sheet=sheet).rows_read for sheet in ("wave 1", 1, 2, "2", 2020, "2020")]
+    assert counts == [100, 100, 200, 200, 200, 200]
+    with pytest.raises(MaihdaError, match="no sheet 3"):
+        sample_of(path, sheet=3)
+    for other in (written("a.csv"), FRAME):
+        with pytest.raises(MaihdaError, match="`sheet` is only for workbooks"):
+            sample_of(other, sheet=1)
+
+
+def outcomes_in_workbook(tmp_path, cells, **keywords):
+    rows = [("sex", "area", "y"), *[(i % 2, i % 3, cells[i % len(cells)]) for i in range(12)]]
+    return sample_of(workbook(tmp_path / "a.xlsx", Data=rows), **keywords).outcome.values[:3].tolist()
+
+
+def test_a_number_cell_is_exact_whatever_text_is_beside_it(tmp_path):
+    assert outcomes_in_workbook(tmp_path, [1 / 3, 1e-12, 1.234]) == [1 / 3, 1e-12, 1.234]
+    assert outcomes_in_workbook(tmp_path, [1 / 3, 1e-12, 1.234, "n/a"]) == [1 / 3, 1e-12, 1.234]
+    assert outcomes_in_workbook(tmp_path, [1.234, "0,5", -0.025]) == [1.234, 0.5, -0.025]
+    assert outcomes_in_workbook(tmp_path, [1.234, "1.234", 2.5], decimal=",") == [1.234, 1234, 2.5]
+    for typed in ("1,234", "1.234"):
+        with pytest.raises(MaihdaError, match="`decimal`"):
+            outcomes_in_workbook(tmp_path, [2.5, typed, 3])
+
+
+def test_late_text_and_repeated_names_in_a_workbook_are_refused(tmp_path):
+    rows = [*ROWS, *ROWS[1:] * 5, [], (0, "Niño", "Côte", "tall", "z")]
+    with pytest.raises(MaihdaError, match=r"'tall' in row 1201 \(line 1205 of sheet 'Data'\)"):
+        sample_of(workbook(tmp_path / "a.xlsx", corner=(2, 1), Data=rows))
+    with pytest.raises(MaihdaError, match="2 columns called 'y'"):
+        sample_of(workbook(tmp_path / "a.xlsx", Data=[["y", *ROWS[0][1:]], *ROWS[1:]]))
+
+
+def test_spss_labels_name_categories_in_order_and_declared_missing_values_are_gaps(tmp_path):
+    frame = pd.DataFrame({"sex": [2, 1, 9] * 8, "area": list("SNWX") * 6, "y": [*range(22), -8, -2]})
+    pyreadstat.write_sav(
+        frame,
+        tmp_path / "a.sav",
+        column_labels={"y": "Body mass"},
+        variable_value_labels={"sex": {2: "Female", 1: "Male", 9: "Refused"}, "area": {"S": "Hills", "N": "Shore"}},
+        missing_ranges={"sex": [9], "area": ["X"], "y": [{"lo": -9, "hi": -1}]},
+    )
+    sample = sample_of(tmp_path / "a.sav")
+    assert [factor.labels for factor in sample.dimensions] == [("Male", "Female"), ("Shore", "Hills", "W")]
+    assert sample.outcome.values.tolist() == frame.query("sex != 9 and area != 'X' and y >= 0")["y"].tolist()
+
+
+def test_statas_lettered_missing_values_are_gaps(tmp_path):
+    frame = pd.DataFrame({"y": [1, 2, "a"]})
+    labels = {"y": {1: "Low", "a": "Refused"}}
+    pyreadstat.write_dta(frame, tmp_path / "a.dta", variable_value_labels=labels, missing_user_values={"y": ["a"]})
+    column = read(tmp_path / "a.dta", Request(("y",))).columns["y"]
+    assert (column.series.to_list(), column.value_labels) == ([1, 2, None], {1: "Low"})
+
+
+@pytest.mark.parametrize(
+    ("writer", "suffix", "style", "number"),
+    [
+        ("write_dta", "dta", "%tdDD/NN/CCYY", 21975),  # days since 1960
+        ("write_sav", "sav", "MOYR8", (datetime.date(2020, 3, 1) - datetime.date(1582, 10, 14)).total_seconds()),
+        ("write_sas7bdat", "sas7bdat", "MONYY7", 21975),
+        ("write_xport", "xpt", "DDMMYYS10", 21975),
+    ],
+)
+def test_variable_labels_and_dates_in_any_display_format(tmp_path, writer, suffix, style, number):
+    path = tmp_path / f"a.{suffix}"
+    frame = pd.DataFrame({"day": [float(number)], "other": [1.0]})
+    getattr(pyreadstat, writer)(frame, path, column_labels={"day": "Day seen"}, variable_format={"day": style})
+    columns = read(path, Request((), every=True)).columns
+    assert [column.label for column in columns.values()] == ["Day seen", None]
+    assert columns["day"].series.to_list() == [datetime.date(2020, 3, 1)]
+
+
+def test_sas_value_labels_come_from_the_catalogue_beside_the_file(tmp_path, monkeypatch):
+    """No library writes catalogues, so reading one is replaced by what pyreadstat returns."""
+    path = tmp_path / "a.sas7bdat"
+    pyreadstat.write_sas7bdat(pd.DataFrame({"sex": [2.0, 1.0]}), path, variable_format={"sex": "SEXF"})
+    shutil.copy(path, tmp_path / "formats.sas7bcat")
+    about = SimpleNamespace(value_labels={"SEXF": {1.0: "Male", 2.0: "Female"}})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: ({}, about))
+    assert read(path, Request(("sex",))).columns["sex"].value_labels == {1: "Male", 2: "Female"}
+
+
+def test_arrow_keeps_an_enum_and_notes_an_order_that_it_cannot_read(tmp_path):
+    path = tmp_path / "a.feather"
+    FRAME.cast({"sex": pl.Enum(["Niño", "Niña"])}).write_ipc(path)
+    assert sample_of(path).dimensions[0].labels == ("Niño", "Niña")
+    FRAME.to_pandas().astype({"sex": pd.CategoricalDtype(["Niño", "Niña"], ordered=True)}).to_feather(path)
+    assert "order of the categories of 'sex'" in sample_of(path).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("a;b;c\n1,5;2,5;3,5\n1,5;2,5;3,5\n", "abc"),
+        (",a,b\n0,1,2\n1,3,4\n", "ab"),
+        ("Survey of y, by sex\n\na\tb\tc\td\n1\t2\t3\t4\n", "abcd"),
+        ("a,b,c\nx;y;z;w,2,3\n1,2,3\n", "abc"),
+    ],
+)
+def test_the_header_is_found_without_names(tmp_path, content, names):
+    (tmp_path / "a.csv").write_text(content)
+    assert list(read(tmp_path / "a.csv", Request((), every=True)).columns) == list(names)
+
+
+def test_a_column_called_like_a_signature_is_text(tmp_path):
+    (tmp_path / "a.csv").write_bytes(CLEAN.replace("id", "PARENT", 1).encode())
+    assert_holds(sample_of(tmp_path / "a.csv"))
+    (tmp_path / "a.csv").write_bytes(CLEAN.replace("id", "PAR1", 1).encode())
+    assert_holds(sample_of(tmp_path / "a.csv"))
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.lists(st.text('ab ,"\n', min_size=1, max_size=70), min_size=3, max_size=3), min_size=1, max_size=9),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from([2, 3, 4]),
+    st.integers(0, 9),
+)
+def test_the_check_of_widths_agrees_with_the_csv_module(rows, ending, width, position):
+    rows.insert(position, ["x"] * width)
+    output = io.StringIO()
+    csv.writer(output, lineterminator=ending).writerows(rows)
+    assert count_if_regular(Text("a", output.getvalue().encode()), ",", 0, 3) == (len(rows) if width == 3 else 0)
+
+
+def test_categories_collapse_even_if_the_first_rows_hardly_repeat(monkeypatch):
+    monkeypatch.setattr(table, "PROBE_ROWS", 100)
+    frame = pl.DataFrame(np.random.default_rng(0).integers(0, 9, (5000, 3)), schema=["a", "b", "c"])
+    collapsed = read(frame.lazy(), Request(("a", "b", "c"), collapse=True))
+    assert (len(collapsed), collapsed.rows_in_source()) == (frame.n_unique(), 5000)
