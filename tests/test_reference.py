@@ -10,14 +10,12 @@ from fixtures.agreement import MODELS, check_fit, check_strata, check_variances,
 
 import maihda
 
-UNSUPPORTED = {"weights"}
-
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "data" / "reference.json"
 CASES = json.loads(REFERENCE.read_text(encoding="utf-8")) if REFERENCE.exists() else {}
 
 
 @pytest.mark.skipif(not CASES, reason="the published data sets are not in ../shared/data")
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if UNSUPPORTED.isdisjoint(case["call"])])
+@pytest.mark.parametrize("name", CASES)
 def test_reference_case(shared_data, name):
     case = CASES[name]
     result = maihda.fit(shared_data / case["data"], **case["call"], draws=0)

@@ -21,10 +21,12 @@ from maihda.analysis import (
     diagnostics,
     growth,
     measures,
+    missingness,
     notes,
     pairs,
     partition,
     predict,
+    sampling,
     slopes,
     strata,
 )
@@ -114,13 +116,22 @@ class Analysis:
         """The rows read, each exclusion, the rows analysed and the number of strata."""
         return accounting.sample_table(self._pair.cells)
 
+    def missingness(self) -> pl.DataFrame:
+        """Who was dropped for missing data, by category of each dimension. A null category is itself missing."""
+        return missingness.table(self._pair.cells)
+
     def sizes(self) -> pl.DataFrame:
         """The number of strata in each band of size."""
-        return accounting.sizes_table(self._pair.cells)
+        return accounting.sizes_table(self._pair.cells.sizes)
 
     def measures(self) -> pl.DataFrame:
         """The VPC, the PCV and, where they apply, the AUC and the median odds or rate ratio."""
         return self._measures.clone()
+
+    @numerical
+    def weighting(self) -> pl.DataFrame:
+        """The measures under the sampling design, and as they would be without its weights and clusters."""
+        return sampling.weighting(self._pair, self._measures, self._unweighted)
 
     @numerical
     def variances(self) -> pl.DataFrame:
@@ -200,8 +211,11 @@ class Analysis:
 
     @numerical
     def diagnostics(self) -> pl.DataFrame:
-        """Checks of the adjusted model's assumptions, each with advice."""
-        return diagnostics.diagnostics(self._pair.adjusted)
+        """Checks of the adjusted model's assumptions, each with advice.
+
+        They are made without any sampling weights, and on the first of any imputed copies.
+        """
+        return diagnostics.diagnostics(self._unweighted.adjusted.copies[0])
 
     @numerical
     def compare(
@@ -379,6 +393,10 @@ class Analysis:
     @numerical
     def _depth(self) -> pl.DataFrame:
         return depth.depth(self._pair)
+
+    @cached_property
+    def _unweighted(self) -> Pair:
+        return sampling.unweighted(self._pair)
 
     @cached_property
     def _notes(self) -> list[str]:

@@ -10,7 +10,8 @@ import polars as pl
 from maihda.analysis import tables
 from maihda.analysis.coefficients import BAYES
 from maihda.analysis.overview import Overview
-from maihda.arrays import number_groups
+from maihda.analysis.sampling import sampling
+from maihda.arrays import Ints, number_groups
 from maihda.data.sample import Factor, Sample
 from maihda.data.times import to_series
 from maihda.model.cells import Cells
@@ -33,11 +34,11 @@ def sample_table(cells: Cells) -> pl.DataFrame:
     return pl.DataFrame(rows, {"item": pl.String, "count": pl.Int64}, orient="row")
 
 
-def sizes_table(cells: Cells) -> pl.DataFrame:
-    bands = np.searchsorted(SIZE_BANDS, cells.sizes, "right") - 1
+def sizes_table(sizes: Ints) -> pl.DataFrame:
+    bands = np.searchsorted(SIZE_BANDS, sizes, "right") - 1
     names = [f"{low}–{high - 1}" for low, high in pairwise(SIZE_BANDS)] + [f"{SIZE_BANDS[-1]} or more"]
     strata = np.bincount(bands, minlength=len(names))
-    people = np.bincount(bands, cells.sizes, len(names)).astype(np.int64)
+    people = np.bincount(bands, sizes, len(names)).astype(np.int64)
     return tables.table({"size": names, "strata": strata, "share": strata / strata.sum(), "people": people})
 
 
@@ -84,5 +85,9 @@ def overview(pair: Pair) -> Overview:
         slope_terms=tuple(name.term for variable in cells.axes.slopes for name in variable.names),
         time=time.name if time else None,
         baseline=str(to_series(np.array([time.reference]), time)[0]).removesuffix(".0") if time else None,
+        sampling=sampling(pair),
+        imputations=sample.copy.levels if sample.copy else None,
+        transform=sample.outcome.transform,
+        labels=dict(sample.labels),
         time_unit="year" if time and time.is_date else None,
     )

@@ -39,7 +39,11 @@ def sensitivity(pair: Pair) -> pl.DataFrame:
     variants = {"as stated": pair} if pair.spec.priors else {}
     for name, prior in ALTERNATIVES.items():
         null, adjusted = (replace(model, spec=plain, alternative=prior) for model in pair.models)
-        variants[name] = pair if name == "default" and not pair.spec.priors else Pair(plain, pair.cells, null, adjusted)
+        variants[name] = (
+            pair
+            if name == "default" and not pair.spec.priors
+            else replace(pair, spec=plain, null=null, adjusted=adjusted)
+        )
     means = summarised(pair.adjusted, Predictor.estimate, Targets.observed(pair.adjusted))
     sd = (means[2] - means[1]) / (2 * special.ndtri((1 + pair.spec.level) / 2))
     for name in progress(list(variants), "Trying other priors", len(variants)):

@@ -14,9 +14,11 @@ def reliability(model: Model, position: Floats, level: str = "stratum") -> Float
     term, z = list(model.cells.levels).index(level), position[model.cells.levels[level]]
     root = model.design.roots(model.fit.theta[None])[term][0]
     along = root @ (root.T @ z)
-    return np.asarray(
-        np.clip(along @ np.tensordot(along, model.fit.information[term], 1) / (along @ z + 1e-300), 0, 1 - 1e-15)
+    recovered, weights = (
+        along @ np.tensordot(along, model.fit.information[term], 1),
+        model.copies[0].design.layout.terms[term].weights,
     )
+    return np.asarray(np.clip(recovered / (1 if weights is None else weights) / (along @ z + 1e-300), 0, 1 - 1e-15))
 
 
 def may_vanish(model: Model, position: Floats, level: str = "stratum") -> bool:
@@ -32,7 +34,7 @@ def may_be_zero(model: Model, position: Floats, level: str = "stratum") -> bool:
     # The statistic as it would be for independent groups settles the clear cases without a refit.
     free = 1 - len(model.effects.matrix) / len(shares) if term == 0 else 1
     rough = float(np.sum(shares / (1 - shares) + np.log1p(-shares)))
-    return rough * free < 10 * critical and model.fit.gain_from(term, z) < critical
+    return (rough * free < 10 * critical or len(model.copies) > 1) and model.fit.gain_from(term, z) < critical
 
 
 def reaching(model: Model, position: Floats, interval: Floats, level: str = "stratum") -> Floats:

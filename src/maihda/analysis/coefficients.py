@@ -25,7 +25,7 @@ BAYES = "Bayesian sampling"
 
 
 def coefficients(pair: Pair, exponentiate: bool) -> pl.DataFrame:
-    if exponentiate and not pair.cells.response.link.ratio:
+    if exponentiate and not (pair.cells.response.link.ratio or pair.cells.response.is_logged):
         raise MaihdaError(
             f"Coefficients are odds or rate ratios only with a logit or log link, not {pair.cells.sample.outcome.link}."
         )
@@ -39,7 +39,7 @@ def _of_model(model: Model, exponentiate: bool) -> pl.DataFrame:
         drawn, absent = values(matrix, model.draws), np.full(len(names), np.nan)
         error, freedom, p_value, tests = drawn.std(axis=1), absent, absent, {"p_direction": direction(drawn)}
     else:
-        error = np.sqrt(np.vecdot(matrix @ model.fit.covariance, matrix)) * model.cells.response.scale
+        error, freedom = _errors(model, matrix, freedom)
         p_value = 2 * special.stdtr(freedom, -np.abs(interval[0] / error))
     if model.spec.draws and model.spec.intervals == "conventional":
         half = special.stdtrit(freedom, (1 + model.spec.level) / 2) * error
@@ -51,6 +51,20 @@ def _of_model(model: Model, exponentiate: bool) -> pl.DataFrame:
     }
     tests = {"std_error": error, "df": freedom, "p_value": p_value} | tests
     return tables.table({"model": [model.name] * len(names)} | labels | tables.interval(interval) | tests)
+
+
+def _errors(model: Model, matrix: Floats, freedom: Floats) -> tuple[Floats, Floats]:
+    """Standard errors and degrees of freedom. Copies are pooled by Rubin's rules, with Barnard and Rubin's (1999)."""
+    copies, count = model.copies, len(model.copies)
+    within = np.mean([np.vecdot(matrix @ copy.covariance, matrix) for copy in copies], axis=0)
+    if allowance := copies[0].cells.allowance:
+        freedom = np.minimum(freedom, np.rint(allowance.freedom))
+    if count == 1:
+        return np.sqrt(within), freedom
+    between = (1 + 1 / count) * np.hstack([values(matrix, copy.point) for copy in copies]).var(axis=1, ddof=1)
+    lost = between / (within + between)
+    observed = freedom * (freedom + 1) / (freedom + 3) * (1 - lost)
+    return np.sqrt(within + between), 1 / (lost**2 / (count - 1) + 1 / observed)
 
 
 def values(matrix: Floats, draws: Draws) -> Floats:
@@ -95,7 +109,7 @@ def fits(pair: Pair) -> pl.DataFrame:
     for model in pair.models:
         fit, deviance, parameters, boundary = (
             model.fit,
-            -2 * model.log_likelihood,
+            -2 * model.log_likelihood if model.cells.has_likelihood else np.nan,
             model.n_parameters,
             on_boundary(model),
         )
@@ -121,4 +135,4 @@ def fits(pair: Pair) -> pl.DataFrame:
         rows,
         schema_overrides={"nodes": pl.Int64, "iterations": pl.Int64, "boundary": pl.String}
         | dict.fromkeys(("log_likelihood", "aic", "bic"), pl.Float64),
-    )
+    ).fill_nan(None)

@@ -36,7 +36,7 @@ def contrasts(
 ) -> pl.DataFrame:
     if weighting not in ("people", "equal"):
         raise unknown("weighting called", weighting, ("people", "equal"))
-    weights = model.cells.sizes if weighting == "people" else np.ones(len(targets))
+    weights = model.cells.represented if weighting == "people" else np.ones(len(targets))
     if versus is None:
         if group is not None:
             raise MaihdaError("`group` needs `versus`: the strata to compare it with.")

@@ -17,7 +17,7 @@ BINS = 20  # of the predictor within strata, for the draws
 def auc(model: Model, with_strata: bool = True) -> Floats:
     """The estimate ranks the sample's own cases. A draw ranks the cases that it expects among people like these."""
     cells, response = model.cells, model.cells.response
-    people, covariates, strata = cells.totals(response.people), cells.layout.covariates, cells.layout.terms[0]
+    people, covariates, strata = cells.totals(response.population), cells.layout.covariates, cells.layout.terms[0]
     cases = cells.totals(response.weighted(response.outcome.values))
     fixed, own = _predictors(model, model.point, strata, covariates)
     tied, _ = number_values(np.round(fixed[0] + with_strata * own[0], 10))

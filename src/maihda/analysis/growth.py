@@ -14,6 +14,7 @@ from maihda.data.sample import Time
 from maihda.data.times import label, to_numbers, to_series
 from maihda.errors import MaihdaError
 from maihda.model.cells import Cells
+from maihda.model.imputed import pooled_statistic
 from maihda.model.model import Model
 from maihda.model.pair import Pair, refit
 
@@ -55,18 +56,21 @@ def structures(pair: Pair) -> pl.DataFrame:
         replace(pair.spec, method=None, priors={}) if pair.spec.is_bayes else pair.spec
     )  # the test is the likelihood's
     sloped, level = (
-        pair.null if (variant := replace(spec, stratum_slope=choice)) == pair.spec else refit(pair.null, variant)
+        pair.null if (variant := replace(spec, stratum_slope=choice)) == pair.spec else refit(pair, pair.null, variant)
         for choice in (True, False)
     )
     fewer = sloped.n_parameters - level.n_parameters
     values, parameters = np.array([[model.log_likelihood, model.n_parameters] for model in (sloped, level)]).T
+    gains = [
+        2 * (more.log_likelihood - less.log_likelihood) for more, less in zip(sloped.copies, level.copies, strict=True)
+    ]
     return tables.table(
         {
             "structure": ["intercept and slope", "intercept only"],
             "log_likelihood": values,
             "parameters": parameters.astype(np.int64),
-            "aic": 2 * (parameters - values),
-            "p_value": np.array([np.nan, p_value(2 * (values[0] - values[1]), fewer - 1, fewer)]),
+            "aic": 2 * (parameters - values) * (1 if pair.cells.has_likelihood else np.nan),
+            "p_value": np.array([np.nan, p_value(pooled_statistic(np.array(gains), fewer), fewer - 1, fewer)]),
         }
     )
 

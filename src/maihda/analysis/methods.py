@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from maihda.analysis.inputs import Inputs, values_of
+from maihda.analysis.observed import simple_means
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.analysis.regressions import Regression, Terms, regression
-from maihda.analysis.strata import simple_means
 from maihda.arrays import Floats, Ints
 from maihda.data.sample import Factor
 from maihda.errors import MaihdaError, unknown
@@ -59,6 +59,8 @@ class Fitted:
 class Comparison:
     def __init__(self, pair: Pair, interactions: Interactions | None = (), continuous: bool = True) -> None:
         sample, self.pair = pair.cells.sample, pair
+        if used := pair.spec.beyond_plain_sample:
+            raise MaihdaError(f"The other methods cannot allow for `{used}`. Fit without it to compare them.")
         self.inputs = Inputs(sample, continuous)
         self.is_binary = pair.cells.response.has_cases
         self.is_plain = (self.is_binary or isinstance(pair.cells.response, Continuous)) and sample.person is None

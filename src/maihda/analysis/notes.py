@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from maihda.analysis import partition
+from maihda.analysis import missingness, partition, sampling
 from maihda.analysis.accounting import possible_strata
 from maihda.analysis.boundary import may_be_zero
 from maihda.analysis.cautions import cautions
@@ -30,11 +30,13 @@ def notes(pair: Pair) -> list[str]:
     return [
         *about_fits,
         *pair.cells.sample.notes,
+        *missingness.notes(pair.cells.sample, pair.spec.min_cell),
         *_extremes(pair),
         *_coding(pair),
         *_design(pair),
         *_results(pair),
         *cautions(pair),
+        *sampling.notes(pair),
     ]
 
 
@@ -162,7 +164,8 @@ def _design(pair: Pair) -> Iterator[str]:
     if empty := possible_strata(cells.sample) - strata:
         yield f"{empty:,} of the {strata + empty:,} combinations of the dimensions have nobody in the sample."
     if response.has_cases:
-        cases = response.total(response.outcome.values)
+        frequency = cells.sample.frequency
+        cases = np.sum(response.outcome.values * (1 if frequency is None else frequency))
         if min(cases, cells.n_observations - cases) < FEW_CASES * strata:
             yield (
                 f"On average a stratum has fewer than {FEW_CASES} people with the rarer outcome. The data then say "
@@ -238,7 +241,7 @@ def _results(pair: Pair) -> Iterator[str]:
     if (
         pair.cells.response.has_counts
         and not pair.cells.response.n_shape
-        and (ratio := _dispersion(pair.adjusted)) > 1.3
+        and (ratio := _dispersion(pair.adjusted.copies[0])) > 1.3
     ):
         yield (
             f"The counts vary {ratio:.1f} times as much as a Poisson model allows, so the VPC is too high, the "

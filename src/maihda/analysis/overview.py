@@ -11,6 +11,16 @@ class Dimension:
 
 
 @dataclass(frozen=True)
+class Sampling:
+    weights: str | None
+    scaling: str | None
+    psu: tuple[str, int] | None  # the column, and its number of levels
+    design_strata: tuple[str, int] | None
+    freedom: int | None
+    effective_people: int  # the sum of the strata's effective sizes
+
+
+@dataclass(frozen=True)
 class Overview:
     outcome: str
     family: str
@@ -34,4 +44,8 @@ class Overview:
     slope_terms: tuple[str, ...]
     time: str | None
     baseline: str | None
+    labels: dict[str, str]  # the file's variable labels, for the columns that have one
     time_unit: str | None  # "year" for dates
+    sampling: Sampling | None
+    imputations: int | None
+    transform: str | None

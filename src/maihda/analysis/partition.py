@@ -64,7 +64,7 @@ def outcome_vpc(model: Model, position: Floats) -> Floats:
         )
 
     def of_cases(draws: Draws) -> Floats:
-        sizes = model.cells.sizes
+        sizes = model.cells.represented
         offsets, weights = normal_spread(model.variance(draws, "stratum", position))
         eta = model.effects_at(draws.coefficients, position) @ (model.effects.matrix @ sizes / sizes.sum()) + offsets
         chances = Predictor(model, draws).curve(tuple(range(len(model.cells.covariates))), {}, position)(eta)

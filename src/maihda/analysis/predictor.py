@@ -110,6 +110,9 @@ class Predictor:
         """On the chosen scale."""
         if self.scale == "link":
             return eta - self._origin
+        if self.cells.response.is_logged:
+            ratios = np.append(self.model.spread_ratios, 1)[targets.stratum, None]
+            eta = eta + ratios * self.draws.residual / 2 + self.model.smearing
         return self.through(lambda curve, rows: self.cells.response.mean(curve, rows, self.draws), eta, targets)
 
     def through(self, quantity: Callable[[Curve, Floats], Floats], eta: Floats, targets: Targets) -> Floats:
@@ -157,7 +160,7 @@ class Predictor:
         cells, key = self.cells, (covariates, None if within is None else category)
         if key not in self._spreads:
             columns = np.r_[tuple(cells.places[index] for index in covariates)]
-            values, people = cells.layout.covariates[columns], cells.totals(cells.response.people)
+            values, people = cells.layout.covariates[columns], cells.totals(cells.response.population)
             if within is not None:
                 inside = cells.sample.dimensions[within].codes[cells.stratum] == category
                 values, people = values[:, inside], people[inside]

@@ -140,7 +140,7 @@ def regression(inputs: Inputs, terms: Terms, link: str) -> Regression:
             else families.Poisson(chosen, means, sizes)
         )
     fit = regress(Design(layout, np.ones((1, 1, 1))), observations)
-    (effects, residual), place = fit.solution, fit.design.of_coefficients
+    (effects, residual, _), place = fit.solution, fit.design.of_coefficients
     root = fit.optimum.point.state.factor.root[0, :, place]
     covariance = root.T @ root * residual * unit**2
     if link == "log":

@@ -75,7 +75,9 @@ def along(pair: Pair) -> pl.DataFrame:
                 name, origin = f"{name} less its mean in {dimension.name}", variable.centres[0]
             values = np.unique(observed)
             if len(values) > POINTS:
-                ends = np.quantile(observed, [0.025, 0.975], weights=pair.cells.response.people, method="inverted_cdf")
+                ends = np.quantile(
+                    observed, [0.025, 0.975], weights=pair.cells.response.population, method="inverted_cdf"
+                )
                 values = np.unique(np.linspace(ends[0], ends[1], POINTS))
             points = [(None, value, origin + value) for value in values]
         for label, number, value in points:

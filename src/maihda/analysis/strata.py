@@ -12,10 +12,10 @@ from scipy import special
 from maihda.analysis import tables
 from maihda.analysis.boundary import reliability
 from maihda.analysis.intervals import direction, limits, summarise
+from maihda.analysis.observed import simple_means
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats
 from maihda.errors import MaihdaError, unknown
-from maihda.model.cells import Cells
 from maihda.model.model import Model
 from maihda.model.outcomes import Ordered
 from maihda.runner import progress
@@ -44,9 +44,7 @@ class Strata:
 
     def table(self) -> pl.DataFrame:
         cells, estimate, expected, _, _, ranks = self.model.cells, *self._summaries
-        observed = simple_means(cells, self.model.spec.level if self.model.spec.draws else None)
-        if self.scale == "link":
-            observed = cells.response.on_link(observed)
+        observed = simple_means(cells, self.model.spec.level if self.model.spec.draws else None, self.scale)
         return tables.table(
             tables.labels(cells.sample)
             | {"n": cells.sizes}
@@ -136,19 +134,6 @@ def _discoveries(p_values: Floats, rate: float) -> Bools:
     ordered = np.sort(p_values)
     passing = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / len(ordered)]
     return np.asarray(p_values <= passing.max(initial=-1))
-
-
-def simple_means(cells: Cells, level: float | None) -> Floats:
-    response, stratum = cells.response, cells.sample.stratum
-    base, scores = np.bincount(stratum, response.base).astype(float), response.scores
-    mean = np.bincount(stratum, response.weighted(scores)) / base
-    if level is None or cells.sample.person:  # one person's occasions are not independent
-        return np.stack([mean, mean + np.nan, mean + np.nan])
-    exposure = response.outcome.exposure
-    squares = np.bincount(
-        stratum, response.weighted((scores - mean[stratum] * (1 if exposure is None else exposure)) ** 2)
-    )
-    return np.vstack([mean, response.simple_limits(mean, base, squares, cells.sizes.astype(float), level)])
 
 
 def probabilities(model: Model, targets: Targets) -> pl.DataFrame:

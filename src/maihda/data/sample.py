@@ -1,8 +1,12 @@
 """The cleaned rows that every model of an analysis uses."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
-from maihda.arrays import Floats, Ints
+import numpy as np
+
+from maihda.arrays import Floats, Ints, number_groups
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,18 @@ class Survey:
 
 
 @dataclass(frozen=True)
+class Loss:
+    """The rows that belonged in the analysis, with and without gaps, in groups that share their dimensions' values."""
+
+    labels: tuple[tuple[str, ...], ...]  # each dimension's categories, then any that lost every row
+    codes: tuple[Ints, ...]  # each group's category; one past the last if the dimension itself is missing
+    rows: Floats
+    dropped: Floats
+    people: Floats  # the same two, but the rows of one person, over times or imputed copies, add up to one
+    people_dropped: Floats
+
+
+@dataclass(frozen=True)
 class Sample:
     """Complete rows, as arrays of one length. A row may stand for several identical ones."""
 
@@ -90,7 +106,26 @@ class Sample:
     unbinned: tuple[Numeric, ...] = ()  # each row's number, for the dimensions that were cut into groups
     survey: Survey | None = None
     copy: Grouping | None = None  # each row's imputed copy; a panel's people are numbered afresh in each
+    labels: Mapping[str, str] = field(default_factory=dict)  # the file's variable labels, by column
+    loss: Loss | None = None  # None if no row was dropped for a gap
 
     @property
     def n_strata(self) -> int:
         return len(self.dimensions[0].codes)
+
+    def take(self, rows: Ints) -> "Sample":
+        """These rows, which must hold every stratum and category. Groupings are numbered afresh."""
+        of_rows = (item.name for item in fields(self) if item.name != "dimensions")
+        return replace(self, **{name: _taken(getattr(self, name), rows) for name in of_rows})
+
+
+def _taken(part: Any, rows: Ints) -> Any:
+    """Every array in a column is of the rows."""
+    if isinstance(part, Grouping):
+        codes, examples = number_groups([(part.codes[rows], part.levels)])
+        return replace(part, codes=codes, levels=len(examples))
+    if isinstance(part, Factor | Numeric | Time | Outcome | Survey):
+        return replace(part, **{item.name: _taken(getattr(part, item.name), rows) for item in fields(part)})
+    if type(part) is tuple:
+        return tuple(_taken(each, rows) for each in part)
+    return part[rows] if isinstance(part, np.ndarray) else part

@@ -138,7 +138,8 @@ class LaplaceLikelihood(Likelihood):
     def solution(self, point: Point) -> Solution:
         terms, dense, strata = point.state.effects
         held = self._held(point.at)
-        return Solution(Effects([terms[0] + self.design.stratum_means(held), *terms[1:]], dense + held, strata), 1.0)
+        effects = Effects([terms[0] + self.design.stratum_means(held), *terms[1:]], dense + held, strata)
+        return Solution(effects, 1.0, point.state.residuals)
 
     def covariance(self, point: Point) -> Floats:
         design = self.design

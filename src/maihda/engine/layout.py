@@ -22,6 +22,16 @@ class Term:
     codes: Ints
     levels: int
     slopes: tuple[Floats, ...] = ()
+    power: Floats | None = None  # at each cell, the weight of its level's integrated likelihood, which its own includes
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """Each level's power."""
+        if self.power is None:
+            return None
+        weights = np.empty(self.levels)
+        weights[self.codes] = self.power
+        return weights
 
     @property
     def width(self) -> int:
@@ -76,7 +86,8 @@ class Layout:
     @classmethod
     def of(cls, terms: list[Term], covariates: Floats, n_shape: int) -> Self:
         """Choose the chain, and renumber its levels so that those with one parent are adjacent."""
-        by_size = sorted(range(len(terms)), key=lambda index: -terms[index].levels * terms[index].width)
+        sizes = [(term.power is None, -term.levels * term.width) for term in terms]  # only the first can be weighted
+        by_size = sorted(range(len(terms)), key=sizes.__getitem__)
         chain, children = by_size[:1], list[Ints]()
         for index in by_size[1:]:
             if chain[-1] != 0 and terms[chain[-1]].parents_in(terms[index]) is not None:

@@ -21,6 +21,7 @@ DIFFERENCED = 40  # the most parameters whose curvature is taken from difference
 class Solution(NamedTuple):
     effects: Effects  # the coefficients, the shape and the random effects' conditional modes, in a batch of one
     residual: float  # the Gaussian variance, which theta is relative to; 1 for other families
+    scores: Floats | None = None  # of each cell, averaged over the random effects, where the method has them
 
 
 class Likelihood(ABC):

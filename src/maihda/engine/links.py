@@ -37,7 +37,8 @@ class Identity(Link):
 
 
 class Log(Link):
-    ratio = "rate"
+    def __init__(self, ratio: str | None = "rate") -> None:
+        self.ratio = ratio
 
     def __call__(self, mean: Floats) -> Floats:
         return np.log(mean)

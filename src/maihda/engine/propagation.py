@@ -30,7 +30,9 @@ class PropagationLikelihood(LaplaceLikelihood):
             found = sensitivity(factor, self.integrated, covariances=True)
             assert found.covariance is not None
             variance, residuals = self.design.layout.variance(found.covariance), sites.slope(mean, shape)
-            matched, evidence = sites.propagate(self.family, mean, variance, shape, damping)
+            matched, evidence = sites.propagate(
+                self.family, mean, variance, shape, damping, self.design.layout.leaf.power
+            )
             change = (matched.slope(mean, shape) - residuals) ** 2 / (matched.weight + 1e-3)
             change = (
                 float(np.mean(change + ((matched.weight - sites.weight) / (matched.weight + 1e-3)) ** 2)) / damping**2

@@ -42,11 +42,15 @@ def sensitivity(factor: Factor, unknowns: int, covariances: bool = False) -> Sen
         conditional = times(flip(own_root), flip(own_root))
         kept = np.eye(own.shape[1])[:, :, None] - times(own, conditional)
         shared = _outer(coupling, spread)
-        isolated[index] = times(kept, own)[0]
-        information[index] = isolated[index] - times(kept, times(kept, shared))[0]
+        alone, lost = times(kept, own)[0], times(kept, times(kept, shared))[0]
+        weights = layout.terms[index].weights
+        isolated[index], information[index] = (
+            (alone, alone - lost) if weights is None else (alone / weights, alone - lost / weights)
+        )
         if covariances or stage:
             between = -times(spread[None], conditional)[0]
-            inner = conditional + times(conditional, times(conditional, shared))
+            inner = times(conditional, times(conditional, shared))
+            inner += conditional if weights is None else conditional * weights  # a weight makes no effect more certain
             if index == 0:
                 features, place = design.features, design.of_features
                 by_features = _dense_times(covariance[:, place], features)
@@ -87,6 +91,8 @@ def by_term(design: Design, linear: Linear) -> tuple[list[Floats], Floats]:
         parts[index], local = local[: design.widths[index]], local[design.widths[index] :]
         if len(local):
             local = layout.to_parents(stage, local)
+    if layout.leaf.weights is not None:  # so that the scores' products are weighted once
+        parts[layout.chain[0]] = parts[layout.chain[0]] / np.sqrt(layout.leaf.weights)
     if 0 in parts:
         dense[design.of_features] += design.flat_features @ parts[0].ravel()
     for index, place in design.dense_terms.items():

@@ -89,13 +89,13 @@ class Sites:
         return np.asarray(self.score - self.weight * (eta - self.eta) - (shape - self.shape) @ self.cross)
 
     def propagate(
-        self, family: Family, mean: Floats, variance: Floats, shape: Floats, damping: float = 1.0
+        self, family: Family, mean: Floats, variance: Floats, shape: Floats, damping: float, power: Floats | None
     ) -> tuple[Self, float]:
         """One round of expectation propagation (Minka 2001), given each predictor's current mean and variance.
 
         Each site is replaced by the one that gives its predictor the moments that the cell's true likelihood would.
         Also returns what the true likelihoods add to the log marginal likelihood of the old sites, taken as zero at
-        `mean`.
+        `mean`. The moments are those of the likelihood without the `power` that it is raised to.
         """
         points, masses = normal_rule(NODES)
         sd = np.sqrt(np.maximum(variance, 1e-7))
@@ -107,13 +107,16 @@ class Sites:
             cells, spread = family.take(part), points[:, None] * sd[part]
             value, *more = cells.derivatives(mean[part] + spread, shape, 2 if len(shape) else 0)
             value -= spread * (slope[part] - self.weight[part] / 2 * spread)
+            weighting = 1.0 if power is None else power[part]
+            if power is not None:
+                value /= weighting
             peak = value.max(axis=0)
             tilted = masses[:, None] * np.exp(value - peak)
             total = tilted.sum(axis=0)
             tilted /= total
-            evidence += float(np.sum(peak + np.log(total)))
+            evidence += float(np.sum(weighting * (peak + np.log(total))))
             shift = points @ tilted
-            gain = (1 / np.maximum(points**2 @ tilted - shift**2, 0.1) - 1) / sd[part] ** 2
+            gain = (1 / np.maximum(points**2 @ tilted - shift**2, 0.1) - 1) * weighting / sd[part] ** 2
             weight[part] = np.maximum(self.weight[part] + damping * gain, 0.1 * self.weight[part])
             centre[part] = damping * shift * sd[part]
             if len(shape):
@@ -122,5 +125,5 @@ class Sites:
                 shape_score += (by_shape.score * tilted).sum(axis=(1, 2))
                 cross[:, part] = -(by_shape.cross * scaled).sum(axis=1)
                 own -= by_shape.hessian(tilted if family.orthogonal else scaled)
-        score = slope + centre * (1 / sd**2 - self.weight)
+        score = slope + centre * ((1 if power is None else power) / sd**2 - self.weight)
         return self._of(family, mean + centre, shape, score, weight, shape_score, cross, own), evidence

@@ -59,7 +59,7 @@ class Factor:
                 if stage or design.featured[0] is not quadratic:  # at the first stage it is the same for every theta
                     design.featured[:] = None if stage else quadratic, _add_features(design, own, coupling, dense)
                 coupling, dense = design.featured[1]
-            root = _conditional_root(own, roots[index], log_pivots[:, 0])
+            root = _conditional_root(own, roots[index], log_pivots[:, 0], layout.terms[index].weights)
             stages.append(Stage(own, coupling, root))
             scaled = times(coupling, root)
             flat = _flat(scaled[:, later:])
@@ -196,20 +196,23 @@ def _add_features(design: Design, own: Floats, coupling: Floats, dense: Floats) 
     return lifted.reshape(len(lifted), -1, *own.shape[2:]), dense
 
 
-def _conditional_root(own: Floats, scale: Floats, log_determinant: Floats) -> Floats:
-    """chol(I + scale' own scale)⁻¹ scale' for every level. Adds the log determinants to `log_determinant`."""
+def _conditional_root(own: Floats, scale: Floats, log_determinant: Floats, weights: Floats | None) -> Floats:
+    """chol(I + scale' own scale)⁻¹ scale' for every level. Adds the log determinants to `log_determinant`.
+
+    A level's weight multiplies its data, its prior's precision and its log determinant alike.
+    """
     rest = flip(scale[..., None])
-    inner = times(rest, times(rest, own))
+    inner = times(rest, times(rest, own if weights is None else own / weights))
     root = np.empty(inner.shape)
     for position in range(own.shape[1]):
         pivot = np.sqrt(inner[:, :1, 0] + 1)
-        log_determinant += 2 * np.log(pivot[:, 0]).sum(axis=1)
+        log_determinant += 2 * (np.log(pivot[:, 0]).sum(axis=1) if weights is None else np.log(pivot[:, 0]) @ weights)
         root[:, position] = rest[:, 0] / pivot
         if position + 1 < own.shape[1]:
             column = inner[:, 1:, 0] / pivot
             rest = rest[:, 1:] - column[:, :, None] * root[:, None, position]
             inner = inner[:, 1:, 1:] - column[:, :, None] * column[:, None]
-    return root
+    return root if weights is None else root / np.sqrt(weights)
 
 
 def _scale(matrices: Floats, place: slice, root: Floats) -> None:

@@ -44,7 +44,9 @@ class Approximation:
             assert covariance is not None
             variance, before = self.layout.variance(covariance), self.sites
             shape = self._toward(before.shape, effects)
-            sites, _ = before.propagate(self.family, mean, variance, shape, damping=1.0 if done < 2 else 0.6)
+            sites, _ = before.propagate(
+                self.family, mean, variance, shape, 1.0 if done < 2 else 0.6, self.layout.leaf.power
+            )
             self.sites = self._with_shape_prior(sites)
             if done and np.max((mean - before.eta) ** 2 / (variance + 1e-7)) < 0.05**2:
                 return
@@ -118,7 +120,13 @@ class Approximation:
             return
         merged = {key: means(column) for key, column in slopes.items()}
         terms = [
-            Term(term.codes[example], term.levels, tuple(merged[id(z)] for z in term.slopes)) for term in layout.terms
+            Term(
+                term.codes[example],
+                term.levels,
+                tuple(merged[id(z)] for z in term.slopes),
+                None if term.power is None else term.power[example],
+            )
+            for term in layout.terms
         ]
         covariates = np.array([means(column) for column in layout.covariates]).reshape(-1, len(example))
         whole = self.surrogate()

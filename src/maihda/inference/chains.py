@@ -3,6 +3,9 @@
 A chain's state is a point of theta's support and the effects' whitened deviations from their mean at that point. The
 stand-in proposes, so only the remainder decides. One move renews theta and the dense effects. Others renew the levels
 of the eliminated terms, each accepted on its own, so that thousands of levels do not lower the acceptance.
+
+Weighted people move under their own unweighted likelihood, and count with their weight in the other moves. That has the
+pseudo-likelihood's gradient on average, and its variance too when the weights sum to their effective size.
 """
 
 from collections.abc import Iterator
@@ -138,6 +141,9 @@ class Chains:
         deviations, root = self.deviations.chain[0], self.pool.factor.stages[0].root[self.point]
         proposed = normals(self.rng, deviations.shape)
         correction: Floats | float = 0.0
+        weights = self.layout.leaf.weights
+        if weights is not None:
+            proposed *= np.sqrt(weights)
         if width != 1:
             proposed *= width
             correction = (deviations**2 - proposed**2).sum(axis=(1, 2)) * (1 - width**-2) / 2
@@ -145,7 +151,8 @@ class Chains:
         shift = times(change, flip(root))[:, 0]
         by_level, _ = self._remainder(self.eta + self.layout.leaf.predictor(shift), self.effects)
         gain = by_level - self.by_level
-        chance = np.exp(np.add(gain, correction, dtype=np.float32))
+        chance = np.add(gain, correction, dtype=np.float32)
+        chance = np.exp(chance if weights is None else chance / weights)
         accepted = (self.rng.random(gain.shape, np.float32) < chance).astype(float)
         deviations += change * accepted[:, None, None]
         shift *= accepted[:, None]
@@ -173,6 +180,8 @@ class Chains:
         *chain, dense = (
             normals(self.rng, (self.count, *part.shape[1:])) for part in (*self.pool.mean.chain, self.pool.mean.dense)
         )
+        if self.layout.leaf.weights is not None:
+            chain[0] *= np.sqrt(self.layout.leaf.weights)
         return Whitened(chain, dense)
 
 

@@ -36,7 +36,7 @@ class Draws:
 
     @classmethod
     def at(cls, fit: Fit) -> Self:
-        design, (effects, residual) = fit.design, fit.solution
+        design, (effects, residual, _) = fit.design, fit.solution
         covariances = [residual * root @ root.mT for root in design.roots(fit.theta[None])]
         return cls(
             covariances,
@@ -55,10 +55,27 @@ class Draws:
         plain = ("residual", "pooled", "coefficients", "shape", "noise")
         return replace(
             parts[0],
+            others=[],
             covariances=[np.concatenate(blocks) for blocks in zip(*(part.covariances for part in parts), strict=True)],
             strata=np.concatenate([part.strata * (part.unit / parts[0].unit) for part in parts], axis=-1),
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in plain},  # type: ignore[arg-type]
         )
+
+    def disturbed(
+        self, coefficients: Floats, means: Floats, strata: Floats, freedom: float, rng: np.random.Generator
+    ) -> Self:
+        """With independent t errors added. The first axis of each array is the errors.
+
+        `means` is what the errors of the `coefficients` do to the strata's means, and `strata` what else they do.
+        """
+        sizes = rng.standard_normal((len(self), len(strata))) * np.sqrt(
+            freedom / rng.chisquare(freedom, (len(self), 1))
+        )
+        centred, effects = means - means.mean(axis=2, keepdims=True), self.strata
+        if np.abs(strata).max(initial=0) > 1e-9:
+            effects = effects + np.tensordot(strata.astype(np.float32), sizes.astype(np.float32), (0, 1))
+        noise = self.noise + np.einsum("kas,kbs->ab", centred, centred) / (means.shape[2] - 1)
+        return replace(self, coefficients=self.coefficients + sizes @ coefficients, strata=effects, noise=noise)
 
     def take(self, draws: slice | Ints) -> Self:
         return self._map(lambda array: array[draws])

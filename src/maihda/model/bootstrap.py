@@ -10,13 +10,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from maihda.arrays import Floats
-from maihda.data.sample import Factor, Grouping, Numeric, Sample
+from maihda.data.sample import Sample
 from maihda.engine.design import Design
 from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
 from maihda.model.cells import Cells, collapse
 from maihda.model.effects import Effects
-from maihda.model.model import Model, fit_model
+from maihda.model.fitting import fit_model
+from maihda.model.model import Model
 from maihda.runner import Failure, replicate
 from maihda.spec import Spec
 from maihda.threads import numerical
@@ -89,7 +90,7 @@ def _redrawn(cells: Cells, eta: Floats, point: Draws, rng: np.random.Generator) 
         sample = replace(sample, frequency=None, outcome=replace(sample.outcome, trials=response.people))
     elif sample.frequency is not None:
         rows = np.repeat(np.arange(len(eta)), sample.frequency.astype(np.intp))
-        sample, eta = _rows(sample, rows), eta[rows]
+        sample, eta = replace(sample.take(rows), frequency=None), eta[rows]
     outcome = sample.outcome
     size = (
         outcome.trials
@@ -102,17 +103,3 @@ def _redrawn(cells: Cells, eta: Floats, point: Draws, rng: np.random.Generator) 
     if np.ptp(values / size) == 0 or len(outcome.labels) > len(np.unique(values)):
         raise MaihdaError("The simulated outcome lacks some of its values.")
     return replace(sample, outcome=replace(outcome, values=values))
-
-
-def _rows(sample: Sample, rows: Floats) -> Sample:
-    def taken(column: Factor | Numeric | Grouping) -> Factor | Numeric | Grouping:
-        if isinstance(column, Factor | Grouping):
-            return replace(column, codes=column.codes[rows])
-        return replace(column, values=column.values[rows])
-
-    exposure = sample.outcome.exposure
-    outcome = replace(sample.outcome, exposure=None if exposure is None else exposure[rows])
-    columns = {
-        field: tuple(map(taken, getattr(sample, field))) for field in ("covariates", "slopes", "contexts", "unbinned")
-    }
-    return replace(sample, outcome=outcome, frequency=None, stratum=sample.stratum[rows], **columns)  # type: ignore[arg-type]

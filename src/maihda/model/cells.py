@@ -1,7 +1,8 @@
 """Collapse a sample's rows to the cells that every model of it is fitted on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,23 @@ from maihda.model import covariates
 from maihda.model.axes import Axes
 from maihda.model.covariates import Covariate
 from maihda.model.effects import Effects
-from maihda.model.outcomes import RESPONSES, Response
+from maihda.model.outcomes import Response, respond
+from maihda.model.weights import effective_sizes, shares, weigh
 from maihda.spec import Spec
 
 MAX_VALUES = 400_000_000  # covariate columns × cells
 MAX_CROSSED_LEVELS = 5000  # of all terms that the largest is not nested in
 MAX_CROSSED_VALUES = 100_000_000  # those times the largest term's
+
+
+class Allowance(NamedTuple):
+    """What the sampling design costs."""
+
+    design_effects: Floats  # by which each stratum's scaled weights are divided
+    effective_sizes: Floats  # of the strata's simple means
+    strata: Floats  # (independent errors, width × strata): those left in the strata's means, on the engine's scale
+    covariates: Floats  # and in the covariates' coefficients
+    freedom: float
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,9 @@ class Cells:
     observations: Observations
     cell: Ints | None  # each row's; None if the rows are the cells
     people: Floats | None  # in each cell, counted at each occasion; None means one
+    allowance: Allowance | None = None
+    deflated: "Cells | None" = None  # with the design effects applied, if these cells are without them
+    copies: "tuple[Cells, ...]" = ()  # imputed ones, which these cells hold stacked
 
     @property
     def stratum(self) -> Ints:
@@ -58,11 +73,37 @@ class Cells:
     @cached_property
     def sizes(self) -> Ints:
         """The number of distinct people in each stratum."""
-        if self.sample.person is None:
-            return np.rint(np.bincount(self.stratum, self.people)).astype(np.int64)
-        strata = self.layout.terms[-1].parents_in(self.layout.terms[0])
-        assert strata is not None
-        return np.bincount(strata)
+        totals = (
+            np.bincount(self.sample.stratum, self.shares)
+            if self.sample.person
+            else np.bincount(self.stratum, self.people)
+        )
+        return np.maximum(np.rint(totals), 1).astype(np.int64)
+
+    @cached_property
+    def shares(self) -> Floats:
+        return shares(self.sample)
+
+    @cached_property
+    def represented(self) -> Floats:
+        """The same under the sampling weights."""
+        given = self.response.weights.given
+        return self.sizes if given is None else np.bincount(self.sample.stratum, self.shares * given)
+
+    @cached_property
+    def effective_sizes(self) -> Floats:
+        """The sizes of simple random samples that would give each stratum's mean as well."""
+        if self.copies:
+            return np.asarray(np.mean([copy.effective_sizes for copy in self.copies], axis=0))
+        if self.allowance:
+            return self.allowance.effective_sizes
+        given = self.response.weights.given
+        return self.sizes.astype(float) if given is None else effective_sizes(self.sample, given)
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Not if it is a pseudo-likelihood or an average over copies, for which information criteria do not hold."""
+        return self.response.weights.scaled is None and not self.allowance and not self.copies
 
     @cached_property
     def n_observations(self) -> int:
@@ -75,24 +116,29 @@ class Cells:
         return np.bincount(self.cell, by_row).astype(float)
 
 
-def collapse(sample: Sample, spec: Spec) -> Cells:
-    response = RESPONSES[sample.outcome.family](sample)
-    cell, people = None, response.people
+def collapse(sample: Sample, spec: Spec, like: Cells | None = None, design_effects: Floats | None = None) -> Cells:
+    """Covariates are coded as in `like`, so that the coefficients of both mean the same."""
+    response = respond(sample, weigh(sample, spec.weight_scaling, design_effects))
+    cell, people, population = None, response.people, response.population
     example: slice | Ints = slice(None)
     if response.collapses:
         cell, example = _number_cells(sample, response)
         people = np.bincount(cell, people).astype(float)
+        population = people if response.weights.given is None else np.bincount(cell, population)
+    known = {covariate.name: covariate for covariate in (*like.covariates, *like.axes.variables)} if like else {}
     stratum = sample.stratum[example].astype(np.intp, copy=False)
     _refuse_too_wide(sample, len(stratum))
 
     def coded(column: Factor | Numeric | Time) -> tuple[Covariate, Floats]:
         values = (column.codes if isinstance(column, Factor) else column.values)[example]
-        if isinstance(column, Factor):
-            covariate = covariates.categorical(column, values, people)
+        if column.name in known:
+            covariate = known[column.name]
+        elif isinstance(column, Factor):
+            covariate = covariates.categorical(column, values, population)
         elif isinstance(column, Time):
-            covariate = covariates.polynomial(column, values, people, spec.degree)
+            covariate = covariates.polynomial(column, values, population, spec.degree)
         else:
-            covariate = covariates.numeric(column, values, people, stratum, sample)
+            covariate = covariates.numeric(column, values, population, stratum, sample)
         category = 0 if covariate.within is None else sample.dimensions[covariate.within].codes[stratum]
         return covariate, covariate.columns(values, category)
 
@@ -109,6 +155,8 @@ def collapse(sample: Sample, spec: Spec) -> Cells:
         term(group.codes[example], group.levels, axes.of_person if group is sample.person else [0])
         for group in _groupings(sample)
     ]
+    if sample.person and response.weights.scaled is not None:
+        terms[-1] = replace(terms[-1], power=response.weights.scaled[example])
     fixed = [columns for _, columns in adjusting + (time if axes.of_fixed else [])]
     matrix = fixed[0] if len(fixed) == 1 else np.concatenate([np.empty((0, len(stratum))), *fixed])
     layout = Layout.of(terms, matrix, response.n_shape)

@@ -1,4 +1,4 @@
-"""One fitted model of a sample. Every fit and refit comes through here."""
+"""One fitted model of a sample."""
 
 import math
 import zlib
@@ -10,17 +10,15 @@ from scipy import special
 
 from maihda.arrays import Floats
 from maihda.engine.design import Design
-from maihda.engine.estimate import Fit, Observations, estimate
+from maihda.engine.estimate import Fit, Observations
 from maihda.engine.families import Gaussian
 from maihda.engine.gaussian import CrossProducts
 from maihda.engine.optimise import Optimum
-from maihda.errors import MaihdaError
 from maihda.inference.conventional import conventional
 from maihda.inference.draws import Draws
 from maihda.inference.posterior import Checks, posterior
-from maihda.model.cells import Cells
+from maihda.model.anchor import find_anchor
 from maihda.model.coding import Coding
-from maihda.model.collinearity import refuse_collinear
 from maihda.model.effects import Effects
 from maihda.model.informed import for_model
 from maihda.model.outcomes import Continuous
@@ -60,6 +58,22 @@ class Model(Coding):
         return Fit(likelihood, Optimum(likelihood(centre[: len(self.anchor.optimum.point.at)]), 0, checks.passed))
 
     @property
+    def copies(self) -> "tuple[Model, ...]":
+        """The fits of a sample's imputed copies, or else this one alone."""
+        return (self,)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the coefficients and the shape, allowing for the sampling design."""
+        if self.cells.deflated:
+            return self._deflated.covariance
+        covariance = self.fit.covariance
+        if self.cells.allowance:
+            errors = np.pad(self._design_errors[0], ((0, 0), (0, self.cells.response.n_shape)))
+            covariance = covariance + errors.T @ errors
+        return covariance * self.cells.response.scale**2
+
+    @property
     def design(self) -> Design:
         return self.anchor.design
 
@@ -93,14 +107,24 @@ class Model(Coding):
     @cached_property
     def spread(self) -> Spread | None:
         """Of a Gaussian outcome within the strata."""
-        cells, effects = self.cells, self.anchor.solution.effects
+        cells = self.cells
         if not isinstance(cells.response, Continuous):
             return None
-        residuals = (
-            cells.response.standard()
-            - cells.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])[0]
-        )
-        return spread(residuals, cells.stratum, cells.people, cells.main_effects.matrix)
+        return spread(self._residuals, cells.stratum, cells.people, cells.main_effects.matrix)
+
+    @cached_property
+    def smearing(self) -> float:
+        """For a log outcome: what the residuals add to the log of the mean, beyond what normal ones would (Duan 1983)."""
+        response = self.cells.response
+        residuals = self._residuals * response.scale
+        variances = np.average(residuals**2, weights=response.population) * self.spread_ratios[self.cells.stratum]
+        return float(np.log(np.average(np.exp(residuals - variances / 2), weights=response.population)))
+
+    @property
+    def spread_ratios(self) -> Floats:
+        """Each stratum's residual variance over the average, where they clearly differ."""
+        is_clear = self.spread is not None and self.spread.p_value < CLEAR
+        return self.spread.ratios if self.spread and is_clear else np.ones(self.cells.sample.n_strata)
 
     @property
     def allows_for_spread(self) -> bool:
@@ -152,18 +176,49 @@ class Model(Coding):
         if self.spec.intervals == "conventional":
             baseline = self.cells.axes.baseline[self.cells.axes.of_stratum]
             return conventional(self.fit, baseline, self.n_draws, self.spec.level, self.rng("draws")), None
-        return posterior(self.anchor, self._drawn_from, self.prior.priors, self.n_draws, self.rng("draws"))
+        if self.cells.deflated:
+            return self._deflated._standard
+        draws, checks = posterior(self.anchor, self._drawn_from, self.prior.priors, self.n_draws, self.rng("draws"))
+        if self.cells.allowance:
+            draws = draws.disturbed(*self._design_errors, self.cells.allowance.freedom, self.rng("design"))
+        return draws, checks
+
+    @cached_property
+    def _deflated(self) -> "Model":
+        """The same model with the weights that the intervals use."""
+        cells = self.cells.deflated
+        assert cells is not None
+        return replace(self, cells=cells, anchor=find_anchor(self.name, self.spec, cells, self.effects, self.pooled))
+
+    @cached_property
+    def _design_errors(self) -> tuple[Floats, Floats, Floats]:
+        """The design's independent errors in the coefficients, in the means that these give, and in the rest."""
+        allowance, features = self.cells.allowance, self.design.flat_features[sum(self.design.pooled) :]
+        assert allowance is not None
+        coefficients = np.linalg.solve(features @ features.T, features @ allowance.strata.T).T
+        fitted, shape = coefficients @ features, (-1, *self.design.features.shape[1:])
+        rest = allowance.strata - fitted
+        return np.hstack([coefficients, allowance.covariates]), fitted.reshape(shape), rest.reshape(shape)
+
+    @property
+    def _residuals(self) -> Floats:
+        """Of a Gaussian outcome, on the engine's scale."""
+        cells, effects = self.cells, self.anchor.solution.effects
+        assert isinstance(cells.response, Continuous)
+        eta = cells.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])[0]
+        return np.asarray(cells.response.standard() - eta)
 
     @property
     def _drawn_from(self) -> Observations:
         cells = self.cells
         if not self.allows_for_spread:
             return cells.observations
-        assert self.spread is not None and isinstance(cells.response, Continuous)
-        weights = (1 if cells.people is None else cells.people) / self.spread.ratios[cells.stratum]
-        return replace(
-            CrossProducts.of(cells.layout, Gaussian(cells.response.standard(), weights)), rows=cells.n_observations
+        assert isinstance(cells.response, Continuous) and isinstance(cells.observations, CrossProducts)
+        counted = cells.response.counted(None)
+        outcome = Gaussian(
+            cells.response.standard(), (1 if counted is None else counted) / self.spread_ratios[cells.stratum]
         )
+        return replace(CrossProducts.of(cells.layout, outcome), rows=cells.observations.rows)
 
     def _pruned(self, pooled: Effects) -> Fit:
         """Pooled interactions count only if one of them is clear, and then not those without any evidence.
@@ -178,40 +233,3 @@ class Model(Coding):
 
     def _in_units(self, draws: Draws) -> Draws:
         return draws.rescaled(self.cells.response.centre, self.cells.response.scale)
-
-
-def fit_model(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: Effects | None = None) -> Model:
-    width, features = len(cells.axes.of_stratum), effects.matrix[:, None]
-    if width > 1:
-        features = np.kron(np.eye(width)[:, :, None], features)
-    if pooled:
-        random = pooled.full([dimension.codes for dimension in cells.sample.dimensions])[1:]
-        features = np.concatenate([random[:, None] * np.eye(width, 1), features])
-    design = Design(cells.layout, features, tuple(pooled.sizes) if pooled else ())
-    is_exact = isinstance(cells.observations, CrossProducts)
-    restricted = spec.method == "reml" or (spec.method != "ml" and is_exact)
-    if len(cells.layout.covariates) or width > 1:
-        refuse_collinear(design, cells)
-    outcome, has_people = cells.sample.outcome.name, cells.sample.person is not None
-    try:
-        fit = estimate(
-            design,
-            cells.observations,
-            restricted,
-            spec.quadrature,
-            has_people and not spec.quadrature and not spec.is_bayes,
-            spec.is_bayes,
-        )
-    except np.linalg.LinAlgError:
-        fit = None
-    if is_exact and (fit is None or fit.solution.residual < 1e-10):
-        raise MaihdaError(
-            f"{outcome!r} does not vary within the {'people' if has_people else 'strata'}, or the other columns "
-            "determine it, so there is no residual variation to partition. Use individual measurements, not means."
-        )
-    if fit is None:
-        raise MaihdaError(
-            f"The {name} model has no finite estimates: the groups and covariates predict {outcome!r} perfectly or "
-            "nearly so. Merge categories, or use fewer covariates."
-        )
-    return Model(cells, effects, name, spec, restricted, fit, pooled)

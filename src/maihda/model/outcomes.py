@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import ClassVar
 
 import numpy as np
@@ -14,8 +14,9 @@ from maihda.engine import families
 from maihda.engine.estimate import Observations
 from maihda.engine.gaussian import CrossProducts
 from maihda.engine.layout import Layout
-from maihda.engine.links import LINKS, Latent
+from maihda.engine.links import LINKS, Latent, Log
 from maihda.inference.draws import Draws
+from maihda.model.weights import Weights
 
 Curve = Callable[[Floats], Floats]  # from a predictor to the inverse link's average over a population
 
@@ -27,21 +28,28 @@ class Response(ABC):
     collapses: ClassVar[bool] = True
     has_cases: ClassVar[bool] = False  # whether people are cases or not, so that there is an AUC
     has_counts: ClassVar[bool] = False
+    is_logged: ClassVar[bool] = False
     n_shape = 0
     centre, scale = 0.0, 1.0  # the engine sees (outcome − centre) / scale
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, weights: Weights) -> None:
         self.sample, self.outcome, self.link = sample, sample.outcome, LINKS[sample.outcome.link]
+        self.weights = weights
 
     @cached_property
     def people(self) -> Floats | None:
         """In each row; None means one."""
-        return self.weighted(self.outcome.trials)
+        return _product(self.outcome.trials, self.sample.frequency)
+
+    @cached_property
+    def population(self) -> Floats | None:
+        """The same under the sampling weights."""
+        return _product(self.people, self.weights.given)
 
     @cached_property
     def base(self) -> Floats | None:
         """What each row adds to the denominator of a simple mean."""
-        return self.people if self.outcome.exposure is None else self.weighted(self.outcome.exposure)
+        return self.population if self.outcome.exposure is None else self.weighted(self.outcome.exposure)
 
     @property
     def scores(self) -> Floats:
@@ -49,11 +57,18 @@ class Response(ABC):
         return self.outcome.values
 
     def weighted(self, values: Floats | None) -> Floats | None:
-        frequency = self.sample.frequency
-        return values if frequency is None else frequency if values is None else values * frequency
+        """What each row adds to a total for the population."""
+        return _product(values, self.sample.frequency, self.weights.given)
 
-    def total(self, values: Floats) -> float:
-        return float(values.sum() if self.sample.frequency is None else values @ self.sample.frequency)
+    def counted(self, values: Floats | None) -> Floats | None:
+        """What each row adds to a total in the likelihood."""
+        return _product(values, self.sample.frequency, self.weights.scaled)
+
+    def row_scores(self, layout: Layout, eta: Floats, shape: Floats) -> Floats:
+        """The derivative of each row's log-likelihood in its predictor, for a residual variance of one."""
+        family = self.observations(layout, np.arange(len(eta)), slice(None))
+        assert isinstance(family, families.Family)
+        return family.derivatives(eta, shape, 2)[1]
 
     def keys(self) -> list[Floats]:
         """Columns in which the rows of one cell must also agree."""
@@ -93,10 +108,21 @@ class Response(ABC):
             half = special.stdtrit(n - 1, (1 + level) / 2) * np.sqrt(squares * n / (n - 1)) / base
         return np.array([mean - half, mean + half])
 
-    def _means(self, cell: Ints | None, base: Floats | None) -> tuple[Floats, Floats]:
+    def _means(self, cell: Ints | None, sizes: Floats | None) -> tuple[Floats, Floats]:
         assert cell is not None
-        weight = np.bincount(cell, base).astype(float)
-        return np.bincount(cell, self.weighted(self.outcome.values)) / weight, weight
+        weight = np.bincount(cell, self.counted(sizes)).astype(float)
+        return np.bincount(cell, self.counted(self.outcome.values)) / weight, weight
+
+
+def _product(*factors: Floats | None) -> Floats | None:
+    """None stands for ones."""
+    present = [factor for factor in factors if factor is not None]
+    return reduce(np.multiply, present) if present else None
+
+
+def _total(values: Floats | None) -> float:
+    assert values is not None
+    return float(values.sum())
 
 
 class Continuous(Response):
@@ -106,14 +132,17 @@ class Continuous(Response):
     def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         values, frequency = self.outcome.values, self.sample.frequency
         rows = len(values) if frequency is None else frequency.sum()
-        self.centre = self.total(values) / rows
+        self.centre = _total(self.weighted(values)) / rows
         centred = values - self.centre
         self.scale = float(np.sqrt(centred @ self.weighted(centred) / (rows - 1)))  # type: ignore[operator]
         centred *= 1 / self.scale
-        return CrossProducts.of(layout, families.Gaussian(centred, frequency))
+        return CrossProducts.of(layout, families.Gaussian(centred, self.counted(None)))
 
     def standard(self) -> Floats:
         return (self.outcome.values - self.centre) / self.scale
+
+    def row_scores(self, layout: Layout, eta: Floats, shape: Floats) -> Floats:
+        return np.asarray(self.counted(self.standard() - eta))
 
     def level_one(self, draws: Draws, mean_count: Floats | None) -> Floats:
         return draws.residual
@@ -128,6 +157,20 @@ class Continuous(Response):
         return rng.normal(eta, np.sqrt(draws.residual))
 
 
+class Logged(Continuous):
+    """Fitted as Gaussian on its logarithm. Its means are arithmetic ones, in its own units."""
+
+    is_logged = True
+
+    def __init__(self, sample: Sample, weights: Weights) -> None:
+        super().__init__(sample, weights)
+        self.link = Log(ratio=None)
+
+    @property
+    def scores(self) -> Floats:
+        return np.exp(self.outcome.values)
+
+
 class Binary(Response):
     unit = "probability"
     has_cases = True
@@ -136,8 +179,8 @@ class Binary(Response):
         assert isinstance(self.link, Latent)
         cases, trials, constant = self.outcome.values, self.outcome.trials, 0.0
         if trials is not None:
-            constant = -self.total(np.log1p(trials) + special.betaln(cases + 1, trials - cases + 1))
-        return families.Binomial(self.link, *self._means(cell, self.people), constant=constant)
+            constant = -_total(self.counted(np.log1p(trials) + special.betaln(cases + 1, trials - cases + 1)))
+        return families.Binomial(self.link, *self._means(cell, trials), constant=constant)
 
     def simple_limits(self, mean: Floats, base: Floats, squares: Floats, n: Floats, level: float) -> Floats:
         """Wilson's interval."""
@@ -163,16 +206,16 @@ class Binary(Response):
 class Count(Response):
     has_counts = True
 
-    def __init__(self, sample: Sample) -> None:
-        super().__init__(sample)
+    def __init__(self, sample: Sample, weights: Weights) -> None:
+        super().__init__(sample, weights)
         self.unit = "mean" if self.outcome.exposure is None else "rate"
 
     def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         counts, frequencies = self._distribution
         constant = -float(special.gammaln(counts + 1) @ frequencies)
         if self.outcome.exposure is not None:
-            constant += self.total(self.outcome.values * np.log(self.outcome.exposure))
-        return families.Poisson(self.link, *self._means(cell, self.base), constant=constant)
+            constant += _total(self.counted(self.outcome.values * np.log(self.outcome.exposure)))
+        return families.Poisson(self.link, *self._means(cell, self.outcome.exposure), constant=constant)
 
     def dispersion(self, draws: Draws) -> Floats:
         return np.asarray(np.exp(draws.shape).sum(axis=1))
@@ -211,7 +254,7 @@ class Count(Response):
         codes, size = number_values(self.outcome.values)
         counts = np.zeros(size)
         counts[codes] = self.outcome.values
-        frequencies = np.bincount(codes, self.sample.frequency).astype(float)
+        frequencies = np.bincount(codes, self.counted(None)).astype(float)
         return counts[frequencies > 0], frequencies[frequencies > 0]
 
 
@@ -226,15 +269,15 @@ class OverdispersedCount(Count):
         offset = None if self.outcome.exposure is None else np.log(self.outcome.exposure[example])
         constant = -float(special.gammaln(counts + 1) @ frequencies)
         return families.NegativeBinomial(
-            self.link, *self._means(cell, self.people), offset, constant, counts=counts, frequencies=frequencies
+            self.link, *self._means(cell, None), offset, constant, counts=counts, frequencies=frequencies
         )
 
 
 class Ordered(Response):
     unit = "expected score"
 
-    def __init__(self, sample: Sample) -> None:
-        super().__init__(sample)
+    def __init__(self, sample: Sample, weights: Weights) -> None:
+        super().__init__(sample, weights)
         self.n_shape = len(self.outcome.labels) - 2
 
     @property
@@ -246,7 +289,7 @@ class Ordered(Response):
 
     def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
         assert isinstance(self.link, Latent)
-        _, weight = self._means(cell, self.people)
+        _, weight = self._means(cell, None)
         return families.Ordinal(self.link, self.outcome.values[example], weight, categories=len(self.outcome.labels))
 
     def above(self, curve: Curve, eta: Floats, draws: Draws) -> Iterator[Floats]:
@@ -282,3 +325,7 @@ RESPONSES: dict[str, type[Response]] = {
     "negative_binomial": OverdispersedCount,
     "ordinal": Ordered,
 }
+
+
+def respond(sample: Sample, weights: Weights) -> Response:
+    return (Logged if sample.outcome.transform else RESPONSES[sample.outcome.family])(sample, weights)

@@ -5,16 +5,19 @@ from dataclasses import dataclass, replace
 
 from maihda.data.sample import Sample
 from maihda.errors import MaihdaError
-from maihda.model.cells import Cells, collapse
+from maihda.model.cells import Cells
 from maihda.model.effects import Effects, with_margins
+from maihda.model.fitting import fit_model, make_cells
 from maihda.model.informed import refuse_unknown
-from maihda.model.model import Model, fit_model
+from maihda.model.model import Model
+from maihda.model.weights import shares
 from maihda.spec import Spec
 
 
 @dataclass(frozen=True)
 class Pair:
     spec: Spec
+    sample: Sample  # as prepared
     cells: Cells
     null: Model
     adjusted: Model
@@ -29,7 +32,7 @@ class Pair:
         refuse_unknown(spec.priors, {model.name: model.prior.terms for model in self.models})
         null, adjusted = (replace(model, spec=spec) for model in self.models)
         _ = null.prior.priors, adjusted.prior.priors
-        return Pair(spec, self.cells, null, adjusted)
+        return replace(self, spec=spec, null=null, adjusted=adjusted)
 
 
 def fit_pair(sample: Sample, spec: Spec) -> Pair:
@@ -42,28 +45,27 @@ def fit_pair(sample: Sample, spec: Spec) -> Pair:
             "left to measure interaction with. MAIHDA needs at least two dimensions that cross, and `effects` must "
             "leave out their highest interaction."
         )
-    cells = collapse(sample, spec)
-    _refuse_unfit(spec, cells)
+    _refuse_unfit(spec, sample)
+    cells = make_cells(sample, spec, effects)
     null = fit_model("null", spec, cells, Effects(sample.dimensions, ()))
-    return Pair(spec, cells, null, fit_model("adjusted", spec, cells, effects))
+    return Pair(spec, sample, cells, null, fit_model("adjusted", spec, cells, effects))
 
 
-def refit(model: Model, spec: Spec) -> Model:
+def refit(pair: Pair, model: Model, spec: Spec) -> Model:
     """The same model of the same rows, under other options."""
-    return fit_model(model.name, spec, collapse(model.cells.sample, spec), model.effects)
+    return fit_model(model.name, spec, make_cells(pair.sample, spec, pair.adjusted.effects), model.effects)
 
 
-def _refuse_unfit(spec: Spec, cells: Cells) -> None:
+def _refuse_unfit(spec: Spec, sample: Sample) -> None:
     if spec.method == "reml" and (spec.quadrature or 1) > 1:
         raise MaihdaError("REML uses the Laplace approximation. Remove `quadrature`, or use method='ml'.")
-    if (spec.quadrature or 1) > 1 and (len(cells.levels) > 1 or cells.axes.variables):
+    if (spec.quadrature or 1) > 1 and (sample.contexts or sample.person or sample.slopes):
         raise MaihdaError(
             "Quadrature is for models whose only random effect is the strata's intercept. Remove `quadrature`, or use "
             "quadrature=1 for Laplace's approximation."
         )
-    sample = cells.sample
-    is_rate_table = cells.response.has_counts and not cells.response.n_shape
-    if len(sample.stratum) == sample.n_strata and cells.sizes.max() == 1 and not is_rate_table:
+    is_rate_table = sample.outcome.family == "poisson"
+    if len(sample.stratum) == sample.n_strata and shares(sample).max() == 1 and not is_rate_table:
         raise MaihdaError(
             "Every stratum has one row, so variation between strata cannot be told from variation within them. Use one "
             "row for each person, or give `trials` or `frequency` for a table of counts."

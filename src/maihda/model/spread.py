@@ -24,7 +24,7 @@ def spread(residuals: Floats, stratum: Ints, weights: Floats | None, features: F
 
     sizes = np.bincount(stratum, weights).astype(float)
     residuals = residuals - (totals(residuals) / sizes)[stratum]
-    freedom, squares = sizes - 1, totals(residuals**2)
+    freedom, squares = np.maximum(sizes - 1, 0), totals(residuals**2)
 
     # Levene's test, with the variance that centring on the mean gives a skewed outcome.
     deviations = totals(np.abs(residuals)) / np.sqrt(np.maximum(sizes * freedom, 1))
@@ -44,11 +44,11 @@ def spread(residuals: Floats, stratum: Ints, weights: Floats | None, features: F
     )
     for _ in range(2):  # heavy tails make a variance less certain, and unequal spread looks like heavy tails
         kurtosis = (fourth / ratios**2).sum() * sizes.sum() / (squares / variance / ratios).sum() ** 2
-        ratios = _shrunken(observed, freedom / max(kurtosis - 1, 1.0), features)
+        ratios = shrunken(observed, freedom / max(kurtosis - 1, 1.0), features)
     return Spread(p_value, ratios * freedom.sum() / (freedom @ ratios))
 
 
-def _shrunken(observed: Floats, precision: Floats, features: Floats) -> Floats:
+def shrunken(observed: Floats, precision: Floats, features: Floats) -> Floats:
     """A gamma regression on the features, and each stratum's own departure shrunk toward it (Smyth 2004)."""
     ridge, coefficients = np.diag([1e-6, *[4.0] * (len(features) - 1)]), np.zeros(len(features))
     inverse = np.linalg.inv(features * precision @ features.T + ridge)

@@ -7,7 +7,8 @@ from itertools import combinations
 from scipy import special
 
 from maihda.model.effects import Effects
-from maihda.model.model import Model, fit_model
+from maihda.model.fitting import fit_model
+from maihda.model.model import Model
 from maihda.model.pair import Pair
 from maihda.spec import Spec
 

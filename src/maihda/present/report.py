@@ -24,16 +24,19 @@ from maihda.present.sections import (
     diagnostics,
     growth,
     importance,
+    missingness,
     models,
     sample,
     slopes,
     strata,
     structured,
 )
-from maihda.spec import Spec
+from maihda.spec import Spec, terms_of
 
 SECTIONS = (
     sample.sample,
+    sample.variables,
+    missingness.missingness,
     models.partition,
     contexts.shares,
     models.further_measures,
@@ -120,7 +123,7 @@ def _check_methods(spec: Spec, options: Options) -> None:
         if method not in METHODS:
             raise unknown("method called", method, METHODS)
     if options.interactions:
-        replace(spec, effects=options.interactions)  # type: ignore[arg-type]
+        terms_of("interactions", options.interactions, spec.strata)
     elif "regression" in methods:
         raise MaihdaError("The method 'regression' needs `interactions`, such as sex:race.")
     for keyword, least in (("folds", 2), ("permutations", 0)):
@@ -135,6 +138,8 @@ def _unsuited(spec: Spec) -> dict[str, str]:
         reasons["sensitivity"] = "'sensitivity' tries other priors, so it needs --method bayes (method='bayes')."
     for name in ("importance", "cross_validate") if spec.person else ():
         reasons[name] = f"{name!r} is for outcomes measured once for each person. Leave it out."
+    for name in ("compare", "importance", "cross_validate") if spec.beyond_plain_sample else ():
+        reasons[name] = f"{name!r} cannot allow for `{spec.beyond_plain_sample}`. Leave one of them out."
     if len(spec.strata) < 3:
         reasons["structured"] = (
             "'structured' needs three or more dimensions: with two, their pair is the strata themselves. Leave it out."
@@ -171,11 +176,13 @@ def describe(analysis: Result | Protected) -> Document:
 
 def _description(result: Protected) -> str:
     overview = result.overview
-    dimensions = " × ".join(dimension.name for dimension in overview.dimensions)
+    dimensions = " × ".join(wording.named(overview, dimension.name) for dimension in overview.dimensions)
     possible = f" (of {overview.possible_strata:,} possible)" if overview.possible_strata > overview.strata else ""
     link = "" if overview.link == "identity" else f" {overview.link}"
     family = wording.capital(overview.family.replace("_", " "))
-    covariates = "; ".join(f"{name} ({coding})" for name, coding in overview.covariates.items())
+    covariates = "; ".join(
+        f"{wording.named(overview, name)} ({coding})" for name, coding in overview.covariates.items()
+    )
     return wording.sentences(
         f"{overview.people:,} people in {overview.strata:,} strata{possible}: {dimensions}.",
         f"{overview.observations:,} observations; baseline is {overview.time} = {overview.baseline}."

@@ -36,6 +36,8 @@ class Drawn:
         cells, spec = model.cells, model.spec
         if spec.person or spec.slopes:
             raise MaihdaError("Growth and slope models cannot be simulated. Fit without `person`, `time` and `slopes`.")
+        if used := spec.beyond_plain_sample:
+            raise MaihdaError(f"A fit with `{used}` cannot be simulated. Fit without it.")
         if clash := {"truth", "interacts"} & set(spec.strata):
             raise MaihdaError(f"A simulation has its own column {clash.pop()!r}. Give that dimension another name.")
         most = MOST_ROWS["binomial" if cells.response.has_cases else "gaussian"]

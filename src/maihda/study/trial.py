@@ -69,13 +69,13 @@ class Trial:
         methods = {method: _estimates(comparison, method) for method in self.methods}
         for estimates in methods.values():
             estimates["values"] = placed(estimates["values"], np.nan)
-        response = cells.response
+        response, frequency = cells.response, cells.sample.frequency
         base = len(response.scores) if response.base is None else response.base.sum()
         return Record(
             truth=study.truth["truth"].to_numpy()[order],
             interacts=study.truth["interacts"].to_numpy()[order],
             n=placed(cells.sizes, 0),
-            mean=float(response.total(response.scores) / base),
+            mean=float(np.sum(response.scores * (1 if frequency is None else frequency)) / base),
             methods=methods,
         )
 
@@ -101,7 +101,7 @@ def _estimates(comparison: Comparison, method: str) -> Estimates:
     if method in CONVENTIONAL:
         pair, spec = comparison.pair, replace(comparison.pair.spec, intervals="conventional")
         null, adjusted = (replace(model, spec=spec) for model in pair.models)
-        return _estimates(Comparison(Pair(spec, pair.cells, null, adjusted)), CONVENTIONAL[method])
+        return _estimates(Comparison(replace(pair, spec=spec, null=null, adjusted=adjusted)), CONVENTIONAL[method])
     if method in ("adjusted", "structured") and comparison.pair.spec.draws:
         try:
             return Estimates(status=None, values=_with_flags(comparison.pair, method), splits={})

@@ -1,0 +1,52 @@
+"""The maximum of a model's likelihood, from which its estimates and its draws start."""
+
+import numpy as np
+
+from maihda.engine.design import Design
+from maihda.engine.estimate import Fit, estimate
+from maihda.engine.gaussian import CrossProducts
+from maihda.errors import MaihdaError
+from maihda.model.cells import Cells
+from maihda.model.collinearity import refuse_collinear
+from maihda.model.effects import Effects
+from maihda.spec import Spec
+
+
+def is_restricted(spec: Spec, cells: Cells) -> bool:
+    return spec.method == "reml" or (spec.method != "ml" and isinstance(cells.observations, CrossProducts))
+
+
+def find_anchor(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: Effects | None = None) -> Fit:
+    width, features = len(cells.axes.of_stratum), effects.matrix[:, None]
+    if width > 1:
+        features = np.kron(np.eye(width)[:, :, None], features)
+    if pooled:
+        random = pooled.full([dimension.codes for dimension in cells.sample.dimensions])[1:]
+        features = np.concatenate([random[:, None] * np.eye(width, 1), features])
+    design = Design(cells.layout, features, tuple(pooled.sizes) if pooled else ())
+    is_exact = isinstance(cells.observations, CrossProducts)
+    if len(cells.layout.covariates) or width > 1:
+        refuse_collinear(design, cells)
+    outcome, has_people = cells.sample.outcome.name, cells.sample.person is not None
+    try:
+        fit = estimate(
+            design,
+            cells.observations,
+            is_restricted(spec, cells),
+            spec.quadrature,
+            has_people and not spec.quadrature and not spec.is_bayes,
+            spec.is_bayes,
+        )
+    except np.linalg.LinAlgError:
+        fit = None
+    if is_exact and (fit is None or fit.solution.residual < 1e-10):
+        raise MaihdaError(
+            f"{outcome!r} does not vary within the {'people' if has_people else 'strata'}, or the other columns "
+            "determine it, so there is no residual variation to partition. Use individual measurements, not means."
+        )
+    if fit is None:
+        raise MaihdaError(
+            f"The {name} model has no finite estimates: the groups and covariates predict {outcome!r} perfectly or "
+            "nearly so. Merge categories, or use fewer covariates."
+        )
+    return fit

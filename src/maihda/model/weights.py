@@ -1,0 +1,46 @@
+"""Sampling weights: as given, for describing the population, and scaled, for the likelihood."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from maihda.arrays import Floats
+from maihda.data.sample import Sample
+
+
+class Weights(NamedTuple):
+    """Of each person whom a row stands for. None means one."""
+
+    given: Floats | None = None  # with a mean of one
+    scaled: Floats | None = None
+
+
+def shares(sample: Sample) -> Floats:
+    """How many distinct people each row stands for. In a panel, a person is shared among their occasions."""
+    counts = np.ones(len(sample.stratum)) if sample.frequency is None else sample.frequency
+    if sample.person:
+        return np.asarray(counts / np.bincount(sample.person.codes)[sample.person.codes])
+    return counts if sample.outcome.trials is None else counts * sample.outcome.trials
+
+
+def effective_sizes(sample: Sample, weights: Floats) -> Floats:
+    """Kish's, of each stratum."""
+    weighted = shares(sample) * weights
+    return np.asarray(np.bincount(sample.stratum, weighted) ** 2 / np.bincount(sample.stratum, weighted * weights))
+
+
+def weigh(sample: Sample, scaling: str, design_effects: Floats | None) -> Weights:
+    """Each stratum's scaled weights are divided by its design effect."""
+    raw = sample.survey.weights if sample.survey else None
+    given = scaled = None
+    if raw is not None and (np.ptp(raw) > 0 or scaling == "none"):
+        people, rows = shares(sample), [size for size in (sample.frequency, sample.outcome.trials) if size is not None]
+        given = raw / np.average(raw, weights=np.prod(rows, axis=0) if rows else None)
+        if scaling in ("effective", "size"):
+            wanted = effective_sizes(sample, given) if scaling == "effective" else np.bincount(sample.stratum, people)
+            scaled = given * (wanted / np.bincount(sample.stratum, people * given))[sample.stratum]
+        else:
+            scaled = raw if scaling == "none" else raw / np.average(raw, weights=people)
+    if design_effects is not None:
+        scaled = (1.0 if scaled is None else scaled) / design_effects[sample.stratum]
+    return Weights(given, scaled)
