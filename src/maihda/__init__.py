@@ -7,6 +7,8 @@ from maihda.errors import MaihdaError
 
 if TYPE_CHECKING:
     from maihda.api import Analysis, fit
+    from maihda.describing import Description, describe
+    from maihda.groups import Groups, fit_groups
     from maihda.present.accuracy import plot_accuracy, plot_means
     from maihda.studies import Plan, Simulation, plan, simulate
     from maihda.study.accuracy import accuracy, stratum_accuracy
@@ -15,12 +17,16 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Analysis",
+    "Description",
+    "Groups",
     "MaihdaError",
     "Plan",
     "Simulation",
     "accuracy",
+    "describe",
     "example",
     "fit",
+    "fit_groups",
     "plan",
     "plot_accuracy",
     "plot_means",
@@ -35,6 +41,10 @@ _HOMES = {
     "plot_means": "present.accuracy",
     "Analysis": "api",
     "fit": "api",
+    "Description": "describing",
+    "describe": "describing",
+    "Groups": "groups",
+    "fit_groups": "groups",
     "example": "study.example",
 }
 _HOMES |= dict.fromkeys(("Plan", "Simulation", "plan", "simulate"), "studies")

@@ -1,7 +1,10 @@
 """Every table, unrounded, for other programs."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, replace
+
+import polars as pl
 
 from maihda.present.document import Document
 from maihda.present.protection import Protected, protect
@@ -15,8 +18,12 @@ _TABLES = ("sample", "sizes", "measures", "variances", "coefficients", "fits", "
 def text(analysis: Result | Protected) -> str:
     result = protect(analysis)
     document = describe(result)
-    tables = {name: getattr(result, name) for name in _TABLES} | dict(document.data)
-    return written(replace(document, data=tables), overview=asdict(result.overview), min_cell=result.min_cell)
+    whole = replace(document, data=tables(result, document))
+    return written(whole, overview=asdict(result.overview), min_cell=result.min_cell)
+
+
+def tables(result: Protected, document: Document) -> dict[str, Callable[[], pl.DataFrame]]:
+    return {name: getattr(result, name) for name in _TABLES} | dict(document.data)
 
 
 def written(document: Document, **settings: object) -> str:

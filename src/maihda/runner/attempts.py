@@ -26,6 +26,10 @@ def attempt(function: Function, seed: int) -> Attempt:
         with show_progress(False):
             return seed, function(seed)
     except Exception as error:  # one odd sample must not cost all the others
-        return seed, Failure(seed, str(error) if isinstance(error, MaihdaError) else f"{type(error).__name__}: {error}")
+        return seed, Failure(seed, reason_for(error))
     finally:
         in_replicate.reset(token)
+
+
+def reason_for(error: Exception) -> str:
+    return str(error) if isinstance(error, MaihdaError) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,92 @@
+"""Groups as they may be shown: small cells are hidden in each, and a group that is itself small is hidden whole."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Protocol
+
+import polars as pl
+
+from maihda.analysis import groups as across
+from maihda.analysis.intervals import Interval
+from maihda.analysis.overview import Overview
+from maihda.analysis.tables import INTERVAL
+from maihda.errors import MaihdaError
+from maihda.present import wording
+from maihda.present.options import Options
+from maihda.present.protection import protect
+from maihda.present.result import Result
+from maihda.spec import Spec
+
+
+class Groups(Protocol):
+    """What this layer needs of the result of `fit_groups`."""
+
+    by: tuple[str, ...]
+    spec: Spec
+    members: dict[str, tuple[str, ...]]
+    failures: dict[str, str]
+    people: Mapping[str, int]
+    categories: Mapping[str, tuple[str, ...]]  # each dimension's, in all groups together
+    shared_notes: Sequence[str]
+
+    def __iter__(self) -> Iterator[str]: ...
+    def __getitem__(self, group: object) -> Result: ...
+
+
+class Shown:
+    def __init__(self, groups: Groups, options: Options | None = None) -> None:
+        self.by, self.spec, self.labels, self.notes = groups.by, groups.spec, list(groups.members), groups.shared_notes
+        self._groups, least = groups, groups.spec.min_cell
+        # Even the reason for a failure, such as a constant outcome, can give away a few people's values.
+        self.small = [label for label in self.labels if groups.people[label] < least]
+        self.failed = [label for label in self.labels if label in groups.failures]
+        self.reasons = {label: f"Not analysed. {reason}" for label, reason in groups.failures.items()}
+        for label in self.small:
+            fate = "Not analysed" if label in self.failed else "Hidden"
+            self.reasons[label] = f"{fate}: it has fewer than {least} people."
+        self.results = {label: protect(groups[label], None, options) for label in groups if label not in self.small}
+        if not self.results:
+            raise MaihdaError(f"Every analysed group has fewer than {least} people. Lower `min_cell` to show them.")
+
+    @cached_property
+    def overview(self) -> Overview:
+        """What the groups have in common, with the categories of any that is shown."""
+        overviews = [result.overview for result in self.results.values()]
+        dimensions = []
+        for same in zip(*(overview.dimensions for overview in overviews), strict=True):
+            seen = [label for each in same for label in each.labels]
+            labels = [
+                label for label in dict.fromkeys([*self._groups.categories[same[0].name], *seen]) if label in seen
+            ]
+            dimensions.append(replace(same[0], labels=tuple(labels)))
+        return replace(overviews[0], dimensions=tuple(dimensions), converged=all(each.converged for each in overviews))
+
+    def absence(self, label: str) -> str:
+        """In a word or two, why a group lacks a value."""
+        return "not analysed" if label in self.failed else "hidden" if label in self.small else "undefined"
+
+    def groups(self) -> pl.DataFrame:
+        return across.listed(self.by, self._groups.members, self._groups.people, self.reasons)
+
+    def measure(self, name: str) -> pl.DataFrame:
+        """A row for each group."""
+        rows = [self._interval(label, name) for label in self.labels]
+        return pl.DataFrame(rows, dict.fromkeys(INTERVAL, pl.Float64), orient="row")
+
+    def differences(self, pairs: Sequence[tuple[str, str]]) -> pl.DataFrame:
+        measures = {label: {name: self._interval(label, name) for name in across.COMPARED} for label in self.results}
+        return across.differences({**measures, **self.reasons}, pairs)
+
+    def strata(self) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
+        """Every stratum that any group has, and each group's estimates for those, with `suppressed` null if absent."""
+        dimensions = self.overview.dimensions
+        names = [each.column for each in dimensions]
+        tables = {label: result.strata() for label, result in self.results.items()}
+        keys = pl.concat(table[names] for table in tables.values()).unique()
+        keys = keys.sort(pl.col(each.column).cast(pl.Enum(each.labels)) for each in dimensions)
+        return keys, {label: keys.join(own, names, "left", maintain_order="left") for label, own in tables.items()}
+
+    def _interval(self, label: str, name: str) -> Interval:
+        found = wording.measure(self.results[label], name, across.COMPARED[name]) if label in self.results else None
+        return Interval(*found or (None,))

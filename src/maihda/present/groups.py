@@ -1,0 +1,285 @@
+"""Groups as text, figures and files. Each group's own report supplies its tables."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, replace
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from maihda.analysis import groups as across
+from maihda.data.labels import as_number
+from maihda.errors import MaihdaError, unknown
+from maihda.present import group_figures, html, json, ranked, report, terminal, wording
+from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Style, Table
+from maihda.present.group_protection import Groups, Shown
+from maihda.present.options import Options
+from maihda.present.protection import Protected
+from maihda.present.save import check_destinations, write
+from maihda.present.sections.columns import interval
+from maihda.present.wording import capital, counted, intervals_are, sentences
+from maihda.runner import progress
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Drawing
+
+_POINTS = Style(1, 100, signed=True)
+_ALL_PAIRS = 5  # with more groups than this, the page compares each with the first
+_SIDE_BY_SIDE = 6  # with more, the strata's estimates are shown without their intervals
+_FIGURES = {"measures": group_figures.measures, "strata": group_figures.strata}
+
+
+def summary(groups: Groups) -> str:
+    return terminal.written(describe(Shown(groups)))
+
+
+def plot(groups: Groups, name: str) -> "Drawing":
+    if name not in _FIGURES:
+        raise unknown("figure of groups called", name, _FIGURES)
+    return _FIGURES[name](Shown(groups))
+
+
+def save(groups: Groups, *paths: str | PathLike[str], **options: Any) -> None:
+    check_destinations(paths, None)
+    shown = Shown(groups, report.requested(groups.spec, **options))
+    save_described(shown, describe(shown), *paths)
+
+
+def save_described(shown: Shown, document: Document, *paths: str | PathLike[str]) -> None:
+    overviews = {label: asdict(result.overview) for label, result in shown.results.items()}
+    settings = {"by": shown.by, "overview": overviews, "min_cell": shown.spec.min_cell}
+    writers: dict[str, Callable[[Document], bytes]] = {
+        ".html": lambda each: html.written(each).encode(),
+        ".json": lambda each: json.written(each, **settings).encode(),
+    }
+    write(paths, document, writers)
+
+
+def describe(shown: Shown) -> Document:
+    overview, results = shown.overview, shown.results
+    own = _own_reports(results)
+    unsound = [f"{label}: {warning}" for label, document in own.items() for warning in document.warnings]
+    warnings = (*unsound, *(f"{label}: {shown.reasons[label]}" for label in shown.failed))
+    hidden = sum(result.hidden for result in results.values())
+    small = [f"{label}: {shown.reasons[label]}" for label in shown.small if label not in shown.failed]
+    tables = (_measures(shown), _differences(shown), _sample(shown), _strata(shown))
+    source = f", in {overview.source}" if overview.source else ""
+    return Document(
+        title=f"MAIHDA of {wording.outcome_name(overview)} by {' and '.join(shown.by)}{source}",
+        description=_description(shown),
+        warnings=warnings,
+        findings=tuple(_findings(shown)),
+        tables=(*(replace(each, note=sentences(*unsound, each.note)) for each in tables), *_supplement(own)),
+        figures=tuple(replace(each, note=sentences(each.note, *unsound, *_absent(shown))) for each in _figures(shown)),
+        data=_data(shown, own),
+        small_cells=sentences(*small, wording.hidden_strata(hidden, shown.spec.min_cell)),
+        notes=(*shown.notes, *_cautions(shown), *across.merged({label: each.notes for label, each in own.items()})),
+        software=wording.software(shown.spec.seed),
+    )
+
+
+def _own_reports(results: Mapping[str, Protected]) -> dict[str, Document]:
+    """A further analysis may name a category that only some groups have."""
+    documents, refusals = {}, []
+    for label, result in progress(results.items(), "Describing the groups", len(results)):
+        try:
+            documents[label] = report.describe(result)
+        except MaihdaError as error:
+            refusals.append(error)
+            result.options = Options()
+            plain = report.describe(result)
+            documents[label] = replace(plain, notes=(f"The further analyses are not available. {error}", *plain.notes))
+    if len(refusals) == len(results):
+        raise refusals[0]
+    return documents
+
+
+def _description(shown: Shown) -> str:
+    overview, spec = shown.overview, shown.spec
+    people = sum(result.overview.people for result in shown.results.values())
+    of = f" (of {len(shown.labels)})" if shown.reasons else ""
+    link = "" if overview.link == "identity" else f" {overview.link}"
+    return sentences(
+        f"{people:,} people in {counted(len(shown.results), 'group', 'groups')}{of}.",
+        f"Strata: {' × '.join(spec.strata)}.",
+        f"Covariates: {', '.join(overview.covariates)}." if overview.covariates else "",
+        f"Weighted by {spec.weights}." if spec.weights else "",
+        f"Pooled over the copies in {spec.imputation}." if spec.imputation else "",
+        f"Baseline is {overview.time} = {overview.baseline}." if overview.time else "",
+        f"{capital(overview.family.replace('_', ' '))}{link}{' growth' if overview.time else ''} models, by "
+        f"{overview.estimation}, fitted to each group separately.",
+        wording.mixed_intervals_are(overview) or "Point estimates only.",
+    )
+
+
+def _findings(shown: Shown) -> Iterator[Finding]:
+    meanings = {
+        "vpc": ("Inequality", "The share of the variation that lies between strata (VPC)"),
+        "pcv": ("Additivity", f"The part of that which the {wording.fixed_part(_first(shown))} explain (PCV)"),
+    }
+    for name, (label, meaning) in meanings.items():
+        table = shown.measure(name).with_columns(group=pl.Series(shown.labels)).drop_nulls("estimate").sort("estimate")
+        ends = [f"{PERCENT.text(row[0])} in {_named(shown, row[-1])}" for row in table.iter_rows()]
+        if ends:
+            values = f"runs from {ends[0]} to {ends[-1]}" if len(ends) > 1 else f"is {ends[0]}"
+            yield Finding(label, f"{meaning} {values}.")
+    compared = shown.differences(across.pairs(shown.labels)).drop_nulls("conf_low")
+    counts = [
+        f"{own.select(((pl.col('conf_low') > 0) | (pl.col('conf_high') < 0)).sum()).item():,} of {len(own):,} for the "
+        + name.upper()
+        for name in across.COMPARED
+        if len(own := compared.filter(measure=name))
+    ]
+    if counts:
+        yield Finding(
+            "Differences",
+            f"Pairs of groups whose difference has an interval that excludes zero: {' and '.join(counts)}.",
+            "There is no allowance for the number of pairs. An interval that includes zero does not show that two "
+            "groups are alike.",
+        )
+
+
+def _measures(shown: Shown) -> Table:
+    overview = shown.overview
+    strata = [shown.results[label].overview.strata if label in shown.results else None for label in shown.labels]
+    fates = [shown.absence(label) if label in shown.reasons else "" for label in shown.labels]
+    columns = (
+        Column(", ".join(shown.by), pl.Series(shown.labels)),
+        Column("People", shown.groups()["n"], COUNT),
+        Column("Strata", pl.Series(strata, dtype=pl.Int64), COUNT),
+        *(interval(name.upper(), shown.measure(name), PERCENT) for name in across.COMPARED),
+        *([Column("", pl.Series(fates))] if shown.reasons else []),
+    )
+    note = sentences(
+        f"The VPC is the null model's{wording.where(overview)}"
+        + ("." if overview.family == "gaussian" else f", on the {wording.latent_scale(overview)}."),
+        intervals_are(overview, of_variances=True),
+        *_absent(shown),
+    )
+    return Table("groups", "The groups", columns, note, in_summary=True)
+
+
+def _differences(shown: Shown) -> Table:
+    few = len(shown.labels) <= _ALL_PAIRS
+    pairs = across.pairs(shown.labels, None if few else next(iter(shown.results)))
+    table = shown.differences(pairs)
+    columns = (
+        Column("Group", pl.Series([group for group, _ in pairs])),
+        Column("Less", pl.Series([versus for _, versus in pairs])),
+        *(interval(name.upper(), table.filter(measure=name), _POINTS) for name in across.COMPARED),
+    )
+    note = sentences(
+        "Each interval combines the two groups' own (Zou and Donner's MOVER method)." * bool(shown.overview.intervals),
+        "" if few else "Save the results as a .json file for every pair.",
+        *_absent(shown),
+    )
+    return Table("differences", "Differences between groups, in percentage points", columns, note, len(pairs) <= 6)
+
+
+def _sample(shown: Shown) -> Table:
+    counts = {label: dict(result.sample().iter_rows()) for label, result in shown.results.items()}
+    read, *others = dict.fromkeys(item for own in counts.values() for item in own)
+    excluded = [
+        item for item in others if any(item in list(own)[: list(own).index("rows analysed")] for own in counts.values())
+    ]
+    columns = [Column(", ".join(shown.by), pl.Series(shown.labels))]
+    for item in (read, *excluded, "rows analysed"):
+        values = [counts[label].get(item, 0) if label in counts else None for label in shown.labels]
+        columns.append(Column(capital(item), pl.Series(values, dtype=pl.Int64), COUNT))
+    return Table("sample", "The sample in each group", tuple(columns), sentences(*_absent(shown)))
+
+
+def _strata(shown: Shown) -> Table:
+    overview, (keys, tables) = shown.overview, shown.strata()
+    style, few = wording.outcome_style(_first(shown)), len(tables) <= _SIDE_BY_SIDE
+    columns = (
+        *(Column(each.name, keys[each.column]) for each in overview.dimensions),
+        *(interval(name, own, style) if few else Column(name, own["estimate"], style) for name, own in tables.items()),
+    )
+    note = sentences(
+        f"The {wording.quantity(overview)}{wording.where(overview)}, from each group's adjusted model.",
+        intervals_are(overview) * few,
+        f"A dash marks a stratum that {_lacking(shown)}.",
+        *_absent(shown),
+    )
+    return Table("strata", "Every stratum in every group", columns, note, supplement=True)
+
+
+def _figures(shown: Shown) -> Iterator[Figure]:
+    overview = shown.overview
+    note = intervals_are(overview, "Lines", of_variances=True)
+    yield Figure("measures", "The VPC and PCV in each group", note, partial(group_figures.measures, shown))
+    note = sentences(
+        "Estimates from each group's adjusted model, with the strata in the order of their average.",
+        "" if group_figures.is_heat_map(shown) else intervals_are(overview, "Lines"),
+        f"Nothing is drawn for a stratum that {_lacking(shown)}.",
+        ranked.matrix_key(_first(shown)),
+    )
+    caption = f"{capital(wording.quantity(overview))}{wording.where(overview)} in every stratum and group"
+    yield Figure("strata", caption, note, partial(group_figures.strata, shown))
+
+
+def _supplement(own: Mapping[str, Document]) -> Iterator[Table]:
+    for place, (label, document) in enumerate(own.items(), 1):
+        findings = (
+            Column("", pl.Series([each.label for each in document.findings])),
+            Column("Finding", pl.Series([sentences(each.text, each.detail) for each in document.findings])),
+        )
+        for table in (Table("findings", "Findings", findings, document.description), *document.tables):
+            name, caption = f"{place}-{table.name}", f"{label}: {table.caption}"
+            yield replace(table, name=name, caption=caption, in_summary=False, supplement=True)
+
+
+def _data(shown: Shown, own: Mapping[str, Document]) -> dict[str, Callable[[], pl.DataFrame]]:
+    tables = {label: json.tables(shown.results[label], document) for label, document in own.items()}
+
+    def of_group(name: str, label: str) -> pl.DataFrame | str:
+        if name not in tables.get(label, ()):
+            return shown.reasons.get(label, "Not available in this group: see its findings and the notes.")
+        table = tables[label][name]()
+        return across.with_references(table, shown.results[label].spec.reference) if name == "coefficients" else table
+
+    def stacked(name: str) -> pl.DataFrame:
+        return across.stack({label: of_group(name, label) for label in shown.labels})
+
+    return {
+        "groups": shown.groups,
+        "differences": partial(shown.differences, across.pairs(shown.labels)),
+        **{name: partial(stacked, name) for names in tables.values() for name in names},
+    }
+
+
+def _cautions(shown: Shown) -> Iterator[str]:
+    overview, spec = shown.overview, shown.spec
+    keys, _ = shown.strata()
+    if any(result.overview.strata < len(keys) for result in shown.results.values()):
+        yield "The groups do not all have the same strata, and each one's VPC and PCV are about those that it has."
+    if averaged := [*overview.covariates, *overview.slopes]:
+        yield (
+            f"Each group's results are for its own mix of {', '.join(averaged)}, so differences between groups are not "
+            "adjusted for that."
+        )
+    if units := [name for name in (spec.person, spec.psu, *spec.context) if name]:
+        yield (
+            "The differences' intervals take the groups to be independent samples. That is not so if the same units of "
+            f"{' or '.join(map(repr, units))} are in several groups."
+        )
+
+
+def _named(shown: Shown, label: str) -> str:
+    """A bare number would not read as a group."""
+    return label if as_number(label) is None else f"{shown.by[0]} {label}"
+
+
+def _absent(shown: Shown) -> list[str]:
+    return [f"{label}: {shown.reasons[label]}" for label in shown.labels if label in shown.reasons]
+
+
+def _lacking(shown: Shown) -> str:
+    hides = any(result.hidden for result in shown.results.values())
+    return "a group lacks" + f", or in which it has fewer than {shown.spec.min_cell} people" * hides
+
+
+def _first(shown: Shown) -> Protected:
+    return next(iter(shown.results.values()))
