@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from maihda.data import times
-from maihda.data.identifiers import _keys
+from maihda.data.identifiers import keys_of
 from maihda.data.labels import key
 from maihda.data.prepare import encode, prepare
 from maihda.errors import MaihdaError
@@ -78,7 +78,7 @@ def test_spellings_and_gaps_of_identifiers():
 
 def test_identifiers_have_the_keys_of_categories():
     texts = ["Ab", "a  b", "007", "+7", "-07", "1.0", "1,5", "St.", "É", "ß", "A-1/b", "0A", "x\u00a0", "", "1e3"]
-    assert _keys(pl.Series(texts)).to_list() == [key(text) for text in texts]
+    assert keys_of(pl.Series(texts)).to_list() == [key(text) for text in texts]
 
 
 @pytest.mark.parametrize("context", [["school/room"], ["school", "school / room"], ["school/room", "room"]])

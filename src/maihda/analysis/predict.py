@@ -28,7 +28,7 @@ def predict(model: Model, data: object, scale: str) -> pl.DataFrame:
             raise MaihdaError(f"There are {math.prod(sizes):,} combinations. Give predict() the rows that you want.")
         codes, given = list(np.indices(sizes).reshape(len(sizes), -1)), Given()
     else:
-        codes, given = _encoded(model, data)
+        codes, given = _encoded(model, data, recode=True)
     targets = targets_for(model, codes, given)
     distinct, examples = number_groups(number_values(values) for values in (*reversed(given.values()), *codes))
     estimates = summarised(model, Predictor.estimate, targets.take(examples), scale)
@@ -74,8 +74,8 @@ def _columns(sample: Sample) -> list[Factor | Numeric | Time]:
     return [*sample.covariates, *sample.slopes, *([sample.time] if sample.time else [])]
 
 
-def _encoded(model: Model, data: object) -> tuple[list[Ints], Given]:
-    codes, others = encode(data, model.spec, model.cells.sample)
+def _encoded(model: Model, data: object, recode: bool = False) -> tuple[list[Ints], Given]:
+    codes, others = encode(data, model.spec, model.cells.sample, recode=recode)
     pairs = zip(_columns(model.cells.sample), others, strict=True)
     return codes, {column.name: values for column, values in pairs if values is not None}
 

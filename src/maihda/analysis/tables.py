@@ -8,7 +8,7 @@ import polars as pl
 
 from maihda.analysis.overview import Dimension
 from maihda.arrays import Floats, Ints
-from maihda.data.sample import Sample
+from maihda.data.sample import Factor, Numeric, Sample
 
 INTERVAL = ("estimate", "conf_low", "conf_high")
 _OURS = {
@@ -21,8 +21,12 @@ _OURS = {
 
 
 def own_name(name: str, suffix: str, sample: Sample) -> str:
+    return free_name(name, suffix, (*sample.dimensions, *sample.covariates, *sample.slopes))
+
+
+def free_name(name: str, suffix: str, columns: Iterable[Factor | Numeric]) -> str:
     """A user's column keeps its name in our tables, unless one of our columns has it."""
-    taken, column = _OURS | {column.name for column in (*sample.dimensions, *sample.covariates, *sample.slopes)}, name
+    taken, column = _OURS | {column.name for column in columns}, name
     while name in _OURS and column in taken:
         column += suffix
     return column

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from maihda.cli import analyses, studies
+from maihda.cli import analyses, describing, studies
 from maihda.cli.streams import say
 from maihda.errors import MaihdaError
 
@@ -24,7 +24,7 @@ app = App(
     version=_version,
     default_parameter=Parameter(negative=()),
 )
-for command in (analyses.run, analyses.demo, studies.simulate, studies.plan, studies.accuracy):
+for command in (analyses.run, describing.describe, analyses.demo, studies.simulate, studies.plan, studies.accuracy):
     app.command(command)
 
 

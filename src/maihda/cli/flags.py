@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
 
 from cyclopts import Parameter
 
+from maihda.cli.preparation import conditions, recodings
 from maihda.errors import MaihdaError
-from maihda.spec import Spec
+from maihda.spec import DESCRIBING, Spec
 
 METHODS = (
     "simple, null, adjusted, structured, main_effects, main_effects_logistic, saturated, regression, cart, ctree, "
@@ -18,7 +19,7 @@ METHODS = (
 _HELP = {
     "Analysis": {
         "outcome": "The column to explain. A data file needs it.",
-        "strata": "The identity columns, whose combinations are the strata. A data file needs them.",
+        "strata": "The identity columns, whose combinations are the strata.",
         "covariates": "Columns to adjust both models for.",
         "effects": "The adjusted model's terms, if not all main effects: income age income:age.",
     },
@@ -41,7 +42,7 @@ _HELP = {
     "Context and change": {
         "context": "Further groupings, such as schools. Write classes numbered within schools as school/class.",
         "slopes": "Columns whose effect may differ by stratum.",
-        "person": "The column that identifies people who are seen repeatedly. Needs --time.",
+        "person": "The column that identifies people who are seen repeatedly.",
         "time": "The column of occasions, as numbers or dates. Needs --person.",
         "degree": "The growth curve's degree, from 1 (a line) to 4.",
         "stratum_slope": "Whether strata differ in their change.",
@@ -50,6 +51,8 @@ _HELP = {
     "Data": {
         "categorical": "Numeric covariates that are categories.",
         "reference": "Reference categories: sex=Male.",
+        "where": "Keep rows by value or range: sex=Female country=UK,FR age=18..64 'bmi<60' 'pregnant!=Yes'.",
+        "recode": "Merge or rename categories: 'race:Mexican,Other Hispanic=Hispanic' sex:1=Male sex:2=Female.",
         "bins": "Cut a column at points, age=40,60, or into equal groups, income=4groups.",
         "missing": "Codes for a missing value in every column, -9 999, or by column, bmi=-9,999.",
         "transform": "log, to model the outcome's logarithm and report means in its own units.",
@@ -92,8 +95,10 @@ def _flags(name: str, without: tuple[str, ...] = ()) -> type:
 if TYPE_CHECKING:
     Flags = object
     FitFlags = object
+    DescribeFlags = object
 else:
     Flags = _flags("Flags")
+    DescribeFlags = _flags("DescribeFlags", tuple(set(vars(Flags())) - set(DESCRIBING)))
     FitFlags = _flags(  # of a fit to simulate from
         "FitFlags",
         ("draws", "seed", "slopes", "person", "time", "degree", "stratum_slope", "reference_time", "date_format"),
@@ -156,13 +161,17 @@ class Further:
 
 def keywords_of(flags: Flags) -> dict[str, Any]:
     keywords = vars(flags).copy()
-    if words := keywords["reference"]:
+    if words := keywords.get("where"):
+        keywords["where"] = conditions(words)
+    if words := keywords.get("recode"):
+        keywords["recode"] = recodings(words)
+    if words := keywords.get("reference"):
         keywords["reference"] = by_column("--reference", "sex=Male", words, str)
     if words := keywords["bins"]:
         keywords["bins"] = by_column("--bins", "age=40,60 or income=4groups", words, _bins)
     if (words := keywords["missing"]) and any("=" in word for word in words):
         keywords["missing"] = by_column("--missing", "bmi=-9,999", words, lambda codes: codes.split(","))
-    if words := keywords["priors"]:
+    if words := keywords.get("priors"):
         keywords["priors"] = _priors(words)
     return keywords
 

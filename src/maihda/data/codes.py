@@ -22,11 +22,15 @@ _NO_ANSWER = frozenset(
 
 
 def note_numbers(column: Measured, low: float, high: float, notes: list[str]) -> None:
+    _note(column.name, [number_label(code) for code in suspect_numbers(column, low, high)], notes)
+
+
+def suspect_numbers(column: Measured, low: float, high: float) -> list[float]:
     suspects = [code for code, label in column.value_labels.items() if key(label) in _NO_ANSWER]
     suspects = [code for code in suspects if (column.values == code).any()]
     if low in _EXTREMES or high in _EXTREMES:
         suspects += _likely_codes(column.values, low, high)
-    _note(column.name, [number_label(code) for code in sorted(set(suspects))], notes)
+    return sorted(set(suspects))
 
 
 def note_categories(factor: Factor, notes: list[str]) -> None:

@@ -34,6 +34,11 @@ class Rows:
     describe: Callable[[int], str]
     notes: list[str]
     weights: Floats | None = None  # how many people each stands for
+    is_part: bool = False  # as in `Table`
+
+    def take(self, rows: Ints) -> "Rows":
+        weights = None if self.weights is None else self.weights[rows]
+        return Rows(lambda index: self.describe(int(rows[index])), self.notes, weights, self.is_part)
 
 
 @dataclass(frozen=True)

@@ -36,9 +36,9 @@ def nesting(spec: Spec, found: Container[str]) -> dict[str, list[str]]:
             if outer in within[name]:
                 within[name] = list(dict.fromkeys(within[outer] + within[name]))
     if spec.design_strata and spec.psu in within:  # a PSU means the same as a context as it does in the design
-        for name, path in within.items():
-            if spec.psu in (name, *path) and spec.design_strata not in (name, *path):
-                path.insert(0, spec.design_strata)
+        for name, around in within.items():
+            if spec.psu in (name, *around) and spec.design_strata not in (name, *around):
+                around.insert(0, spec.design_strata)
     return {name: [*outer, name] for name, outer in within.items()}
 
 

@@ -45,7 +45,7 @@ def as_codes(values: Floats) -> tuple[Ints, int]:
 
 def _identify(texts: pl.Series, reader: CellReader) -> tuple[Ints, Bools]:
     """The number of each distinct text, and whether it is a gap."""
-    keys = _keys(texts)
+    keys = keys_of(texts)
     stripped = texts.str.strip_chars()
     is_gap = stripped.is_in([*GAPS, *OTHER_GAPS]) | keys.is_in(["", *(key(str(code)) for code in reader.missing)])
     reader.note_gaps(stripped.filter(is_gap).to_list())
@@ -65,7 +65,7 @@ def _identify(texts: pl.Series, reader: CellReader) -> tuple[Ints, Bools]:
     return numbers, is_gap.to_numpy()
 
 
-def _keys(texts: pl.Series) -> pl.Series:
+def keys_of(texts: pl.Series) -> pl.Series:
     """Each text's `key`. Only unusual ones are looked at one by one."""
     whole = texts.cast(pl.Int64, strict=False)
     keys = whole.cast(pl.String).zip_with(whole.is_not_null(), texts.str.to_lowercase())

@@ -26,7 +26,7 @@ def make_outcome(column: Column, spec: Spec, rows: Rows, trials: Floats | None, 
     if family == "ordinal":
         return _ordinal(_categories(column, spec, rows), column, spec, link, rows.notes)
     if family == "binomial" and trials is None:
-        return _binary(_categories(column, spec, rows), spec, link, rows.notes)
+        return _binary(_categories(column, spec, rows), spec, link, rows)
 
     assert isinstance(column, Measured)
     low, high = column.span(rows)
@@ -115,13 +115,16 @@ def _categories(column: Column, spec: Spec, rows: Rows) -> Factor:
     return factor
 
 
-def _binary(factor: Factor, spec: Spec, link: str, notes: list[str]) -> Outcome:
-    events = sorted({require_category(factor, value, "event") for value in spec.event}) or [_usual_event(factor)]
+def _binary(factor: Factor, spec: Spec, link: str, rows: Rows) -> Outcome:
+    named = [value for value in spec.event if not rows.is_part or find_category(factor, value) is not None]
+    if spec.event and not named:
+        raise _constant(factor.name, "no events")
+    events = sorted({require_category(factor, value, "event") for value in named}) or [_usual_event(factor)]
     others = [label for code, label in enumerate(factor.labels) if code not in events]
     if not others:
         raise MaihdaError(f"`event` lists every value of {factor.name!r}, so every row would be a case. List fewer.")
     if len(others) > 1:
-        notes.append(f"In {factor.name!r}, {listing(others, 12)} all count as non-cases.")
+        rows.notes.append(f"In {factor.name!r}, {listing(others, 12)} all count as non-cases.")
     is_event = np.zeros(len(factor.labels))
     is_event[events] = 1
     event = " or ".join(factor.labels[code] for code in events)

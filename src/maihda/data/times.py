@@ -66,7 +66,7 @@ def make_time(column: Measured, is_date: bool, spec: Spec, rows: Rows) -> Time:
     if is_date and spelling:
         raise MaihdaError(f"`date_format` has no effect, because {name!r} is stored as dates. Remove it.")
     if not is_date and (spelling or _is_written_as_dates(column)):
-        values, spelling = _parse(_text(column), spelling, lambda row: f"Column {name!r}, in {rows.describe(row)},")
+        values, spelling = read_dates(column, spelling, rows)
         column, is_date = Measured(name, values), True
     low, high = column.span(rows, ". Time must be numbers or dates (see `date_format`)")
     time = Time(name, column.floats(), low, is_date, spelling)
@@ -85,6 +85,11 @@ def make_time(column: Measured, is_date: bool, spec: Spec, rows: Rows) -> Time:
             "Intercepts and baseline results are extrapolations."
         )
     return replace(time, reference=reference)
+
+
+def read_dates(column: Measured, spelling: str | None, rows: Rows) -> tuple[Floats, str]:
+    """A column of dates that were not stored as such, with their spelling."""
+    return _parse(_text(column), spelling, lambda row: f"Column {column.name!r}, in {rows.describe(row)},")
 
 
 def encode_time(column: Measured, is_date: bool, time: Time, rows: Rows) -> Floats:

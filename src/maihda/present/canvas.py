@@ -5,6 +5,7 @@ Positions are computed and collections preferred, because layout engines and man
 
 import math
 import textwrap
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -12,7 +13,7 @@ import polars as pl
 
 from maihda.analysis.overview import Dimension, Overview
 from maihda.arrays import Floats
-from maihda.present.wording import failure
+from maihda.present.wording import failure, heading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -99,7 +100,7 @@ def whiskers(axes: "Axes", x: Floats, low: Floats, high: Floats, **style: Any) -
 
 def matrix_dimensions(overview: Overview) -> list[Dimension]:
     """The dimensions that the matrix has room for: those with the most categories are left out first."""
-    kept = list(overview.dimensions)
+    kept = [replace(each, name=heading(overview, each.name)) for each in overview.dimensions]
     while sum(len(each.labels) for each in kept) > _MOST_ROWS:
         kept.remove(max(kept, key=lambda each: len(each.labels)))
     return kept

@@ -139,7 +139,10 @@ def _stratum_panels(result: Protected, strata: pl.DataFrame) -> list[list[_Panel
     dimensions, places = result.overview.dimensions, np.arange(len(strata))
     return _wrapped(
         [
-            ([f"{each.name}: {row[each.column]}" for each in dimensions], places == place)
+            (
+                [f"{wording.heading(result.overview, each.name)}: {row[each.column]}" for each in dimensions],
+                places == place,
+            )
             for place, row in enumerate(strata.iter_rows(named=True))
         ]
     )

@@ -167,6 +167,23 @@ class Protected:
         draws = {name: values for name, values in self._result.draws(model=model).items() if name not in hidden}
         return draws | {"stratum_mean": draws["stratum_mean"][..., self._counts["n"].to_numpy() >= self.min_cell]}
 
+    @_once
+    def missingness(self) -> pl.DataFrame:
+        """The rows less those dropped would give a small category's count. One that only a few dropped rows have may
+        be a slip of the pen, and is left out."""
+        analysed = {
+            (each.name, label): people
+            for each in self.overview.dimensions
+            for label, people in self._counts.group_by(each.column).agg(pl.col("n").sum()).iter_rows()
+        }
+        table = self._result.missingness()
+        kept = pl.Series(
+            [analysed.get(key) for key in table.select("dimension", "category").iter_rows()], dtype=pl.Int64
+        )
+        table = table.with_columns(suppressed=kept.fill_null(table["people"]) < self.min_cell)
+        table = table.filter(~pl.col("suppressed") | kept.is_not_null() | pl.col("category").is_null())
+        return _blank(table, pl.col("suppressed"), ["people", "rows", "dropped", "share"])
+
     def sizes(self) -> pl.DataFrame:
         """Bands run from small to large, so the first ones hold the small strata, whose counts their totals reveal."""
         before = pl.col("strata").cum_sum() - pl.col("strata")

@@ -98,11 +98,11 @@ def against(result: Protected, versus: Selection | None) -> "Figure":
 
 def matrix_key(result: Protected) -> str:
     """How to read the matrix under a ranked figure, for its caption."""
-    shown = canvas.matrix_dimensions(result.overview)
+    shown = [each.column for each in canvas.matrix_dimensions(result.overview)]
     key = "The marks under each stratum show its identities."
     if result.overview.strata > canvas.MOST_DOTS:
         key = "Under each run of neighbouring strata, a darker shade means that more of them have that identity."
-    left_out = ", ".join(each.name for each in result.overview.dimensions if each not in shown)
+    left_out = ", ".join(each.name for each in result.overview.dimensions if each.column not in shown)
     return wording.sentences(key if shown else "", f"Too many categories to show: {left_out}." if left_out else "")
 
 

@@ -176,7 +176,7 @@ def describe(analysis: Result | Protected) -> Document:
 
 def _description(result: Protected) -> str:
     overview = result.overview
-    dimensions = " × ".join(wording.named(overview, dimension.name) for dimension in overview.dimensions)
+    dimensions = " × ".join(wording.introduced(overview, dimension.name) for dimension in overview.dimensions)
     possible = f" (of {overview.possible_strata:,} possible)" if overview.possible_strata > overview.strata else ""
     link = "" if overview.link == "identity" else f" {overview.link}"
     family = wording.capital(overview.family.replace("_", " "))

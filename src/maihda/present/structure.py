@@ -98,16 +98,18 @@ def pairs(result: Protected) -> "Figure":
     reach = max(float(np.nanmax(numbers(largest.to_series()), initial=0)), 1e-9)
     shades = ScalarMappable(Normalize(-reach, reach), LinearSegmentedColormap.from_list("", _SHADES))
     flagged = set(result.pairs().filter("flagged").select("first", "second").iter_rows())
+    names = {each.column: each.name for each in overview.dimensions}  # those drawn may be variable labels
     for place, (first, x) in enumerate(zip(across, xs, strict=True)):
         for second, y in zip(down[place:], ys[place:], strict=True):
-            own, shape = effects.filter(first=first.name, second=second.name), (len(first.labels), len(second.labels))
+            pair = names[first.column], names[second.column]
+            own, shape = effects.filter(first=pair[0], second=pair[1]), (len(first.labels), len(second.labels))
             values = numbers(own.select(pl.when(pl.col("n") > 0).then("estimate")).to_series()).reshape(shape).T
             edges = x + np.arange(shape[0] + 1), y + np.arange(shape[1] + 1)
             axes.pcolormesh(
                 *edges, values, cmap=shades.cmap, vmin=-reach, vmax=reach, edgecolors="#dddddd", linewidth=0.3
             )
             _annotate(axes, own, (x, y), shape[1], reach, cell)
-            colour, line = ("black", 2.0) if (first.name, second.name) in flagged else ("#999999", 0.5)
+            colour, line = ("black", 2.0) if pair in flagged else ("#999999", 0.5)
             axes.add_patch(Rectangle((x, y), *shape, fill=False, edgecolor=colour, linewidth=line, zorder=3))
     small, bold = min(7, 70 * row_height), font(7, weight="bold", va="center")
     for first, second, x, y in zip(across, down, xs, ys, strict=True):

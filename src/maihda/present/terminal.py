@@ -22,11 +22,11 @@ def written(document: Document, *, notes: bool = True) -> str:
     findings = [finding for finding in document.findings if finding.in_summary]
     margin = max((len(finding.label) for finding in findings), default=0) + 2
     blocks = [
-        [_wrap(document.title), _wrap(document.description)],
-        [_wrap(warning, "WARNING: ") for warning in document.warnings],
-        [_wrap(finding.text, finding.label.ljust(margin)) for finding in findings],
+        [wrap(document.title), wrap(document.description)],
+        [wrap(warning, "WARNING: ") for warning in document.warnings],
+        [wrap(finding.text, finding.label.ljust(margin)) for finding in findings],
         *([table(each)] for each in document.tables if each.in_summary),
-        [_wrap(document.small_cells)] if document.small_cells else [],
+        [wrap(document.small_cells)] if document.small_cells else [],
         note_lines(document.notes) if notes else [],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -37,7 +37,7 @@ def table(content: Table) -> str:
 
 
 def note_lines(notes: Iterable[str]) -> list[str]:
-    return [_wrap(note, "Note: ") for note in notes]
+    return [wrap(note, "Note: ") for note in notes]
 
 
 def _printable(text: str) -> str:
@@ -45,7 +45,7 @@ def _printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
-def _wrap(text: str, lead: str = "") -> str:
+def wrap(text: str, lead: str = "") -> str:
     width = min(_WIDEST, max(40, shutil.get_terminal_size((_WIDEST, 0)).columns))
     wrapper = textwrap.TextWrapper(width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False)
     return wrapper.fill(_printable(text))

@@ -94,8 +94,27 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def named(overview: Overview, column: str, longest: int = 60) -> str:
+    """A column by its variable label, if that fits and no other column could be meant."""
+    label = overview.labels.get(column, column)
+    others = [text for name, own in overview.labels.items() if name != column for text in (name, own)]
+    return label if len(label) <= longest and label not in others else column
+
+
+def heading(overview: Overview, column: str) -> str:
+    """The same where room is short: in a table or a figure."""
+    return named(overview, column, 24)
+
+
+def introduced(overview: Overview, column: str) -> str:
+    """The label with the column's name, which terms and notes use."""
+    label = named(overview, column)
+    return column if label == column else f"{label} ({column})"
+
+
 def outcome_name(overview: Overview) -> str:
-    return overview.outcome if overview.event is None else f"{overview.outcome} = {overview.event}"
+    name = named(overview, overview.outcome)
+    return name if overview.event is None else f"{name} = {overview.event}"
 
 
 def quantity(overview: Overview) -> str:
@@ -140,7 +159,7 @@ def difference_unit(overview: Overview) -> str:
 
 
 def identities(overview: Overview, row: dict[str, object]) -> str:
-    return ", ".join(f"{each.name} = {row[each.column]}" for each in overview.dimensions)
+    return ", ".join(f"{heading(overview, each.name)} = {row[each.column]}" for each in overview.dimensions)
 
 
 def measure(

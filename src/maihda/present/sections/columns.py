@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from maihda.present import wording
 from maihda.present.document import COUNT, DIRECTION, Column, Style
 from maihda.present.protection import Protected
 from maihda.present.wording import MODELS
@@ -10,7 +11,9 @@ Styles = Style | tuple[Style, ...]
 
 
 def who(result: Protected, table: pl.DataFrame) -> list[Column]:
-    columns = [Column(each.name, table[each.column]) for each in result.overview.dimensions]
+    columns = [
+        Column(wording.heading(result.overview, each.name), table[each.column]) for each in result.overview.dimensions
+    ]
     return [*columns, Column("People", table["n"], COUNT, missing=f"<{result.min_cell}")]
 
 

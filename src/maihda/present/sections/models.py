@@ -221,8 +221,8 @@ def _inequality(result: Protected) -> Finding | None:
     covariates = "Allowing for the covariates, " if overview.covariates else ""
     return Finding(
         "VPC",
-        f"{covariates}{PERCENT.text(*vpc)} of the variation in {overview.outcome}{where(overview)} "
-        f"lies between strata{scale}.",
+        f"{covariates}{PERCENT.text(*vpc)} of the variation in {wording.named(overview, overview.outcome)}"
+        f"{where(overview)} lies between strata{scale}.",
         ("" if wording.has_levels(overview) else "The rest is among people in the same stratum. ")
         + "A stratum is a social position, not a cause: "
         "these differences describe inequality and do not explain it.",

@@ -17,3 +17,11 @@ def sample(result: Protected) -> Section:
         Column("People", sizes["people"], COUNT, missing="hidden"),
     )
     return Section(tables=(Table("sample", "The sample", accounting), Table("sizes", "Strata by size", bands)))
+
+
+def variables(result: Protected) -> Section:
+    """The key between the file's labels and the column names that terms and notes use."""
+    if not (labels := result.overview.labels):
+        return Section()
+    columns = (Column("Column", pl.Series(list(labels))), Column("Label", pl.Series(list(labels.values()))))
+    return Section(tables=(Table("variables", "The variables", columns),))

@@ -1,0 +1,98 @@
+"""What a column holds, found without refusing any of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from maihda.arrays import Bools, Floats, Ints, number_groups
+from maihda.data import codes, times
+from maihda.data.columns import CellReader, Column, Measured, Rows
+from maihda.data.identifiers import read_identifiers
+from maihda.data.predictors import MANY_CATEGORIES
+from maihda.data.sample import Factor, Grouping
+from maihda.data.table import RawColumn
+from maihda.spec import MAX_CATEGORIES
+
+
+@dataclass(frozen=True)
+class Census:
+    """Whom the rows stand for."""
+
+    weights: Floats | None
+    person: Grouping | None
+
+    def take(self, rows: Ints) -> "Census":
+        person = self.person and replace(self.person, codes=self.person.codes[rows])
+        return Census(None if self.weights is None else self.weights[rows], person)
+
+    def count(self, groups: Ints, size: int) -> Ints:
+        """The distinct people in each group of rows."""
+        if self.person and len(groups):
+            groups = groups[number_groups([(self.person.codes, self.person.levels), (groups, size)])[1]]
+            return np.bincount(groups, minlength=size)
+        return np.rint(np.bincount(groups, self.weights, size)).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Contents:
+    kind: str
+    gaps: Bools
+    distinct: int = 0
+    # (label, code, people). Of numbers: the values that are labelled, are text or may stand for no answer.
+    categories: tuple[tuple[str, float | None, int], ...] = ()
+    mean: float | None = None
+    sd: float | None = None
+    people: int = 0  # behind the mean
+
+
+def contents(raw: RawColumn, reader: CellReader, census: Census) -> Contents:
+    dtype = raw.series.dtype
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+        return Contents("other", raw.series.is_null().to_numpy())
+    identifiers = read_identifiers(raw, reader)
+    gaps = np.zeros(len(raw.series), bool) if identifiers.gaps is None else identifiers.gaps
+    if not len(present := np.flatnonzero(~gaps)):
+        return Contents("empty", gaps)
+    distinct, census = pl.Series(identifiers.values[present]).n_unique(), census.take(present)
+    if dtype.is_temporal():
+        return Contents("dates" if times.holds_dates(raw) else "times", gaps, distinct)
+    if distinct > MANY_CATEGORIES and not raw.is_categorical:
+        column = reader.measured(raw).take(present)
+        is_labelled = np.isin(column.values, list(column.value_labels)).all()
+        if not (is_labelled or column.is_words(Rows(str, [], census.weights))) and np.isfinite(column.values).any():
+            return _numbers(column, census, Contents("numbers", gaps, distinct))
+    if distinct > MAX_CATEGORIES:
+        return Contents("numbers" if dtype.is_numeric() else "text", gaps, distinct)
+    cells = reader.read(replace(raw, series=raw.series.alias("").gather(present)), as_numbers=False)
+    categories = _categories(cells, census)
+    is_text = not (raw.value_labels or raw.is_categorical or dtype == pl.Boolean)
+    is_numbers = is_text and (dtype.is_numeric() or reader.measured(raw).text is None)
+    return Contents("numbers" if is_numbers else "text" if is_text else "categories", gaps, distinct, categories)
+
+
+def _categories(column: Column, census: Census) -> tuple[tuple[str, float | None, int], ...]:
+    factor: Factor = column.coded().factor(None, [])
+    people = census.count(factor.codes, len(factor.labels)).tolist()
+    return tuple(zip(factor.labels, factor.coded_as or [None] * len(people), people, strict=True))
+
+
+def _numbers(column: Measured, census: Census, found: Contents) -> Contents:
+    """The mean leaves out the values that are listed, such as 999."""
+    is_finite = np.isfinite(column.values)
+    finite = column.take(np.flatnonzero(is_finite))
+    suspects = codes.suspect_numbers(finite, float(finite.values.min()), float(finite.values.max()))
+    is_special = np.isin(column.values, [*suspects, *column.value_labels]) | ~is_finite
+    special, plain = np.flatnonzero(is_special), np.flatnonzero(~is_special)
+    cells = column.take(special)
+    if 0 < pl.Series(cells.values if cells.text is None else cells.text).n_unique() <= MAX_CATEGORIES:
+        found = replace(found, categories=_categories(cells, census.take(special)))
+    census = census.take(plain)
+    if not (people := int(census.count(np.zeros(len(plain), np.intp), 1)[0])):
+        return found
+    values = column.floats()[plain]
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = float(np.average(values, weights=census.weights))
+        variance = np.average((values - mean) ** 2, weights=census.weights)
+    size = len(values) if census.weights is None else census.weights.sum()
+    return replace(found, mean=mean, sd=float(np.sqrt(variance * size / max(size - 1, 1))), people=people)
