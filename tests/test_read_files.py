@@ -9,7 +9,6 @@ import gzip
 import io
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_read import CLEAN, FRAME, assert_holds, sample_of
 
+from maihda.cli import main
 from maihda.data import table
 from maihda.data.files.regular import count_if_regular
 from maihda.data.files.text import Text
@@ -251,14 +251,19 @@ def test_variable_labels_and_dates_in_any_display_format(tmp_path, writer, suffi
     assert columns["day"].series.to_list() == [datetime.date(2020, 3, 1)]
 
 
-def test_sas_value_labels_come_from_the_catalogue_beside_the_file(tmp_path, monkeypatch):
-    """No library writes catalogues, so reading one is replaced by what pyreadstat returns."""
-    path = tmp_path / "a.sas7bdat"
-    pyreadstat.write_sas7bdat(pd.DataFrame({"sex": [2.0, 1.0]}), path, variable_format={"sex": "SEXF"})
-    shutil.copy(path, tmp_path / "formats.sas7bcat")
-    about = SimpleNamespace(value_labels={"SEXF": {1.0: "Male", 2.0: "Female"}})
-    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: ({}, about))
-    assert read(path, Request(("sex",))).columns["sex"].value_labels == {1: "Male", 2: "Female"}
+def test_sas_value_labels_come_from_the_catalogue_beside_the_file(tmp_path):
+    path, frame = tmp_path / "a.sas7bdat", pd.DataFrame({"sex": [2, 1] * 6, "area": list("SNN") * 4, "y": range(12)})
+    pyreadstat.write_sas7bdat(frame, path, variable_format={"sex": "SEXF"})
+    shutil.copy(WORKBOOKS.parent / "formats.sas7bcat", tmp_path)  # written by ReadStat
+    assert sample_of(path).dimensions[0].labels == ("Male", "Female")
+
+
+def test_an_old_stata_file_cut_within_its_labels_gets_a_note(tmp_path):
+    path = tmp_path / "a.dta"
+    PLAIN.to_pandas().astype({"sex": "category"}).to_stata(path, version=114)
+    assert not sample_of(path).notes
+    path.write_bytes(path.read_bytes()[:-5])
+    assert "value labels of 'sex' are not in a.dta" in sample_of(path).notes[0]
 
 
 def test_arrow_keeps_an_enum_and_notes_an_order_that_it_cannot_read(tmp_path):
@@ -309,3 +314,15 @@ def test_categories_collapse_even_if_the_first_rows_hardly_repeat(monkeypatch):
     frame = pl.DataFrame(np.random.default_rng(0).integers(0, 9, (5000, 3)), schema=["a", "b", "c"])
     collapsed = read(frame.lazy(), Request(("a", "b", "c"), collapse=True))
     assert (len(collapsed), collapsed.rows_in_source()) == (frame.n_unique(), 5000)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "summary"),
+    [
+        ("nhanes_demographics.sav", "--outcome INDFMPIR --strata RIAGENDR RIDRETH3", "in 12 strata"),
+        ("tutorial.dta", "--outcome HbA1c --strata sex race education income age", "33,000 people in 384 strata"),
+    ],
+)
+def test_published_files_run_from_the_command_line(shared_data, capsys, name, options, summary):
+    main(["run", str(shared_data / name), *options.split(), "--draws", "0"])
+    assert summary in capsys.readouterr().out

@@ -90,7 +90,10 @@ def _find_header(text: Text, request: Request) -> _Header:
         raise MaihdaError(f"{text.name} is empty: it has no column names. Save or download it again.")
     best = max(headers, key=_Header.merit)
     spaced = _header_under(" ", text, request)  # spaces also split titles and labels, so they are the last resort
-    return spaced if spaced and not best.share_named and (spaced.share_named == 1 or filled(best.names) == 1) else best
+    if spaced and not best.share_named and spaced.merit()[:3] > best.merit()[:3]:
+        is_even = all(len(row) == len(spaced.names) for row in spaced.following if row)
+        return spaced if is_even or spaced.share_named == 1 else best
+    return best
 
 
 def _header_under(separator: str, text: Text, request: Request) -> _Header | None:
@@ -138,7 +141,7 @@ def _ragged(text: Text, line: int, cells: int, width: int) -> MaihdaError:
     remedy = (
         "The file may be cut off: correct that line, or save the file again."
         if cells < width
-        else "Put quotation marks around values that contain the separator, or give every column a name."
+        else "Put quotation marks around values that contain the separator, and name every column, row numbers too."
     )
     return MaihdaError(
         f"Line {line} of {text.name} has {cells} value{'s' * (cells != 1)}, but the header has {width}. {remedy}"

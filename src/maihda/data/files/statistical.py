@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from maihda.data.files.kinds import damaged
-from maihda.data.labels import key
+from maihda.data.labels import key, listing
 from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError
 
@@ -29,7 +29,12 @@ def read_stata(path: Path, request: Request) -> Table:
     with _mapped(path) as content:
         if content[:1] == b"<" and b"</stata_dta>" not in content[-_CARD:]:
             raise damaged(path, "its end is missing")
-    return _read("read_dta", path, request)[0]
+    table, used = _read("read_dta", path, request)
+    # Labels come last, and files from before Stata 13 have no mark at their end.
+    if absent := [title for title in used.variable_to_label if title not in used.variable_value_labels]:
+        note = f"The value labels of {listing(absent)} are not in {path.name}. Check that the file is not cut off."
+        return replace(table, notes=(note,))
+    return table
 
 
 def read_spss(path: Path, request: Request) -> Table:
@@ -50,7 +55,7 @@ def read_sas(path: Path, request: Request) -> Table:
     if catalogue is None:
         return _read("read_sas7bdat", path, request)[0]
     formats = _call("read_sas7bcat", catalogue, request, output_format="dict")[1].value_labels
-    table = _read("read_sas7bdat", path, request, formats)[0]
+    table = _read("read_sas7bdat", path, request, {_format_name(name): formats[name] for name in formats})[0]
     return replace(table, notes=(f"Value labels were looked up in {catalogue.name}.",))
 
 
@@ -60,7 +65,8 @@ def read_sas_transport(path: Path, request: Request) -> Table:
         first_row = content.find(b"HEADER RECORD*******OBS") + _CARD
         if content.find(b"HEADER RECORD*******MEMB", first_row) >= 0:
             raise MaihdaError(f"{path.name} holds several data sets. Save the one to analyse in a file of its own.")
-        table, about = _read("read_xport", path, request)
+        table = _read("read_xport", path, request)[0]
+        about = _call("read_xport", path, request, metadataonly=True, output_format="dict")[1]
         spare = (len(content) - first_row) % sum(about.variable_storage_width.values())
         if len(content) % _CARD or spare >= _CARD or content[len(content) - spare :].strip(b" \0"):
             raise damaged(path, f"it ends within row {len(table) + 1}")
@@ -87,7 +93,7 @@ def _call(function: str, path: Path, request: Request, **options: Any) -> Any:
 
 
 def _read(function: str, path: Path, request: Request, formats: Mapping[str, Any] | None = None) -> tuple[Table, Any]:
-    """The table, and the description of the whole file."""
+    """The table, and pyreadstat's description of its columns."""
     call: Callable[..., Any] = partial(_call, function, path, request)
     about = call(metadataonly=True, output_format="dict")[1]
     titles = {name: about.column_names[i] for name, i in request.locate(about.column_names).items()}
@@ -103,10 +109,14 @@ def _read(function: str, path: Path, request: Request, formats: Mapping[str, Any
         series = frame[title]
         if used.readstat_variable_types[title] == "float" and series.dtype.is_float():
             series = series.cast(pl.Float32)  # as stored, so that 1.3 equals a cut point or a code of 1.3
-        style = (used.original_variable_types.get(title) or "").rstrip(".0123456789")
+        style = _format_name(used.original_variable_types.get(title) or "")
         labels = used.variable_value_labels.get(title) or (formats or {}).get(style, {})
         columns[name] = replace(_labelled(series, labels), label=used.column_names_to_labels.get(title) or None)
-    return Table(columns), about
+    return Table(columns), used
+
+
+def _format_name(style: str) -> str:
+    return style.upper().rstrip(".0123456789")
 
 
 def _labelled(series: pl.Series, labels: Mapping[Any, str]) -> RawColumn:

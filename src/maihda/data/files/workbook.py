@@ -115,7 +115,7 @@ def _table_rows(sheet: _Sheet, width: int, notes: list[str]) -> Ints:
         if len(blanks) and rows[-1] > blanks[0]:
             start = rows[rows > blanks[0]][0] + 1
             notes.append(f"The text below the table in sheet {sheet.name!r}, from line {start}, was ignored.")
-            return rows[rows < blanks[0]]
+            rows = rows[rows < blanks[0]]
     return rows
 
 
