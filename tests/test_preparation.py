@@ -261,8 +261,10 @@ def test_the_command_prepares_and_names_things_by_their_labels(data, labelled, c
     assert "<b>lead" not in page
 
 
-def test_figures_name_dimensions_by_their_labels(labelled):
+def test_figures_name_dimensions_by_their_labels(labelled, tmp_path):
     result = maihda.fit(labelled, outcome="y", strata=["sex", "race", "country"], draws=200)
     for name in ("strata", "pairs"):
         figure = result.plot(name)
         assert "Ethnic group" in [text.get_text() for holder in (figure, *figure.axes) for text in holder.texts]
+    result.save(tmp_path / "report.html", include="structured")
+    assert "Too many categories" not in (tmp_path / "report.html").read_text(encoding="utf-8")

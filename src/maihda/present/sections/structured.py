@@ -135,8 +135,8 @@ def _pairs(result: Protected) -> Section:
         interval("Interaction", effects, replace(style, signed=True)),
     )
     caption, note = "How each pair of dimensions interacts", sentences(meaning, hidden, intervals_are(overview))
-    drawn = canvas.matrix_dimensions(overview)
-    left_out = ", ".join(each.name for each in overview.dimensions if each not in drawn)
+    drawn = [each.column for each in canvas.matrix_dimensions(overview)]
+    left_out = ", ".join(each.name for each in overview.dimensions if each.column not in drawn)
     key = sentences(
         meaning,
         "Darker is larger, white is at or near zero, and flagged pairs have a heavy frame.",
