@@ -65,7 +65,7 @@ def overview(pair: Pair) -> Overview:
     return Overview(
         outcome=sample.outcome.name,
         family=sample.outcome.family,
-        link=sample.outcome.link,
+        link=sample.outcome.transform or sample.outcome.link,
         event=sample.outcome.event,
         unit=cells.response.unit,
         dimensions=tables.dimensions(sample),

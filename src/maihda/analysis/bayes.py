@@ -100,10 +100,10 @@ def read_results(path: str | PathLike[str]) -> dict[str, Any]:
 def priors_from(earlier: Mapping[str, Any], pair: Pair) -> dict[str, str]:
     """An earlier study's coefficients, but for the intercept, and its SDs of intercepts."""
     outcome, about, priors = pair.cells.sample.outcome, earlier["overview"], dict[str, str]()
-    if (about["family"], about["link"]) != (outcome.family, outcome.link):
+    if (about["family"], about["link"]) != (outcome.family, link := outcome.transform or outcome.link):
         raise MaihdaError(
             f"The earlier study is {about['family']} with a {about['link']} link, and this one {outcome.family} with a "
-            f"{outcome.link} link, so its results cannot be priors."
+            f"{link} link, so its results cannot be priors."
         )
     reach = 2 * float(special.ndtri((1 + about["level"]) / 2))
     for model in pair.models:

@@ -32,8 +32,9 @@ def depth(pair: Pair) -> pl.DataFrame:
     """Add each order's interactions as fixed effects until no stratum variance is left, and never the last order."""
     spec, baseline, rows = pair.spec, pair.cells.axes.baseline, list[dict[str, object]]()
     # The restricted likelihood, because with many fixed effects maximum likelihood seldom finds a variance.
+    intervals = "posterior" if pair.sample.survey or pair.sample.copy else "conventional"
     tested = replace(
-        spec, method="reml", quadrature=None, priors={}, intervals="conventional", draws=min(spec.draws, STEP_DRAWS)
+        spec, method="reml", quadrature=None, priors={}, intervals=intervals, draws=min(spec.draws, STEP_DRAWS)
     )
     z, estimates = baseline[pair.cells.axes.of_stratum], []
     for order in progress(range(len(spec.strata)), "Climbing the ladder", len(spec.strata)):

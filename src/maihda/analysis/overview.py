@@ -24,7 +24,7 @@ class Sampling:
 class Overview:
     outcome: str
     family: str
-    link: str
+    link: str  # the scale on which effects add, which a transformed outcome sets too
     event: str | None
     unit: str  # what a stratum's estimate is: "mean", "probability", "rate" or "expected score"
     dimensions: tuple[Dimension, ...]

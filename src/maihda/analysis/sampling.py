@@ -61,8 +61,8 @@ def notes(pair: Pair) -> Iterator[str]:
             yield "The intervals allow for the weights, but not for clustering. If the sample is clustered, add `psu`."
         if spec.weight_scaling != "effective":
             yield (
-                f"With weight_scaling={spec.weight_scaling!r}, sampling noise is mistaken for variation between strata: "
-                "the adjusted variance is too high, the PCV too low, and tests find interactions too often."
+                f"With weight_scaling={spec.weight_scaling!r}, sampling noise is mistaken for variation between "
+                "strata: the adjusted variance is too high, the PCV too low, and tests find interactions too often."
             )
         if pair.cells.sizes.sum() > UNEVEN * design.effective_people:
             yield (
@@ -71,9 +71,9 @@ def notes(pair: Pair) -> Iterator[str]:
             )
     if copy := pair.sample.copy:
         yield (
-            f"The results pool {copy.levels} imputed copies. That is valid if the imputation model had the main effects "
-            "and a random effect for the strata: main effects alone halve the interaction variance, and a dummy for "
-            "each stratum invents it." + " More copies would steady the results." * (copy.levels < FEW_COPIES)
+            f"The results pool {copy.levels} imputed copies. That is valid if the imputation model had the main "
+            "effects and a random effect for the strata: main effects alone halve the interaction variance, and a "
+            "dummy for each stratum invents it." + " More copies would steady the results." * (copy.levels < FEW_COPIES)
         )
     if pair.cells.response.is_logged:
         yield (

@@ -114,7 +114,7 @@ class Model(Coding):
 
     @cached_property
     def smearing(self) -> float:
-        """For a log outcome: what the residuals add to the log of the mean, beyond what normal ones would (Duan 1983)."""
+        """For a log outcome: what the residuals add to the mean's log, beyond what normal ones would (Duan 1983)."""
         response = self.cells.response
         residuals = self._residuals * response.scale
         variances = np.average(residuals**2, weights=response.population) * self.spread_ratios[self.cells.stratum]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from itertools import combinations
 from typing import Any, TypeVar, cast
 
@@ -45,6 +45,7 @@ class Protected:
         self.dimensions = [dimension.column for dimension in self.overview.dimensions]
         # What is not about single strata passes through.
         self.sample, self.fits, self.variances = result.sample, result.fits, result.variances
+        self.weighting = cache(result.weighting)
         self.depth, self.depth_verdict = result.depth, result.depth_verdict
 
     @cached_property

@@ -27,6 +27,7 @@ from maihda.present.sections import (
     missingness,
     models,
     sample,
+    sampling,
     slopes,
     strata,
     structured,
@@ -40,6 +41,7 @@ SECTIONS = (
     models.partition,
     contexts.shares,
     models.further_measures,
+    sampling.design,
     growth.over_time,
     growth.trajectories,
     growth.rates,
@@ -178,7 +180,7 @@ def _description(result: Protected) -> str:
     overview = result.overview
     dimensions = " × ".join(wording.introduced(overview, dimension.name) for dimension in overview.dimensions)
     possible = f" (of {overview.possible_strata:,} possible)" if overview.possible_strata > overview.strata else ""
-    link = "" if overview.link == "identity" else f" {overview.link}"
+    link = "" if overview.family == "gaussian" else f" {overview.link}"
     family = wording.capital(overview.family.replace("_", " "))
     covariates = "; ".join(
         f"{wording.named(overview, name)} ({coding})" for name, coding in overview.covariates.items()
@@ -191,6 +193,10 @@ def _description(result: Protected) -> str:
         f"Covariates: {covariates}." if covariates else "",
         "Strata are assumed to change at one rate." if overview.time and not result.spec.stratum_slope else "",
         f"{family}{link}{' growth' if overview.time else ''} models, by {overview.estimation}.",
+        "The models are of the outcome's logarithm." if overview.transform else "",
+        f"Weighted by {result.spec.weights}." if result.spec.weights else "",
+        f"Clustered by {result.spec.psu}." if result.spec.psu else "",
+        f"Pooled over {overview.imputations} imputed copies." if overview.imputations else "",
         "Estimates are posterior means for coefficients and strata, and otherwise medians." * result.spec.is_bayes,
         wording.mixed_intervals_are(overview) or "Point estimates only.",
     )

@@ -46,7 +46,8 @@ def depth(result: Protected) -> Section:
         Column("p-value", table["p_value"], P_VALUE),
         Column("Variation left", table["variance_left"].replace_strict({True: "yes", False: "no"})),
     )
-    kind = wording.interval_name(overview) if is_bayes else f"{overview.level * 100:g}% profile-likelihood intervals"
+    is_drawn = is_bayes or overview.sampling or overview.imputations
+    kind = wording.interval_name(overview) if is_drawn else f"{overview.level * 100:g}% profile-likelihood intervals"
     method = (
         "Variances are posterior medians under the default priors."
         if is_bayes

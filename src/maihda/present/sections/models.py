@@ -9,7 +9,7 @@ from maihda.present.sections.columns import direction, side_by_side
 from maihda.present.wording import MODELS, capital, fixed_part, intervals_are, latent_scale, measure, sentences, where
 
 _RATIO, _AUC = Style(2), Style(3)
-_MEASURES = {
+MEASURES = {
     "vpc": ("Variance partition coefficient (VPC)", PERCENT),
     "vpc_outcome": ("VPC on the outcome's own scale", PERCENT),
     "pcv": ("Proportional change in variance (PCV)", PERCENT),
@@ -28,9 +28,9 @@ def partition(result: Protected) -> Section:
     keys = variances.select("level", "term").unique(maintain_order=True)
     labels = [_variance_label(result, level, term) for level, term in keys.iter_rows()]
     styles = [wording.variance_style(variances.filter(level=level, term=term)) for level, term in keys.iter_rows()]
-    for name in dict.fromkeys([*_MEASURES, *measures["measure"]]):
+    for name in dict.fromkeys([*MEASURES, *measures["measure"]]):
         if name in measures["measure"]:
-            label, style = _MEASURES.get(name, (name, _AUC))
+            label, style = MEASURES.get(name, (name, _AUC))
             keys = keys.vstack(pl.DataFrame({"level": [None], "term": [name]}, keys.schema))
             labels.append(label)
             styles.append(style)
@@ -42,6 +42,7 @@ def partition(result: Protected) -> Section:
         sentences(
             _models(result),
             "" if overview.family == "gaussian" else f"Variances and the VPC are on the {latent_scale(overview)}.",
+            "Variances and the VPC are of the outcome's logarithm." if overview.transform else "",
             f"Baseline is {overview.time} = {overview.baseline}." if overview.time else "",
             f"The VPC, the PCV and any median ratio are{where(overview)}." if where(overview) else "",
             f"An intercept's variance is at {_origin(result)}." if overview.slopes else "",
@@ -88,6 +89,8 @@ def _variance_label(result: Protected, level: str, term: str) -> str:
 def coefficients(result: Protected) -> Section:
     overview = result.overview
     ratio = {"logit": "odds ratios", "log": "rate ratios" if overview.unit == "rate" else "ratios of means"}
+    if overview.transform:
+        ratio["log"] = "ratios of geometric means"
     as_ratios = overview.link in ratio
     rows, is_bayes = result.coefficients(), result.spec.is_bayes
     steps = _steps(result, rows) if as_ratios else {}
