@@ -309,6 +309,17 @@ def test_the_check_of_widths_agrees_with_the_csv_module(rows, ending, width, pos
     assert count_if_regular(Text("a", output.getvalue().encode()), ",", 0, 3) == (len(rows) if width == 3 else 0)
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("width", [1, 2, 40, 300])
+def test_a_blank_row_is_found_wherever_it_falls(width, ending):
+    commas = "," * (width - 1)
+    for length in range(1, 130):
+        rows = ["x" * length + commas, commas + "x", "x" + commas]
+        assert count_if_regular(Text("a", ending.join(rows).encode()), ",", 0, width) == 3
+        rows.insert(length % 3, commas)
+        assert count_if_regular(Text("a", ending.join(rows).encode()), ",", 0, width) == 0
+
+
 def test_categories_collapse_even_if_the_first_rows_hardly_repeat(monkeypatch):
     monkeypatch.setattr(table, "PROBE_ROWS", 100)
     frame = pl.DataFrame(np.random.default_rng(0).integers(0, 9, (5000, 3)), schema=["a", "b", "c"])

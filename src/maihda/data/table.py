@@ -116,7 +116,8 @@ def _collapses(head: pl.DataFrame) -> bool:
     """Whether the first rows repeat, or their columns have so few values that later rows must."""
     if any(dtype.is_nested() or dtype.is_object() for dtype in head.dtypes):
         return False
-    return head.n_unique() <= PROBE_ROWS * 2 // 3 or math.prod(map(pl.Series.n_unique, head)) <= 10 * PROBE_ROWS
+    distinct = head.hash_rows().n_unique()
+    return distinct <= PROBE_ROWS * 2 // 3 or math.prod(map(pl.Series.n_unique, head)) <= 10 * PROBE_ROWS
 
 
 def _table(frame: pl.DataFrame) -> Table:

@@ -39,9 +39,7 @@ def count_if_regular(text: Text, separator: str, skip: int, width: int) -> int:
 def _count_block(block: bytes, separator: int, width: int) -> int | None:
     """The number of rows in some whole lines if they are regular, 0 if not, or None if they end inside quotes."""
     octets = np.frombuffer(block, np.uint8)
-    is_newline = octets == _NEWLINE
-    ends = np.flatnonzero(is_newline)
-    separators, newlines = _pack(octets == separator), _pack(is_newline)
+    separators, newlines = _pack(octets == separator), _pack(octets == _NEWLINE)
     returns = _pack(octets == _RETURN) if _RETURN in block else np.zeros_like(newlines)
     if (_after(returns) & ~newlines).any():  # a line ending that Polars lacks
         return 0
@@ -53,16 +51,34 @@ def _count_block(block: bytes, separator: int, width: int) -> int | None:
         if (quotes & quoted & _after(~edges)).any() or (_after(quotes & ~quoted) & ~edges).any():  # within a cell
             return 0
         separators &= ~quoted
-        if (newlines & quoted).any():
-            ends = np.flatnonzero(np.unpackbits((newlines & ~quoted).view(np.uint8), bitorder="little"))
-    words = ends >> 6
-    later_in_word = np.bitwise_count(separators.take(words) >> (ends & 63).view(np.uint64))
-    before = np.bitwise_count(separators).cumsum(dtype=np.int64).take(words) - later_in_word
-    if (before != np.arange(1, len(ends) + 1) * (width - 1)).any():
-        return 0
-    lengths = np.diff(ends, prepend=-1)
-    is_blank = lengths.min() <= width + 1 and (lengths - (octets.take(ends - 1) == _RETURN)).min() <= width
-    return 0 if is_blank else len(ends)
+        newlines &= ~quoted
+    return 0 if _has_blank_row(separators | returns, newlines) else _count_rows(separators, newlines, width)
+
+
+def _has_blank_row(fillers: Bits, newlines: Bits) -> bool:
+    """Adding a bit at a row's start carries it along the fillers, and in a blank row as far as the newline."""
+    carried = _after(newlines)
+    carried[0] |= 1
+    while carried.any():
+        total = fillers + carried
+        if (total & newlines).any():
+            return True
+        carried = np.concatenate([[False], total[:-1] < fillers[:-1]]).astype(np.uint64)  # into the next word
+    return False
+
+
+def _count_rows(separators: Bits, newlines: Bits, width: int) -> int:
+    """The number of rows if the nth newline always follows n * (width - 1) separators, else 0."""
+    rows, counts = np.bitwise_count(newlines), np.bitwise_count(separators)
+    # How many separators each word must have before its first newline.
+    due = (rows.cumsum(dtype=np.int32) - rows + 1) * (width - 1) - (counts.cumsum(dtype=np.int32) - counts)
+    while newlines.any():  # each pass takes the first remaining newline of every word
+        earlier = newlines - np.uint64(1)
+        if ((np.bitwise_count(separators & earlier & ~newlines) != due) & (newlines != 0)).any():
+            return 0
+        newlines = newlines & earlier
+        due += width - 1
+    return int(rows.sum())
 
 
 def _pack(marks: Bools) -> Bits:
