@@ -128,6 +128,14 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Passage:
+    """Draft text for a manuscript, such as its methods, results or references."""
+
+    heading: str
+    paragraphs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Document:
     title: str
     description: str
@@ -139,3 +147,13 @@ class Document:
     small_cells: str  # what was hidden; empty if nothing was
     notes: tuple[str, ...]
     software: str
+    draft: Callable[[], tuple[Passage, ...]] = tuple  # late, because a summary needs none
+    parts: "tuple[Document, ...]" = ()  # the reports that a combined one holds, after its own contents
+
+    def numbered_tables(self, supplement: bool = False) -> list[tuple[str, Table]]:
+        """The main or the supplementary tables, each with its label."""
+        chosen = [table for table in self.tables if table.supplement == supplement]
+        return [(f"Table {'S' * supplement}{number}", table) for number, table in enumerate(chosen, 1)]
+
+    def numbered_figures(self) -> list[tuple[str, Figure]]:
+        return [(f"Figure {number}", figure) for number, figure in enumerate(self.figures, 1)]
