@@ -195,6 +195,60 @@ def test_identical_copies_give_the_complete_datas_result(family):
     assert pooled.strata()["n"].equals(plain.strata()["n"])
 
 
+def test_people_are_counted_once_however_they_move_between_copies():
+    parts = copies()
+    result = fit(pl.concat(parts), imputation="copy")
+    assert result.overview.people == dict(result.sample().rows())["people analysed"] == len(parts[0])
+    assert result.missingness().filter(dimension="a")["people"].to_list() == np.bincount(parts[0]["a"]).tolist()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_simple_mean_has_the_limits_of_the_copies_that_hold_its_stratum(family):
+    table = survey()
+    moved = table.with_columns(c=pl.when(a=0, b=0, c=0).then(1).otherwise("c"))
+    stacked = pl.concat(part.with_columns(copy=copy) for copy, part in enumerate([moved, table, table], 1))
+    pooled, alone = (
+        result.strata().filter(a="0", b="0", c="0").select("observed", "observed_low", "observed_high").row(0)
+        for result in (fit(stacked, family, imputation="copy", draws=200), fit(table, family, draws=200))
+    )
+    assert_allclose(pooled, alone)
+
+
+def test_copies_of_a_panel_do_not_make_a_small_category_large():
+    table = survey(people=300, waves=3).with_columns(rare=pl.col("id") < 3, enough=pl.col("id").is_between(3, 7))
+    stacked = pl.concat(table.with_columns(copy=copy) for copy in (1, 2, 3))
+    result = fit(stacked, imputation="copy", person="id", time="wave", covariates=["rare", "enough"], min_cell=5)
+    assert [name for name, _ in result.overview.small_categories] == ["rare"]
+
+
+def test_groups_may_themselves_be_imputed():
+    stacked = pl.concat(copies()).with_columns(side=pl.col("x") > 0)
+    keywords = {"by": "side", "outcome": "score", "strata": STRATA, "imputation": "copy", "draws": 0}
+    groups = maihda.fit_groups(stacked, **keywords)
+    assert not groups.failures
+    assert_same(list(groups.values())[1], fit(stacked, imputation="copy", where={"side": True}))
+    with pytest.raises(maihda.MaihdaError, match="differ in size"):
+        maihda.fit_groups(stacked[1:], **keywords)
+
+
+@pytest.mark.parametrize("design", [{}, {"psu": "psu"}, {"design_strata": "region"}])
+def test_cases_out_of_trials_cost_the_design_what_their_people_do(design):
+    table = survey().with_columns(pl.col("weight").ceil())
+    totals = table.group_by(*STRATA, "weight", *design.values()).agg(pl.col("case").sum(), trials=pl.len())
+    keywords = {"family": "binomial", "weights": "weight", "draws": 200} | design
+    people, trials = fit(table, **keywords), fit(totals, trials="trials", **keywords)
+    assert_same(people, trials)
+    assert people.overview.sampling == trials.overview.sampling
+    assert_allclose(people.coefficients()["std_error"], trials.coefficients()["std_error"], rtol=1e-4)
+
+
+def test_one_weight_that_outweighs_the_rest_gets_a_note():
+    table = survey()
+    slipped = table.with_columns(weight=pl.when(id=3).then(9999).otherwise("weight"))
+    warned = ["One person has" in " ".join(fit(each, weights="weight").notes) for each in (table, slipped)]
+    assert warned == [False, True]
+
+
 def test_a_category_in_only_some_copies_is_named():
     first, second = (survey().with_columns(copy=k) for k in (1, 2))
     with pytest.raises(maihda.MaihdaError, match="'3' of 'c' occurs in only some"):

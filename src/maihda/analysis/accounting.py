@@ -26,7 +26,7 @@ def possible_strata(sample: Sample) -> int:
 
 def sample_table(cells: Cells) -> pl.DataFrame:
     sample = cells.sample
-    analysed, people = sample.rows_read - sum(count for _, count in sample.exclusions), int(cells.sizes.sum())
+    analysed, people = sample.rows_read - sum(count for _, count in sample.exclusions), cells.n_people
     rows = [("rows read", sample.rows_read), *sample.exclusions, ("rows analysed", analysed)]
     if people != analysed:
         rows.append(("people analysed", people))
@@ -44,7 +44,7 @@ def sizes_table(sizes: Ints) -> pl.DataFrame:
 
 def _small_categories(cells: Cells, min_cell: int) -> Iterator[tuple[str, str]]:
     """A number with only two values marks a category too."""
-    person = cells.sample.person
+    person, copies = cells.sample.person, max(len(cells.copies), 1)
     for column in (*cells.sample.covariates, *cells.sample.slopes):
         if isinstance(column, Factor):
             labels, codes = column.labels, column.codes
@@ -55,8 +55,9 @@ def _small_categories(cells: Cells, min_cell: int) -> Iterator[tuple[str, str]]:
                 continue
         people = cells.response.people
         if person:
-            codes, people = codes[number_groups([(person.codes, person.levels), (codes, len(labels))])[1]], None
-        for code in np.flatnonzero(np.bincount(codes, people) < min_cell):
+            codes = codes[number_groups([(person.codes, person.levels), (codes, len(labels))])[1]]
+            people = np.full(len(codes), 1 / copies)  # each is numbered afresh in every copy
+        for code in np.flatnonzero(np.bincount(codes, people).round(6) < min_cell):
             yield column.name, labels[code]
 
 
@@ -71,7 +72,7 @@ def overview(pair: Pair) -> Overview:
         dimensions=tables.dimensions(sample),
         covariates={covariate.name: covariate.coding for covariate in cells.covariates},
         small_categories=tuple(_small_categories(cells, spec.min_cell)),
-        people=int(cells.sizes.sum()),
+        people=cells.n_people,
         strata=sample.n_strata,
         possible_strata=possible_strata(sample),
         estimation=BAYES if spec.is_bayes else pair.null.fit.likelihood.name,

@@ -25,7 +25,7 @@ _SCHEMA = {
 
 def table(cells: Cells) -> pl.DataFrame:
     sample = cells.sample
-    loss = sample.loss or _no_loss(sample, cells.sizes)
+    loss = sample.loss or _no_loss(sample, cells.headcounts)
     lines = []
     for factor, names, places in zip(sample.dimensions, loss.labels, loss.codes, strict=True):
         counts = [np.bincount(places, values, len(names) + 1) for values in (loss.people, loss.rows, loss.dropped)]
@@ -34,7 +34,7 @@ def table(cells: Cells) -> pl.DataFrame:
     return found.with_columns(share=pl.col("dropped") / pl.col("rows"))
 
 
-def _no_loss(sample: Sample, people: Ints) -> Loss:
+def _no_loss(sample: Sample, people: Floats) -> Loss:
     rows = np.bincount(sample.stratum, product(sample.frequency, sample.outcome.trials))
     labels, codes = zip(*((factor.labels, factor.codes) for factor in sample.dimensions), strict=True)
     return Loss(labels, codes, rows, np.zeros(len(rows)), people, np.zeros(len(rows)))

@@ -14,8 +14,12 @@ def simple_means(cells: Cells, level: float | None, scale: str = "outcome") -> F
     interval = _of_one(cells, None if cells.copies else level, is_as_fitted)
     if cells.copies and level is not None:
         copies = np.array([_of_one(copy, level, is_as_fitted) for copy in cells.copies])
-        between = (1 + 1 / len(copies)) * copies[:, 0].var(axis=0, ddof=1) * special.ndtri((1 + level) / 2) ** 2
-        reach = np.sqrt(((copies[:, 1:] - copies[:, :1]) ** 2).mean(axis=0) + between)
+        present = np.array([copy.headcounts > 0.5 for copy in cells.copies])  # a copy may have nobody in a stratum
+        count, means = present.sum(axis=0), copies[:, 0]
+        squares = ((means - means.mean(axis=0, where=present)) ** 2).sum(axis=0, where=present)
+        between = (1 + 1 / count) * squares / np.where(count > 1, count - 1, np.nan)
+        within = ((copies[:, 1:] - copies[:, :1]) ** 2).mean(axis=0, where=present[:, None])
+        reach = np.sqrt(within + between * special.ndtri((1 + level) / 2) ** 2)
         interval[1:] = interval[0] - reach[0], interval[0] + reach[1]
         if response.has_cases or response.has_counts:
             interval = interval.clip(0, 1 if response.has_cases else None)

@@ -14,6 +14,7 @@ from maihda.model.pair import Pair, fit_pair
 FEW_CLUSTERS = 12  # degrees of freedom
 FEW_COPIES = 10
 UNEVEN = 4  # the ratio of the people to their effective number
+DOMINANT_SHARE, DOMINANT_RATIO = 0.1, 20  # one weight's share of them all, and its ratio to their mean
 
 
 def sampling(pair: Pair) -> Sampling | None:
@@ -68,6 +69,12 @@ def notes(pair: Pair) -> Iterator[str]:
             yield (
                 f"The design leaves the information of about {design.effective_people:,} people. Check the weights "
                 "for extreme values."
+            )
+        given = pair.cells.response.weights.given
+        if given is not None and given.max() > max(DOMINANT_SHARE * pair.cells.represented.sum(), DOMINANT_RATIO):
+            yield (
+                f"One person has over {DOMINANT_SHARE:.0%} of all the weight in {spec.weights!r}, and so sways the "
+                "averages over covariates, the contrasts and any AUC. Check for a mistake or a code for a missing weight."
             )
     if copy := pair.sample.copy:
         yield (

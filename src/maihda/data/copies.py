@@ -20,8 +20,8 @@ def read_copies(raw: RawColumn, reader: CellReader) -> Measured:
     return column if column.gaps is None else replace(column, values=np.where(column.gaps, 0, column.values), gaps=None)
 
 
-def check_copies(column: Measured, rows: Rows) -> int:
-    """The number of imputed copies, once each is known to be a whole data set. This looks at every row read."""
+def check_copies(column: Measured, rows: Rows, is_whole: bool) -> int:
+    """The number of imputed copies. They are of one size in a whole file, but not in a group that is itself imputed."""
     column.span(rows)
     values = column.values
     column.refuse((values < 0) | (values % 1 != 0), rows, "imputed copies are numbered 1, 2, 3 and so on")
@@ -34,7 +34,7 @@ def check_copies(column: Measured, rows: Rows) -> int:
             "two. Export all the copies in long format, or remove `imputation`."
         )
     # Stata's mlong has only the incomplete rows in each copy, so its original is longer than they are.
-    if imputed.min() < sizes.max():
+    if is_whole and imputed.min() < sizes.max():
         longest, shortest = sizes.argmax(), len(sizes) - len(imputed) + imputed.argmin()
         raise MaihdaError(
             f"The copies in {column.name!r} differ in size: copy {number_label(numbers[longest])} has "

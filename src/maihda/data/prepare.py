@@ -1,5 +1,7 @@
 """From a user's data to the one sample that every model uses, and from new rows to that sample's coding."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from maihda.arrays import Floats, Ints
@@ -21,7 +23,19 @@ from maihda.spec import Spec
 
 
 def prepare(data: object, spec: Spec) -> Sample:
-    return prepare_table(read(data, request_for(spec)), spec)
+    table = read(data, request_for(spec))
+    count_copies(table, spec, is_whole=True)
+    return prepare_table(table, spec)
+
+
+def count_copies(table: Table, spec: Spec, is_whole: bool = False) -> int:
+    """The imputed copies among all these rows, before any is dropped."""
+    if not spec.imputation:
+        return 1
+    columns = {name: table.columns[name] for name in (spec.imputation, spec.frequency, spec.trials) if name}
+    cells = read_columns(replace(table, columns=columns), replace(spec, recode={}), (), [])
+    everyone = Rows(table.describe_row, [], people_read(cells, table, spec))
+    return copies.check_copies(measured(cells[spec.imputation]), everyone, is_whole)
 
 
 def request_for(spec: Spec) -> Request:
@@ -41,10 +55,7 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
     # The design strata may have a second role, in which they are read differently.
     design = spec.design_strata
     zones = read_identifiers(table.columns[design], cell_reader(design, table, spec, notes)) if design else None
-    n_copies = 1
-    if spec.imputation:
-        everyone = Rows(table.describe_row, notes, people_read(cells, table, spec))
-        n_copies = copies.check_copies(measured(cells[spec.imputation]), everyone)
+    n_copies = count_copies(table, spec)
 
     choice = choose_rows(cells, table, spec, notes)
     kept, rows, repeats = choice.kept, Rows(table.describe_row, notes, is_part=table.is_part), table.repeats

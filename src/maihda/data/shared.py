@@ -15,7 +15,7 @@ from maihda.data.columns import CellReader
 from maihda.data.groups import Part, take
 from maihda.data.identifiers import as_codes, read_identifiers
 from maihda.data.labels import key, listing
-from maihda.data.prepare import prepare_table
+from maihda.data.prepare import count_copies, prepare_table
 from maihda.data.sample import Factor, Numeric, Outcome, Sample
 from maihda.data.table import RawColumn, Table
 from maihda.errors import MaihdaError
@@ -47,6 +47,7 @@ class Shared:
 
 def share(table: Table, parts: Sequence[Part], spec: Spec) -> Shared:
     """A group whose own data are at fault has no say, so that it cannot stop the others."""
+    count_copies(table, spec, is_whole=True)
     try:
         pooled = _pool(table, parts, spec)
     except MaihdaError:

@@ -71,14 +71,19 @@ class Cells:
         return [slice(ends[index], ends[index + 1]) for index in range(len(self.covariates))]
 
     @cached_property
+    def headcounts(self) -> Floats:
+        """The number of distinct people in each stratum, which as an average over imputed copies need not be whole."""
+        if self.sample.person:
+            return np.bincount(self.sample.stratum, self.shares).astype(float)
+        return np.bincount(self.stratum, self.people).astype(float)
+
+    @cached_property
     def sizes(self) -> Ints:
-        """The number of distinct people in each stratum."""
-        totals = (
-            np.bincount(self.sample.stratum, self.shares)
-            if self.sample.person
-            else np.bincount(self.stratum, self.people)
-        )
-        return np.maximum(np.rint(totals), 1).astype(np.int64)
+        return np.maximum(np.rint(self.headcounts), 1).astype(np.int64)
+
+    @property
+    def n_people(self) -> int:
+        return round(float(self.headcounts.sum()))
 
     @cached_property
     def shares(self) -> Floats:
@@ -88,7 +93,7 @@ class Cells:
     def represented(self) -> Floats:
         """The same under the sampling weights."""
         given = self.response.weights.given
-        return self.sizes if given is None else np.bincount(self.sample.stratum, self.shares * given)
+        return self.headcounts if given is None else np.bincount(self.sample.stratum, self.shares * given)
 
     @cached_property
     def effective_sizes(self) -> Floats:
@@ -98,7 +103,7 @@ class Cells:
         if self.allowance:
             return self.allowance.effective_sizes
         given = self.response.weights.given
-        return self.sizes.astype(float) if given is None else effective_sizes(self.sample, given)
+        return self.headcounts if given is None else effective_sizes(self.sample, given)
 
     @property
     def has_likelihood(self) -> bool:

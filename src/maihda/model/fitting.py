@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from maihda.arrays import Floats
 from maihda.data.sample import Sample
 from maihda.model.anchor import find_anchor, is_restricted
 from maihda.model.cells import Cells, collapse
@@ -37,10 +40,26 @@ def _allowing(cells: Cells, spec: Spec, effects: Effects) -> Cells:
         return cells
     from maihda.model.allowance import Scores
 
-    first = Scores(cells, find_anchor("adjusted", spec, cells, effects))
+    def scores(of: Cells, design_effects: Floats | None = None) -> Scores:
+        if of.sample.outcome.trials is not None and not of.sample.person:
+            of = collapse(_unfolded(of.sample), spec, cells, design_effects)
+        return Scores(of, find_anchor("adjusted", spec, of, effects))
+
+    first = scores(cells)
     design_effects = first.design_effects()
     deflated = collapse(cells.sample, spec, cells, design_effects)
-    allowance = Scores(deflated, find_anchor("adjusted", spec, deflated, effects)).allowance(first, design_effects)
+    allowance = scores(deflated, design_effects).allowance(first, design_effects)
     deflated = replace(deflated, allowance=allowance)
     is_effective = survey.psu and spec.weight_scaling == "effective"
     return deflated if is_effective else replace(cells, allowance=allowance, deflated=deflated)
+
+
+def _unfolded(sample: Sample) -> Sample:
+    """Cases out of trials as a row of cases and a row of others, since it is people who were sampled, not rows."""
+    cases, trials = sample.outcome.values, sample.outcome.trials
+    assert trials is not None
+    people = np.array([trials - cases, cases]) * (1 if sample.frequency is None else sample.frequency)
+    is_case, rows = np.nonzero(people)
+    sample = sample.take(rows)
+    outcome = replace(sample.outcome, values=is_case.astype(float), trials=None)
+    return replace(sample, outcome=outcome, frequency=people[is_case, rows])
