@@ -74,7 +74,7 @@ def notes(pair: Pair) -> Iterator[str]:
         if given is not None and given.max() > max(DOMINANT_SHARE * pair.cells.represented.sum(), DOMINANT_RATIO):
             yield (
                 f"One person has over {DOMINANT_SHARE:.0%} of all the weight in {spec.weights!r}, and so sways the "
-                "averages over covariates, the contrasts and any AUC. Check for a mistake or a code for a missing weight."
+                "averages over covariates, the contrasts and any AUC. Check for a mistake or a missing-value code."
             )
     if copy := pair.sample.copy:
         yield (
