@@ -10,7 +10,8 @@ import pytest
 
 import maihda
 from maihda.present import html, terminal
-from maihda.present import json as json_format
+from maihda.present.formats import json as json_format
+from maihda.present.report import describe
 
 STRATA = ["sex", "ethnicity", "income"]
 GROWTH = {"outcome": "wellbeing", "person": "person", "time": "wave"}
@@ -147,7 +148,7 @@ def test_a_small_category_of_a_panel_loses_its_additive_slopes(panel):
     data = panel.with_columns(
         ethnicity=pl.when(pl.col("person") <= 3).then(pl.lit("Zeta")).otherwise(pl.col("ethnicity").cast(pl.String))
     )
-    tables = json.loads(json_format.text(fit(data, **GROWTH, draws=0)))
+    tables = json.loads(json_format.written(describe(fit(data, **GROWTH, draws=0))))
     assert {row["expected"] for row in tables["slopes"] if row["ethnicity"] == "Zeta"} == {None}
     assert [row["estimate"] for row in tables["coefficients"] if "Zeta" in row["term"]] == [None, None]
 

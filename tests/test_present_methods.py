@@ -11,8 +11,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 import maihda
 from maihda.cli import main
 from maihda.present import html, report
-from maihda.present import json as json_format
+from maihda.present.formats import json as json_format
 from maihda.present.protection import protect
+from maihda.present.report import describe
 
 QUICK = ["simple", "adjusted", "main_effects", "saturated", "ctree"]
 
@@ -84,7 +85,7 @@ def test_cautions_appear_only_where_they_apply():
 
 def test_no_method_shows_a_small_stratum():
     result = shown(fit(survey()), methods=QUICK, interactions=["a:b"])
-    text = json_format.text(result)
+    text = json_format.written(describe(result))
     rows = [row for row in json.loads(text)["compare"] if (row["a"], row["b"]) == ("r", "v")]
     assert [(row["n"], row["estimate"], row["suppressed"]) for row in rows] == [(None, None, True)] * 6
     assert not any(value in text for value in (":157.7", ":157.69"))

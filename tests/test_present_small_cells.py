@@ -8,7 +8,8 @@ import pytest
 
 import maihda
 from maihda.present import html, terminal
-from maihda.present import json as json_format
+from maihda.present.formats import json as json_format
+from maihda.present.report import describe
 
 STRATA = ["a", "b"]
 
@@ -26,7 +27,7 @@ def fit(data, **keywords):
 
 
 def saved(result):
-    return json.loads(json_format.text(result))
+    return json.loads(json_format.written(describe(result)))
 
 
 def known(row):
@@ -59,7 +60,12 @@ def test_text_hides_the_values_and_says_how_to_show_them(result):
     own = f"{result.strata().filter(n=1)['estimate'].item():.1f}"
     for text in (terminal.summary(result), html.fragment(result), html.page(result).split("<svg")[0]):
         assert own not in text
-    for text in (terminal.summary(result), html.fragment(result), html.page(result), json_format.text(result)):
+    for text in (
+        terminal.summary(result),
+        html.fragment(result),
+        html.page(result),
+        json_format.written(describe(result)),
+    ):
         assert "min_cell=0" in text
     assert ">157.7<" not in html.page(result)
     assert ">157.7<" in html.page(fit(survey(("r", "v", 157.7)), min_cell=0))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -75,7 +76,10 @@ def analyse(sample: Sample, spec: Spec, earlier: Mapping[str, Any] | None = None
     """All that `fit` does once the data are prepared. Each of `fit_groups`' groups comes through here too."""
     pair = fit_pair(sample, spec)
     priors = spec.priors if earlier is None else bayes.priors_from(earlier, pair)
-    return Analysis(pair.with_priors(priors) if priors else pair)
+    analysis = Analysis(pair.with_priors(priors) if priors else pair)
+    if earlier and "path" in earlier:
+        analysis.inputs["priors"] = earlier["path"]
+    return analysis
 
 
 class Analysis:
@@ -83,6 +87,8 @@ class Analysis:
 
     def __init__(self, pair: Pair) -> None:
         self._pair, self.spec = pair, pair.spec
+        # The files that `save` will not replace.
+        self.inputs: dict[str, Path] = {"data": path} if (path := pair.cells.sample.path) else {}
         self._models = {model.name: model for model in pair.models}
         self._comparisons: dict[tuple[str, bool], Comparison] = {}
         self._strata: dict[tuple[str, str, str], Strata] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -43,8 +44,9 @@ def simulate(
     if not isinstance(checkpoint, str | PathLike | None):
         raise MaihdaError(f'`checkpoint` must be a file\'s name, such as "run.progress", not {checkpoint!r}.')
     path = None if checkpoint is None else Path(checkpoint)
+    inputs = design.inputs if isinstance(design, Analysis) else {}
     with show_progress():
-        return Simulation(simulation.run(chosen, methods, replicates, draws, seed, jobs, scheduler, path))
+        return Simulation(simulation.run(chosen, methods, replicates, draws, seed, jobs, scheduler, path), inputs)
 
 
 @numerical
@@ -62,6 +64,8 @@ def plan(design: str | PathLike[str] | Mapping[str, Any] | None = None, **keywor
 
 
 class _Presented:
+    _inputs: Mapping[str, Path] = MappingProxyType({})
+
     def plot(self, name: str | None = None) -> "Figure":
         """A matplotlib figure."""
         from maihda.present.studies import plot
@@ -72,7 +76,7 @@ class _Presented:
         """Write the results, in the format that each path's ending names."""
         from maihda.present.studies import save
 
-        save(self, *paths)
+        save(self, self._inputs, *paths)
 
     def __repr__(self) -> str:
         from maihda.present.studies import summary
@@ -83,8 +87,8 @@ class _Presented:
 class Simulation(_Presented):
     """How each method did. Errors are in the outcome's units, over the strata that have people in a replicate."""
 
-    def __init__(self, results: simulation.Results) -> None:
-        self._results = results
+    def __init__(self, results: simulation.Results, inputs: Mapping[str, Path]) -> None:
+        self._results, self._inputs = results, inputs
         self.design, self.methods, self.n_replicates = results.design, results.methods, len(results.records)
         self.draws, self.level, self.seed = results.draws, results.level, results.seed
         self.dimensions = tuple(results.labels.columns)

@@ -88,8 +88,8 @@ def exported(model: Model) -> dict[str, Floats]:
 
 def read_results(path: str | PathLike[str]) -> dict[str, Any]:
     try:
-        results = json.loads(Path(path).read_bytes())
-        return {key: results[key] for key in ("overview", "coefficients", "variances")}
+        results = json.loads(Path(path).read_bytes()) | {"path": Path(path).resolve()}
+        return {key: results[key] for key in ("overview", "coefficients", "variances", "path")}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise MaihdaError(
             f"Cannot take priors from {str(path)!r} ({error}). Give JSON results that maihda saved, or a prior for "

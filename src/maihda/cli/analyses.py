@@ -69,7 +69,7 @@ def _analyse(
         if source:
             result.overview = dataclasses.replace(result.overview, source=source)
         document = report.describe(result)
-    deliver(document, partial(save.save, result), out)
+    deliver(document, out)
 
 
 def _analyse_groups(
@@ -86,7 +86,7 @@ def _analyse_groups(
     with show_progress():
         shown = Shown(fit_groups(data, by, **keywords), requested)
         document = groups.describe(shown)
-    deliver(document, partial(groups.save_described, shown, document), out)
+    deliver(document, out)
     if shown.failed:
         say(f"Error: {len(shown.failed)} of the {len(shown.labels)} groups could not be analysed.", sys.stderr)
         sys.exit(1)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from maihda.present.document import Document
 
 
-def deliver(document: "Document", save: Callable[..., None], out: Sequence[Path]) -> None:
+def deliver(document: "Document", out: Sequence[Path]) -> None:
     from maihda.present import terminal
+    from maihda.present.save import save_document
     from maihda.runner import show_progress
 
     say(terminal.written(document, notes=False), sys.stdout)
@@ -19,8 +20,8 @@ def deliver(document: "Document", save: Callable[..., None], out: Sequence[Path]
         say(line, sys.stderr)
     if out:
         with show_progress():
-            save(*out)
-        say(f"Wrote {', '.join(map(str, out))}.", sys.stderr)
+            written = save_document(document, *out)
+        say(f"Wrote {', '.join(map(str, written))}.", sys.stderr)
 
 
 def say(text: str, stream: Any) -> None:

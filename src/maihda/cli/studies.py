@@ -2,7 +2,7 @@
 
 import sys
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -167,7 +167,7 @@ def accuracy(
 def _deliver(result: Any, out: tuple[Path, ...]) -> None:
     from maihda.present.studies import describe
 
-    deliver(describe(result), result.save, out)
+    deliver(replace(describe(result), inputs=result._inputs), out)
 
 
 def _value(text: str) -> object:

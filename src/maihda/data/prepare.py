@@ -112,6 +112,7 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
         exclusions=choice.exclusions,
         notes=tuple(dict.fromkeys(notes)),
         source=table.source,
+        path=table.path,
         contexts=contexts,
         person=person,
         time=time,

@@ -48,7 +48,7 @@ def _read_file(path: Path, request: Request) -> Table:
             raise MaihdaError(f"{path.name} is empty. Save or download it again.")
         kind = kinds.kind_of(path)
         _refuse_idle_options(request, kind)
-        return replace(READERS[kind](path, request), source=path.name)
+        return replace(READERS[kind](path, request), source=path.name, path=path.resolve())
     except FileNotFoundError:
         raise MaihdaError(f"There is no file {str(path)!r}. Check its name and folder.") from None
     except PermissionError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,7 @@ class Sample:
     exclusions: tuple[tuple[str, int], ...]  # (reason, rows dropped); a row counts under its first reason
     notes: tuple[str, ...]
     source: str | None  # the file's name, without its folder
+    path: Path | None
     contexts: tuple[Grouping, ...] = ()
     person: Grouping | None = None
     time: Time | None = None

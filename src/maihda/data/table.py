@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
@@ -82,6 +83,7 @@ class Table:
     likely_decimal: str | None = "."  # what the source as a whole suggests
     notes: tuple[str, ...] = ()
     source: str | None = None
+    path: Path | None = None
     is_part: bool = False  # one group of a table, which may lack a value that the user named
 
     def __len__(self) -> int:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -149,6 +150,9 @@ class Document:
     software: str
     draft: Callable[[], tuple[Passage, ...]] = tuple  # late, because a summary needs none
     parts: "tuple[Document, ...]" = ()  # the reports that a combined one holds, after its own contents
+    settings: Mapping[str, object] = field(default_factory=dict)  # further keys of the JSON
+    draws: Callable[[], Mapping[str, Any]] | None = None  # named arrays
+    inputs: Mapping[str, Path] = field(default_factory=dict)  # by role, such as "data": files never to be replaced
 
     def numbered_tables(self, supplement: bool = False) -> list[tuple[str, Table]]:
         """The main or the supplementary tables, each with its label."""

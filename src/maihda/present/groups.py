@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -11,12 +12,12 @@ import polars as pl
 from maihda.analysis import groups as across
 from maihda.data.labels import as_number
 from maihda.errors import MaihdaError, unknown
-from maihda.present import group_figures, html, json, ranked, report, terminal, wording
+from maihda.present import group_figures, ranked, report, terminal, wording
 from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Style, Table
 from maihda.present.group_protection import Groups, Shown
 from maihda.present.options import Options
 from maihda.present.protection import Protected
-from maihda.present.save import check_destinations, write
+from maihda.present.save import check_destinations, save_document
 from maihda.present.sections.columns import interval
 from maihda.present.wording import capital, counted, intervals_are, sentences
 from maihda.runner import progress
@@ -40,20 +41,9 @@ def plot(groups: Groups, name: str) -> "Drawing":
     return _FIGURES[name](Shown(groups))
 
 
-def save(groups: Groups, *paths: str | PathLike[str], **options: Any) -> None:
+def save(groups: Groups, *paths: str | PathLike[str], **options: Any) -> list[Path]:
     check_destinations(paths, None)
-    shown = Shown(groups, report.requested(groups.spec, **options))
-    save_described(shown, describe(shown), *paths)
-
-
-def save_described(shown: Shown, document: Document, *paths: str | PathLike[str]) -> None:
-    overviews = {label: asdict(result.overview) for label, result in shown.results.items()}
-    settings = {"by": shown.by, "overview": overviews, "min_cell": shown.spec.min_cell}
-    writers: dict[str, Callable[[Document], bytes]] = {
-        ".html": lambda each: html.written(each).encode(),
-        ".json": lambda each: json.written(each, **settings).encode(),
-    }
-    write(paths, document, writers)
+    return save_document(describe(Shown(groups, report.requested(groups.spec, **options))), *paths)
 
 
 def describe(shown: Shown) -> Document:
@@ -76,6 +66,12 @@ def describe(shown: Shown) -> Document:
         small_cells=sentences(*small, wording.hidden_strata(hidden, shown.spec.min_cell)),
         notes=(*shown.notes, *_cautions(shown), *across.merged({label: each.notes for label, each in own.items()})),
         software=wording.software(shown.spec.seed),
+        settings={
+            "by": shown.by,
+            "overview": {label: asdict(result.overview) for label, result in results.items()},
+            "min_cell": shown.spec.min_cell,
+        },
+        inputs=next(iter(own.values())).inputs,
     )
 
 
@@ -232,7 +228,7 @@ def _supplement(own: Mapping[str, Document]) -> Iterator[Table]:
 
 
 def _data(shown: Shown, own: Mapping[str, Document]) -> dict[str, Callable[[], pl.DataFrame]]:
-    tables = {label: json.tables(shown.results[label], document) for label, document in own.items()}
+    tables = {label: document.data for label, document in own.items()}
 
     def of_group(name: str, label: str) -> pl.DataFrame | str:
         if name not in tables.get(label, ()):

@@ -40,7 +40,7 @@ class Protected:
         self._tables: dict[tuple[str, str], pl.DataFrame] = {}
         self.min_cell = min_cell
         self.options = options
-        self.spec = result.spec
+        self.spec, self.inputs = result.spec, result.inputs
         self.overview = result.overview
         self.dimensions = [dimension.column for dimension in self.overview.dimensions]
         # What is not about single strata passes through.

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
 
 from maihda.analysis.methods import METHODS
 from maihda.errors import MaihdaError, unknown
-from maihda.present import wording
+from maihda.present import contents, wording
 from maihda.present.document import Document, Figure, Finding, Section, Table
 from maihda.present.options import Options
 from maihda.present.protection import Protected, protect
@@ -169,10 +170,13 @@ def describe(analysis: Result | Protected) -> Document:
         findings=whole.findings,
         tables=tuple(map(warned, whole.tables)),
         figures=tuple(map(warned, whole.figures)),
-        data=whole.data,
+        data={**contents.tables(result), **whole.data},
         small_cells=wording.hidden_strata(result.hidden, result.min_cell),
         notes=(*result.notes, *whole.notes),
         software=wording.software(result.spec.seed),
+        settings=contents.settings(result),
+        draws=partial(contents.draws, result),
+        inputs=result.inputs,
     )
 
 

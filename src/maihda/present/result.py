@@ -1,6 +1,7 @@
 """What this layer needs of a fitted analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Protocol
 
 import polars as pl
@@ -18,6 +19,8 @@ class Result(Protocol):
     def spec(self) -> Spec: ...
     @property
     def overview(self) -> Overview: ...
+    @property
+    def inputs(self) -> Mapping[str, Path]: ...
     @property
     def notes(self) -> list[str]: ...
     def sample(self) -> pl.DataFrame: ...

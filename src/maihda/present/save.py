@@ -1,84 +1,76 @@
-"""Writes files whole or not at all."""
+"""Saves any document in any format, and never over what it was made from."""
 
 import os
-import secrets
-import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from maihda.errors import MaihdaError
-from maihda.present import html, json, npz
+from maihda.present.document import Document
+from maihda.present.formats import FORMATS
 from maihda.present.protection import Protected, protect
-from maihda.present.report import requested
+from maihda.present.replacing import replace_all
+from maihda.present.report import describe, requested
 from maihda.present.result import Result
 from maihda.spec import Spec
 
-_Subject = TypeVar("_Subject")
-_WRITERS: dict[str, Callable[[Protected], bytes]] = {
-    ".html": lambda result: html.page(result).encode(),
-    ".json": lambda result: json.text(result).encode(),
-    ".npz": npz.archive,
-}
+Destination = str | os.PathLike[str]
 
 
-def save(result: Result | Protected, *paths: str | os.PathLike[str], **options: Any) -> None:
-    """Save in the format that each path's ending names. No file is replaced until all are complete."""
+def save(result: Result | Protected, *paths: Destination, **options: Any) -> list[Path]:
     check_destinations(paths, result.spec)
-    shown = protect(result, options=requested(result.spec, **options))
-    write(paths, shown, _WRITERS)
+    return save_document(describe(protect(result, options=requested(result.spec, **options))), *paths)
 
 
-def write(
-    paths: Sequence[str | os.PathLike[str]], subject: _Subject, writers: Mapping[str, Callable[[_Subject], bytes]]
-) -> None:
+def save_document(document: Document, *paths: Destination) -> list[Path]:
+    """Save in the format that each path's ending names, and return the files written, side files included."""
     if not paths:
         raise MaihdaError('Name a file to save, such as "report.html".')
-    contents = {path: writers[path.suffix.lower()](subject) for path in (Path(each).expanduser() for each in paths)}
-    drafts = {path: path.resolve().with_name(f".maihda-{secrets.token_hex(6)}.tmp") for path in contents}
-    try:
-        for path, draft in drafts.items():
-            draft.touch(exist_ok=False)
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.write_bytes(contents[path])
-        for path, draft in drafts.items():
-            draft.replace(path.resolve())
-    except OSError as error:
-        raise MaihdaError(
-            f"Cannot write {path}: {error.strerror}. It is unchanged; mend that or choose another place."
-        ) from error
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+    named = [Path(each).expanduser() for each in paths]
+    inputs = [source for each in (document, *document.parts) for source in each.inputs.items()]
+    _check(named, inputs)
+    contents: dict[Path, bytes] = {}
+    for path in named:
+        contents |= FORMATS[path.suffix.lower()](document, path)
+    _check(contents, inputs)
+    replace_all(contents)
+    return list(contents)
 
 
-def check_destinations(paths: Iterable[str | os.PathLike[str]], spec: Spec | None, **inputs: object) -> None:
-    """Refuse what `save` could not write, or what would replace one of the `inputs`, before any work is spent on it.
+def check_destinations(paths: Iterable[Destination], spec: Spec | None, **inputs: object) -> None:
+    """Refuse what could not be saved, or what would replace one of the `inputs`, before any work is spent on it.
 
-    A simulation or a plan has no `spec`, and no draws to save.
+    Only a single analysis has a `spec`, and draws to save.
     """
-    for path in (Path(each).expanduser() for each in paths):
+    named = [Path(each).expanduser() for each in paths]
+    _check(named, [(role, source) for role, source in inputs.items() if isinstance(source, Path)])
+    for path in named:
+        if path.suffix.lower() == ".npz" and not (spec and spec.intervals == "posterior" and spec.draws):
+            raise MaihdaError(
+                f"Cannot write {path}: there are draws to save only with posterior intervals and `draws` above zero, "
+                "and only of a single analysis."
+            )
+
+
+def _check(paths: Iterable[Path], inputs: list[tuple[str, Path]]) -> None:
+    for path in paths:
         try:
-            problem = _problem(path, spec, inputs)
+            problem = _problem(path, inputs)
         except OSError as error:
             problem = f"{error.strerror}. Choose another name"
         if problem:
             raise MaihdaError(f"Cannot write {path}: {problem}.")
 
 
-def _problem(path: Path, spec: Spec | None, inputs: dict[str, object]) -> str | None:
+def _problem(path: Path, inputs: list[tuple[str, Path]]) -> str | None:
     folder = path.resolve().parent
-    for role, source in inputs.items():
-        if isinstance(source, Path) and path.exists() and source.exists() and path.samefile(source):
+    for role, source in inputs:
+        if path.exists() and source.exists() and path.samefile(source):
             return f"it is the {role} file. Choose another name"
     if path.is_dir():
         return f"it is a folder. Name a file, such as {path / 'report.html'}"
-    endings = [ending for ending in _WRITERS if spec or ending != ".npz"]
-    if path.suffix.lower() not in endings:
-        return f"the name must end in {' or '.join(endings)}"
-    if spec and path.suffix.lower() == ".npz" and (spec.intervals != "posterior" or not spec.draws):
-        return "there are draws to save only with posterior intervals and `draws` above zero"
+    if path.suffix.lower() not in FORMATS:
+        return f"the name must end in one of {', '.join(FORMATS)}"
     if not folder.is_dir():
         return f"there is no folder {path.parent}. Create it or choose another"
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):

@@ -1,12 +1,15 @@
 """Simulations and plans as text, figures and files."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from maihda.errors import unknown
-from maihda.present import html, json, plans, simulations, terminal
+from maihda.present import plans, simulations, terminal
 from maihda.present.document import Document
-from maihda.present.save import check_destinations, write
+from maihda.present.save import check_destinations, save_document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +34,6 @@ def plot(result: object, name: str | None = None) -> "Figure":
     return figures[name].draw()
 
 
-def save(result: object, *paths: str | PathLike[str]) -> None:
+def save(result: object, inputs: Mapping[str, Path], *paths: str | PathLike[str]) -> list[Path]:
     check_destinations(paths, None)
-    writers = {".html": lambda each: html.written(each).encode(), ".json": lambda each: json.written(each).encode()}
-    write(paths, describe(result), writers)
+    return save_document(replace(describe(result), inputs=inputs), *paths)

@@ -1,0 +1,32 @@
+"""What an analysis gives to other programs: its unrounded tables, its settings and its draws."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from maihda.present import wording
+from maihda.present.protection import Protected
+
+_TABLES = ("sample", "sizes", "measures", "variances", "coefficients", "fits", "strata", "interactions")
+
+
+def tables(result: Protected) -> dict[str, Callable[[], pl.DataFrame]]:
+    return {name: getattr(result, name) for name in _TABLES}
+
+
+def settings(result: Protected) -> dict[str, object]:
+    return {"overview": asdict(result.overview), "min_cell": result.min_cell}
+
+
+def draws(result: Protected) -> dict[str, Any]:
+    """Draws are under "MODEL.NAME". "strata.DIMENSION" labels the last axis of each model's "stratum_mean"."""
+    overview, strata = result.overview, result.drawn_strata()
+    arrays: dict[str, Any] = {
+        f"{model}.{name}": values for model in wording.MODELS for name, values in result.draws(model=model).items()
+    }
+    arrays |= {f"strata.{each.name}": np.array(strata[each.column].to_list(), str) for each in overview.dimensions}
+    arrays["notes"] = np.array([wording.failure(overview)] * (not overview.converged) + result.notes, str)
+    return arrays

@@ -1,0 +1,16 @@
+"""Posterior draws, as a NumPy archive."""
+
+import io
+
+import numpy as np
+
+from maihda.errors import MaihdaError
+from maihda.present.document import Document
+
+
+def written(document: Document) -> bytes:
+    if document.draws is None:
+        raise MaihdaError("Only a single analysis has draws to save as .npz. Choose another format.")
+    content = io.BytesIO()
+    np.savez(content, **document.draws())
+    return content.getvalue()
