@@ -58,8 +58,10 @@ def test_design_columns_may_have_a_second_role(data):
         assert (made.contexts[-1].codes == made.survey.psu.codes).all()
     made = sample(data, strata=["a", "zone"], design_strata="zone", psu="psu", context="psu")
     assert (made.dimensions[1].labels, made.survey.design_strata.levels) == (tuple("pqrs"), 4)
-    made = sample(data, covariates="zone", design_strata="zone")
-    assert (made.covariates[0].labels, made.survey.psu, made.survey.weights) == (tuple("pqrs"), None, None)
+    made = sample(data, covariates="zone", design_strata="zone", weights="w")
+    assert (made.covariates[0].labels, made.survey.psu) == (tuple("pqrs"), None)
+    with pytest.raises(MaihdaError, match="no effect without `psu` or `weights`"):
+        sample(data, design_strata="zone")
 
 
 @pytest.mark.parametrize(

@@ -150,12 +150,22 @@ class Scores:
         """How far each row's cluster pulls its stratum's estimate toward itself, which a jackknife would undo."""
         sample, scaled, (cluster, _, copies) = self.cells.sample, self.cells.response.weights.scaled, self._clusters
         weights = self.cells.shares * (1 if scaled is None else scaled)
-        pairs, _ = number_groups([(sample.stratum, sample.n_strata), (cluster, len(copies))])
-        share = (
-            np.bincount(pairs, weights)[pairs] / copies[cluster] / np.bincount(sample.stratum, weights)[sample.stratum]
+        pairs, example = number_groups([(sample.stratum, sample.n_strata), (cluster, len(copies))])
+        totals, cluster, stratum = np.bincount(pairs, weights), cluster[example], sample.stratum[example]
+        sizes, reliability = (
+            np.bincount(stratum, totals),
+            (self.fit.theta[0] ** 2 * self.fit.information[0][0, 0])[stratum],
         )
-        reliability = self.fit.theta[0] ** 2 * self.fit.information[0][0, 0]
-        return np.asarray(np.minimum(share * reliability[sample.stratum], MOST_LEVERAGE))
+        leverage = reliability * totals / copies[cluster] / sizes[stratum]
+        if (
+            self._psu_given
+        ):  # the rest of the estimate is the additive fit, which a cluster pulls through all its strata
+            features = self.cells.main_effects.matrix
+            pulls = sparse.csr_array((totals, (cluster, stratum))) @ features.T
+            responses = np.linalg.solve(features * sizes @ features.T, features)
+            additive = sum(pull[cluster] * response[stratum] for pull, response in zip(pulls.T, responses, strict=True))
+            leverage += (1 - reliability) * additive
+        return np.asarray(np.clip(leverage, 0, MOST_LEVERAGE)[pairs])
 
     @cached_property
     def _units(self) -> tuple[Ints, Ints]:

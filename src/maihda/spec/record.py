@@ -293,6 +293,8 @@ class Spec:
                 raise MaihdaError(
                     f"intervals={self.intervals!r} cannot allow for `{keyword}`. Remove `intervals`: the default can."
                 )
+        if self.design_strata and not (self.psu or self.weights):
+            raise MaihdaError("`design_strata` has no effect without `psu` or `weights`. Remove it, or add them.")
 
     def _settle_bayes(self) -> None:
         if not self.is_bayes:
