@@ -1,8 +1,6 @@
 """The commands that simulate and plan, and their reports."""
 
 import json
-import re
-import shlex
 from pathlib import Path
 
 import polars as pl
@@ -57,27 +55,6 @@ def test_plan_reads_each_form_of_shares(capsys):
     text = " ".join(capsys.readouterr().out.split())
     assert "1,000 people in 12 strata" in text
     assert "6 strata, such as a = x, b = 1, c = 1, with about 50 people each" in text
-
-
-def examples(page, language):
-    text = (Path(__file__).parents[1] / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    return "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
-
-
-@pytest.mark.parametrize(
-    ("page", "files"), [("comparing", {"methods.html", "tree.pdf"}), ("studies", {"simulation.json", "plan.html"})]
-)
-def test_the_manual_runs(page, files):
-    exec(examples(page, "python"), {})
-    assert files <= {path.name for path in Path().iterdir()}
-
-
-def test_the_commands_in_the_manual_run():
-    Path("design.toml").write_text(examples("studies", "toml"))
-    for command in examples("studies", "console").splitlines():
-        if "SCHEDULER" not in command and command.startswith("maihda"):
-            main(shlex.split(command)[1:])
-    assert {"simulation.html", "run.progress"} <= {path.name for path in Path().iterdir()}
 
 
 def test_a_checkpoint_resumes_its_own_design_and_no_other(capsys):

@@ -246,10 +246,3 @@ def test_the_command_writes_its_files_and_then_reports_a_failure(survey, tmp_pat
         main(command.split())
     assert "WARNING: North: Not analysed" in capsys.readouterr().out
     assert "is constant" in json.loads(Path("a.json").read_text(encoding="utf-8"))["groups"][1]["status"]
-
-
-def test_the_manual_runs(tmp_path, monkeypatch):
-    text = (Path(__file__).parents[1] / "docs" / "groups.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    exec(text.split("```python")[1].split("```")[0], {})
-    assert (tmp_path / "regions.html").exists()

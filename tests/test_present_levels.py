@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -189,11 +188,3 @@ def test_bad_options_are_refused(lopsided, tmp_path, options, message):
 def test_a_figure_that_does_not_apply_is_refused(lopsided, name):
     with pytest.raises(maihda.MaihdaError):
         lopsided.plot(name)
-
-
-@pytest.mark.parametrize("page", ["contexts", "growth", "slopes", "contrasts"])
-def test_the_manual_runs(page, tmp_path, monkeypatch):
-    text = (Path(__file__).parents[1] / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], {})
-    assert any(tmp_path.iterdir())

@@ -27,6 +27,7 @@ def example(rows: int = 12_000, seed: int = 0, kind: str = "survey") -> pl.DataF
     `health` (ordered, from Poor to Excellent). Covariates: `age`, `bmi`, `smoker` and `region`.
     `income`, `bmi` and `health` have a few gaps. `activity` (minutes a week) also depends on the `neighbourhood`, and
     on a `programme` (Yes or No) that was allotted at random and works better in some strata than in others.
+    Design: a sampling `weight`, and the `district` within which neighbourhoods were drawn.
 
     `kind="panel"` follows each `person` for up to five waves, with a row for each `wave` and its `date`. Dimensions:
     `sex`, `ethnicity` and `income`. Outcomes: `wellbeing` and `distress` (Yes or No). Context: `neighbourhood`.
@@ -99,6 +100,8 @@ def _survey(rows: int, random: np.random.Generator) -> pl.DataFrame:
         neighbourhood=pl.Series(neighbourhood + 1),
         programme=pl.Series(np.where(programme, "Yes", "No")),
         activity=pl.Series(activity.clip(0).round()),
+        district=pl.Series(neighbourhood // 10 + 1),
+        weight=pl.Series((_by(ethnicity, 1200, 700, 800, 500) * random.lognormal(0, 0.3, rows)).round()),
     )
 
 

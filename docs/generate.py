@@ -1,0 +1,74 @@
+"""Makes the manual's figures, printed output and table of keywords at each build, so that none goes stale.
+
+Run as a script, it remakes the README's picture of the report, which needs Chromium.
+"""
+
+import dataclasses
+import subprocess
+import tempfile
+from itertools import groupby
+from pathlib import Path
+
+from PIL import Image
+
+import maihda
+from maihda.cli.flags import Flags
+from maihda.spec import Spec
+
+HERE = Path(__file__).parent
+STRATA = ["sex", "ethnicity", "age_group", "income"]
+
+
+def figures(survey, first):
+    for name in ("strata", "interactions", "shrinkage", "variance", "contrasts", "contributions"):
+        yield name, first.plot(name)
+    yield "compare", first.plot("compare", methods=["simple", "adjusted", "main_effects", "ctree"])
+    yield "contexts", maihda.fit(survey, outcome="activity", strata=STRATA, context="neighbourhood").plot("variance")
+    yield "slopes", maihda.fit(survey, outcome="activity", strata=STRATA, slopes="programme").plot("slopes")
+    three = ["sex", "ethnicity", "income"]
+    growth = maihda.fit(maihda.example(kind="panel"), outcome="wellbeing", strata=three, person="person", time="wave")
+    yield "trajectories", growth.plot("trajectories", by="category")
+    yield "groups", maihda.fit_groups(survey, "region", outcome="hypertension", strata=three).plot("measures")
+    yield "accuracy", maihda.plot_accuracy("correlation", vpc=0.15, pcv=0.9)
+
+
+def keywords():
+    """Each keyword of `fit`, with its default and its flag's help."""
+    flags = {flag.name: flag.type.__metadata__[0] for flag in dataclasses.fields(Flags)}
+    groups = list(dict.fromkeys(flag.group for flag in flags.values()))
+    fields = sorted(dataclasses.fields(Spec), key=lambda field: groups.index(flags[field.name].group))
+    for (group,), members in groupby(fields, lambda field: flags[field.name].group):
+        yield f"\n### {group}\n\n| keyword | default | meaning |\n|---|---|---|"
+        for field in members:
+            default = "" if field.default in (dataclasses.MISSING, None, ()) else f"`{field.default!r}`"
+            yield f"| `{field.name}` | {default} | {flags[field.name].help} |"
+
+
+def generate(_app):
+    folder = HERE / "_generated"
+    folder.mkdir(exist_ok=True)
+    survey = maihda.example()
+    first = maihda.fit(survey, outcome="hypertension", strata=STRATA)
+    for name, figure in figures(survey, first):
+        figure.savefig(folder / f"{name}.png", dpi=170)
+    (folder / "summary.txt").write_text(str(first), encoding="utf-8")
+    (folder / "keywords.md").write_text("\n".join(keywords()), encoding="utf-8")
+
+
+def setup(app):
+    app.connect("builder-inited", generate)
+
+
+def photograph_report():
+    from maihda.cli import main
+
+    with tempfile.TemporaryDirectory() as folder:
+        page, picture = Path(folder, "report.html"), Path(folder, "report.png")
+        main(["demo", "--out", str(page)])
+        flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,900"]
+        subprocess.run(["chromium", *flags, f"--screenshot={picture}", page.as_uri()], check=True)
+        Image.open(picture).convert("RGB").quantize(64).save(HERE / "report.png", optimize=True)
+
+
+if __name__ == "__main__":
+    photograph_report()
