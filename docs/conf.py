@@ -22,6 +22,8 @@ autodoc_default_options = {"exclude-members": "__init__, __new__"}
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
+html_static_path = ["manual.css"]
+html_css_files = ["manual.css"]
 html_title = f"maihda {release}"
 html_show_copyright = False
 html_copy_source = False

@@ -20,8 +20,9 @@ STRATA = ["sex", "ethnicity", "age_group", "income"]
 
 
 def figures(survey, first):
-    for name in ("strata", "interactions", "shrinkage", "variance", "contrasts", "contributions"):
+    for name in ("strata", "interactions", "shrinkage", "variance", "contributions"):
         yield name, first.plot(name)
+    yield "contrasts", maihda.fit(survey, outcome="hypertension", strata=STRATA).plot("contrasts")
     yield "compare", first.plot("compare", methods=["simple", "adjusted", "main_effects", "ctree"])
     yield "contexts", maihda.fit(survey, outcome="activity", strata=STRATA, context="neighbourhood").plot("variance")
     yield "slopes", maihda.fit(survey, outcome="activity", strata=STRATA, slopes="programme").plot("slopes")
@@ -29,7 +30,7 @@ def figures(survey, first):
     growth = maihda.fit(maihda.example(kind="panel"), outcome="wellbeing", strata=three, person="person", time="wave")
     yield "trajectories", growth.plot("trajectories", by="category")
     yield "groups", maihda.fit_groups(survey, "region", outcome="hypertension", strata=three).plot("measures")
-    yield "accuracy", maihda.plot_accuracy("correlation", vpc=0.15, pcv=0.9)
+    yield "accuracy", maihda.plot_accuracy("mse", vpc=0.15, pcv=0.9)
 
 
 def keywords():
@@ -48,7 +49,8 @@ def generate(_app):
     folder = HERE / "_generated"
     folder.mkdir(exist_ok=True)
     survey = maihda.example()
-    first = maihda.fit(survey, outcome="hypertension", strata=STRATA)
+    survey.write_csv(folder / "survey.csv")  # the first pages read a file, whose categories are in another order
+    first = maihda.fit(folder / "survey.csv", outcome="hypertension", strata=STRATA)
     for name, figure in figures(survey, first):
         figure.savefig(folder / f"{name}.png", dpi=170)
     (folder / "summary.txt").write_text(str(first), encoding="utf-8")
