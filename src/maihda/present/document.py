@@ -61,6 +61,7 @@ class Column:
     style: Style | tuple[Style, ...] | None = None  # one for the column, one for each row, or None for text
     limits: tuple[pl.Series, pl.Series] | None = None
     missing: str = "–"
+    is_dimension: bool = False  # a table with such a column lists strata, which a reader may sort and filter
 
     def cells(self) -> Iterator[tuple[str, str]]:
         """Each row's value and interval, as displayed."""
@@ -150,6 +151,7 @@ class Document:
     software: str
     draft: Callable[[], tuple[Passage, ...]] = tuple  # late, because a summary needs none
     parts: "tuple[Document, ...]" = ()  # the reports that a combined one holds, after its own contents
+    main_data: str = ""  # the key of `data` that a lone table should be, if not the first
     settings: Mapping[str, object] = field(default_factory=dict)  # further keys of the JSON
     draws: Callable[[], Mapping[str, Any]] | None = None  # named arrays
     inputs: Mapping[str, Path] = field(default_factory=dict)  # by role, such as "data": files never to be replaced

@@ -7,7 +7,7 @@ from typing import Any
 
 from maihda.errors import MaihdaError
 from maihda.present.document import Document
-from maihda.present.formats import FORMATS
+from maihda.present.formats import FORMATS, files
 from maihda.present.protection import Protected, protect
 from maihda.present.replacing import replace_all
 from maihda.present.report import describe, requested
@@ -31,7 +31,7 @@ def save_document(document: Document, *paths: Destination) -> list[Path]:
     _check(named, inputs)
     contents: dict[Path, bytes] = {}
     for path in named:
-        contents |= FORMATS[path.suffix.lower()](document, path)
+        contents |= files(document, path)
     _check(contents, inputs)
     replace_all(contents)
     return list(contents)

@@ -1,10 +1,15 @@
 """Every table, unrounded, for other programs."""
 
 import json
+from pathlib import Path
 
 from maihda.present.document import Document
 
 FORMAT = 1
+
+
+def files(document: Document, path: Path) -> dict[Path, bytes]:
+    return {path: written(document).encode()}
 
 
 def written(document: Document) -> str:

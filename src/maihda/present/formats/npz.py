@@ -1,6 +1,7 @@
 """Posterior draws, as a NumPy archive."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 
@@ -8,9 +9,9 @@ from maihda.errors import MaihdaError
 from maihda.present.document import Document
 
 
-def written(document: Document) -> bytes:
+def files(document: Document, path: Path) -> dict[Path, bytes]:
     if document.draws is None:
         raise MaihdaError("Only a single analysis has draws to save as .npz. Choose another format.")
     content = io.BytesIO()
     np.savez(content, **document.draws())
-    return content.getvalue()
+    return {path: content.getvalue()}

@@ -1,0 +1,157 @@
+"""The report as a LaTeX document, with its figures as PDF files beside it. Each table stands alone, to be lifted out."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from maihda.present.document import Document
+from maihda.present.formats import images, layout, outline
+from maihda.present.formats.outline import Heading, Paragraph, PlacedFigure, PlacedTable
+
+_PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{array,booktabs,longtable} % all that the tables need
+\usepackage{graphicx,pdflscape,iftex}
+\ifPDFTeX
+  \usepackage[T1]{fontenc}
+  \usepackage{times}
+\else
+  \usepackage{fontspec}
+  \tracinglostchars=3 % a character that the font lacks is an error, not a gap
+FONT
+\fi
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{6pt}
+\setlength{\emergencystretch}{3em}
+\begin{document}"""
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi _ pi rho varsigma sigma tau upsilon"
+_MATHS = {"−": "-", "≥": r"\geq", "≤": r"\leq", "≈": r"\approx", "≠": r"\neq", "∞": r"\infty", "√": r"\surd"}
+_MATHS |= {"→": r"\rightarrow", "χ": r"\chi", "φ": r"\phi", "Δ": r"\Delta", "Φ": r"\Phi", "′": "'"}
+_MATHS |= {chr(code): f"\\{name}" for code, name in enumerate(_GREEK.split(), ord("α")) if name != "_"}
+_COMMANDS = {
+    **{character: f"\\{character}" for character in "#$%&{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # a line break would take these for its options
+    **{character: f"\\ensuremath{{{maths}}}" for character, maths in _MATHS.items()},
+    "_": r"\_\allowbreak{}",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "`": r"\textasciigrave{}",
+    "\n": r"\par ",  # \newline would spoil the centring
+}
+_TRANSLATION = str.maketrans(_COMMANDS)
+_LIGATURE = re.compile(r"([-,'])(?=\1)")
+_BEYOND_PDFLATEX = re.compile(
+    "[^\n -\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e–—‘’“”…•€†‡]"
+)
+_ALIGN = {"left": r"\raggedright", "center": r"\centering", "right": r"\raggedleft"}
+
+
+def files(document: Document, path: Path) -> dict[Path, bytes]:
+    paragraphs, pictures, headings = list[str](), {}, list[str]()
+    for block in outline.blocks(document):
+        match block:
+            case Heading(text, level):
+                command = (r"\section*{\LARGE ", r"\section*{", r"\subsection*{")[level]
+                headings.append(f"{command}{_text(text)}}}\n")
+                continue
+            case Paragraph(text, lead, listed):
+                paragraphs.append("".join(headings) + r"\textbullet~" * listed + _led(lead, text))
+            case PlacedTable():
+                paragraphs.append(_table(block, "".join(headings)))
+            case PlacedFigure(_, key, figure):
+                # \includegraphics cannot read every name that a file can have.
+                plain = path.with_stem(re.sub(r"[^\w.-]", "_", path.stem))
+                picture = outline.beside(plain, key, ".pdf")
+                pictures[picture] = images.rendered(figure.draw(), ".pdf")
+                paragraphs.append("".join(headings) + _figure(block, picture))
+        headings.clear()
+    body = "\n\n".join(paragraphs)
+    return {path: f"{_preamble(body)}\n\n{body}\n\n\\end{{document}}\n".encode(), **pictures}
+
+
+def _preamble(body: str) -> str:
+    unusual = set(_BEYOND_PDFLATEX.findall(body))
+    if not unusual:
+        return _PREAMBLE.replace("FONT\n", "")
+    font = f"  \\setmainfont{{{_font_for(unusual)}}} % or any font that has the labels' characters"
+    return "% !TeX program = xelatex\n" + _PREAMBLE.replace("FONT", font)
+
+
+def _font_for(characters: set[str]) -> str:
+    """The installed font that has the most of them."""
+    from matplotlib import font_manager
+
+    def covered(font: font_manager.FontEntry) -> int:
+        return len(set(map(ord, characters)) & font_manager.get_font(font.fname).get_charmap().keys())
+
+    installed = set(font_manager.findSystemFonts())  # TeX cannot see the fonts that come with matplotlib
+    regular = [
+        font
+        for font in font_manager.fontManager.ttflist
+        if font.fname in installed and (font.style, font.weight) == ("normal", 400)
+    ]
+    regular.sort(key=lambda font: ("Serif" not in font.name, "Mono" in font.name, font.name))
+    return max(regular, key=covered).name if regular else "Noto Serif"
+
+
+def _table(placed: PlacedTable, headings: str) -> str:
+    table, lines = placed.table, []
+    panels = layout.panels(table)
+    for number, panel in enumerate(panels):
+        shapes = "".join(
+            f">{{{_ALIGN[column.align]}\\arraybackslash}}p{{{width - 2 * layout.PADDING:.1f}pt}}"
+            for column, width in zip(panel.columns, panel.widths, strict=True)
+        )
+        across = f"\\multicolumn{{{len(panel.columns)}}}{{@{{}}p{{{sum(panel.widths):.1f}pt}}@{{}}}}"
+        header = " & ".join(f"\\textbf{{{_text(column.heading)}}}" for column in panel.columns)
+        head = [r"\toprule", header + r" \\", r"\midrule"]
+        continued = _led(f"{placed.label}, continued.", table.caption)
+        rows = panel.rows()
+        ending = r" \\*" if len(rows) <= layout.SHORT else r" \\"
+        lines += [
+            rf"{{\small\setlength{{\tabcolsep}}{{{layout.PADDING}pt}}\renewcommand{{\arraystretch}}{{1.15}}",
+            rf"\begin{{longtable}}[l]{{{shapes}}}",
+            rf"{across}{{{continued if number else _led(f'{placed.label}.', table.caption)}}} \\",
+            *head,
+            r"\endfirsthead",
+            rf"{across}{{{continued}}} \\",
+            *head,
+            r"\endhead",
+            r"\bottomrule\endfoot",
+            r"\bottomrule",
+            *([rf"{across}{{\footnotesize {_text(table.note)}}} \\"] if table.note else []),
+            r"\endlastfoot",
+            *(" & ".join(map(_escaped, row)) + ending for row in rows),
+            r"\end{longtable}}",
+        ]
+    text = "\n".join([f"{headings}% {placed.label}: {placed.key!a}", *lines])
+    return f"\\begin{{landscape}}\n{text}\n\\end{{landscape}}" if panels[0].sideways else text
+
+
+def _figure(placed: PlacedFigure, picture: Path) -> str:
+    return "\n".join(
+        [
+            r"\begin{minipage}{\linewidth}\small",
+            _led(f"{placed.label}.", placed.figure.caption) + r"\par\smallskip",
+            rf"\includegraphics[width=\linewidth,height=0.8\textheight,keepaspectratio]{{{picture.name}}}\par",
+            rf"\footnotesize {_text(placed.figure.note)}",
+            r"\end{minipage}\bigskip",
+        ]
+    )
+
+
+def _led(lead: str, text: str) -> str:
+    return f"\\textbf{{{_text(lead)}}} {_text(text)}" if lead else _text(text)
+
+
+def _text(text: str) -> str:
+    return _escaped(outline.printable(text))
+
+
+def _escaped(text: str) -> str:
+    return _LIGATURE.sub(r"\1{}", unicodedata.normalize("NFC", text).translate(_TRANSLATION))
