@@ -4,8 +4,10 @@ Positions are computed and collections preferred, because layout engines and man
 """
 
 import math
-import textwrap
+import re
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -13,11 +15,15 @@ import polars as pl
 
 from maihda.analysis.overview import Dimension, Overview
 from maihda.arrays import Floats
+from maihda.present import fonts
+from maihda.present.document import Column
 from maihda.present.wording import failure, heading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from maihda.present.sheet import Sheet
 
 WIDTH = 7.2  # inches: a journal's double column
 DARK, MID, PALE, ACCENT, GREY = "#17466e", "#8fb0cc", "#e9edf1", "#c85200", "#6b6b6b"
@@ -26,6 +32,9 @@ MOST_DOTS = 600  # more strata than this are finer than print
 _MOST_ROWS = 48
 MOST_VECTORS = 1_000  # more points than this become pixels, to keep files small
 _LABEL_SIZE = 7.0
+_LABEL_ROOM = 2.1  # inches
+_BOLD = 1.15  # how much wider bold text is
+_CHARACTER = 0.6  # a typical width, in ems
 
 
 def font(size: float = 8, **more: Any) -> dict[str, Any]:
@@ -33,12 +42,12 @@ def font(size: float = 8, **more: Any) -> dict[str, Any]:
     return {"fontsize": size, "parse_math": False, "usetex": False, **more}
 
 
-def page(overview: Overview | None, height: float) -> "Figure":
+def page(overview: Overview | None, height: float) -> "Sheet":
     """With a warning across its top, if it is about a fit that failed."""
-    from matplotlib.figure import Figure
+    from maihda.present.sheet import Sheet
 
     warning = failure(overview) if overview and not overview.converged else ""
-    figure = Figure((WIDTH, height + 0.25 * bool(warning)), dpi=200)
+    figure = Sheet((WIDTH, height + 0.25 * bool(warning)), dpi=200)
     figure.set_layout_engine("none")
     if warning:
         figure.text(0.5, 0.99, warning, **font(ha="center", va="top", color=ACCENT, weight="bold"))
@@ -56,6 +65,13 @@ def panel(figure: "Figure", left: float, bottom: float, width: float, height: fl
     axes.xaxis.set_label_coords(0.5, -0.3 / height)
     axes.yaxis.set_label_coords(-0.62 / width, 0.5)
     return axes
+
+
+def make_pointable(axes: "Axes", x: Floats, y: Floats, columns: tuple[Column, ...], *, is_ranked: bool) -> None:
+    """Let a reader of the HTML report point at each stratum and see its row of `columns`."""
+    from maihda.present.sheet import Spots
+
+    cast("Sheet", axes.figure).spots = Spots(axes, x, y, columns, is_ranked)
 
 
 def rule(axes: "Axes") -> None:
@@ -83,19 +99,15 @@ def numbers(column: pl.Series) -> Floats:
 
 
 def axis_label(text: str, unit: str, inches: float) -> str:
-    """At most two lines. The unit is never cut."""
-    width, unit = int(inches * 16), f"({unit})" if unit else ""
-    if len(text) + len(unit) < width:
-        return f"{text} {unit}".strip()
-    first, *rest = textwrap.wrap(text, width)
-    return first + "\n" + f"{short(' '.join(rest), width - len(unit))} {unit}".strip()
+    """At most two lines. Any cut is in the middle of the second, which spares the unit."""
+    return wrapped(f"{text} ({unit})" if unit else text, inches + 0.1, 8)
 
 
 def whiskers(axes: "Axes", x: Floats, low: Floats, high: Floats, **style: Any) -> None:
     """Vertical lines, drawn as a few broken lines. Just one could be too long to turn into pixels."""
     for part in np.array_split(np.arange(len(x)), 1 + len(x) // 5_000):
         heights = np.column_stack([low[part], high[part], np.full(len(part), np.nan)]).ravel()
-        axes.plot(np.repeat(x[part], 3), heights, solid_capstyle="butt", **style)
+        axes.plot(np.repeat(x[part], 3), heights, **{"solid_capstyle": "butt"} | style)
 
 
 def matrix_dimensions(overview: Overview) -> list[Dimension]:
@@ -108,8 +120,13 @@ def matrix_dimensions(overview: Overview) -> list[Dimension]:
 
 def matrix_size(dimensions: list[Dimension]) -> tuple[float, float]:
     """The inches that the matrix's labels need at its left, and its height."""
-    longest = max((len(short(text)) for each in dimensions for text in (each.name, *each.labels)), default=0)
-    return 0.15 + longest * _LABEL_SIZE / 72 * 0.66, ROW * sum(len(each.labels) + 1 for each in dimensions)
+    texts = [(_matrix_label(text), text is each.name) for each in dimensions for text in (each.name, *each.labels)]
+    widest = max((fonts.inches(text, _LABEL_SIZE * _BOLD**is_bold) for text, is_bold in texts), default=0)
+    return 0.15 + 1.04 * widest, ROW * sum(text.count("\n") + 1 for text, _ in texts)
+
+
+def _matrix_label(text: str) -> str:
+    return wrapped(text, _LABEL_ROOM, _LABEL_SIZE)
 
 
 def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame) -> None:
@@ -124,16 +141,18 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
     by_stratum = blended_transform_factory(axes.transData, downward)
     by_width = blended_transform_factory(axes.transAxes, downward)
     rows: list[float] = []
-    marks, row = [], 0.9
+    marks, edge = [], 0.4
+    label = font(_LABEL_SIZE, transform=by_width, ha="right", va="center")
     for dimension in dimensions:
-        label = font(_LABEL_SIZE, transform=by_width, ha="right", va="center")
-        figure.text(-0.008, row, short(dimension.name), weight="bold", **label)
-        own = row + 1 + np.arange(len(dimension.labels))
-        for position, text in zip(own, dimension.labels, strict=True):
-            figure.text(-0.008, position, short(text), **label)
+        texts = [_matrix_label(text) for text in (dimension.name, *dimension.labels)]
+        lines = np.array([text.count("\n") + 1 for text in texts])
+        middles = edge + lines.cumsum() - lines / 2
+        for place, (middle, text) in enumerate(zip(middles, texts, strict=True)):
+            figure.text(-0.008, middle, text, weight="normal" if place else "bold", linespacing=1, **label)
+        own = middles[1:]
         marks.append(own[strata[dimension.column].cast(pl.Enum(dimension.labels)).to_physical().to_numpy()])
         rows.extend(own)
-        row = own[-1] + 1
+        edge += lines.sum()
 
     def boxes(corners: list[tuple[Any, Any, float]], colours: Any) -> None:
         shapes = [[(a, y - 0.42), (b, y - 0.42), (b, y + 0.42), (a, y + 0.42)] for a, b, y in corners]
@@ -150,7 +169,8 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
             top = -axes.bbox.height / figure.dpi / ROW
             guide = common | {"color": "#dde3e9", "linewidth": 0.4, "zorder": 1}  # leads the eye down to the dots
             whiskers(axes, x[:count], np.full(count, top), np.full(count, rows[-1]), scaley=False, **guide)
-            axes.plot(x, y, "o", markersize=min(5, 0.8 * pitch), markeredgewidth=0, **common)
+            dots = common | {"linewidth": min(5, 0.8 * pitch), "solid_capstyle": "round", "snap": False}
+            whiskers(axes, x, y, y + 0.02, **dots)  # as one path, which is far quicker to write than markers
         else:
             whiskers(axes, x, y - 0.42, y + 0.42, linewidth=0.9 * pitch, snap=False, **common)
         return
@@ -163,6 +183,36 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
 
 
 def short(label: str, most: int = 36) -> str:
-    """Cut from the middle, since long labels tend to differ at their ends."""
+    """One line, no wider than `most` typical characters."""
+    return _cut(" ".join(label.split()), most * _CHARACTER / 72, 1)
+
+
+def wrapped(label: str, inches: float, size: float) -> str:
+    """One line or two, broken between words if there are any."""
     label = " ".join(label.split())
-    return label if len(label) <= most else f"{label[: most // 2]}…{label[1 - most // 2 :]}"
+    fitting = _fitting(label, inches, size)
+    if fitting == len(label):
+        return label
+    spaces = [match.start() for match in re.finditer(" ", label[: fitting + 1])]
+    end = spaces[-1] if spaces and spaces[-1] > fitting / 2 else fitting
+    return f"{label[:end]}\n{_cut(label[end:].strip(), inches, size)}"
+
+
+def row_labels(labels: Iterable[str], row: float, room: float = _LABEL_ROOM) -> tuple[list[str], float, float]:
+    """Labels for a vertical axis, the inches that they need at its left, and a row's height, at least `row`."""
+    texts = [wrapped(label, room, 8) for label in labels]
+    left = 0.3 + 1.04 * max(fonts.inches(text, 8) for text in texts)
+    return texts, left, max(row, 0.34 * any("\n" in text for text in texts))
+
+
+def _cut(text: str, inches: float, size: float) -> str:
+    """From the middle, since long labels tend to differ at their ends."""
+    if fonts.inches(text, size) <= inches:
+        return text
+    half = (inches - fonts.inches("…", size)) / 2
+    return f"{text[: _fitting(text, half, size)]}…{text[len(text) - _fitting(text[::-1], half, size) :]}"
+
+
+def _fitting(text: str, inches: float, size: float) -> int:
+    """How many characters fit."""
+    return sum(width <= inches for width in accumulate(fonts.inches(each, size) for each in text))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, wording
+from maihda.present import canvas, fonts, wording
 from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers, short
 from maihda.present.protection import Protected
 
@@ -36,7 +36,7 @@ def along(result: Protected, variable: str | None = None) -> "Figure":
 def _shares(result: Protected, table: pl.DataFrame, across: str, label: str) -> "Figure":
     """The VPC and the PCV side by side: curves with bands, or points with lines for categories."""
     categories = table[across].dtype == pl.String
-    slanted = categories and sum(len(short(each, 20)) + 2 for each in table[across].unique()) > 40
+    slanted = categories and sum(fonts.inches(short(each, 20), 8) + 0.12 for each in table[across].unique()) > 2.5
     height, bottom, width = 2.2, 1.3 if slanted else 0.55, WIDTH / 2 - 0.95
     figure = canvas.page(result.overview, bottom + height + 0.35)
     panels = (

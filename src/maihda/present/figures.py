@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import accuracy, canvas, curves, methods, ranked, structure, trees, wording
+from maihda.present import accuracy, canvas, curves, distributions, methods, ranked, structure, trees, wording
 from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers
-from maihda.present.document import PERCENT
+from maihda.present.document import PERCENT, Column
 from maihda.present.options import Options, Selection
 from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
+from maihda.present.sections.columns import interval, who
 from maihda.present.wording import capital
 
 if TYPE_CHECKING:
@@ -58,8 +59,8 @@ def variance(result: Protected) -> "Figure":
     height = 0.75 * (places[-1] + 1)
     figure = canvas.page(overview, height + 0.6)
     axes = canvas.panel(figure, 1.15, 0.5, WIDTH - 1.35, height)
-    for row, (whole, part, rest, interval) in zip(places, bars, strict=True):
-        share, low, high = interval or (0.0, None, None)
+    for row, (whole, part, rest, measure) in zip(places, bars, strict=True):
+        share, low, high = measure or (0.0, None, None)
         axes.barh(row, [100 * share, 100 - 100 * share], 0.3, [0, 100 * share], color=[DARK, "#cfd9e3"])
         axes.text(-1.5, row, whole, **font(ha="right", va="center", weight="bold"))
         axes.text(0, row - 0.21, f"{part}: {PERCENT.text(share, low, high)}", **font(color=DARK))
@@ -80,13 +81,12 @@ def contrasts(result: Protected, versus: Selection | None = None) -> "Figure":
     if versus is not None:
         return ranked.against(result, versus)
     overview, table = result.overview, result.contrasts().filter(contrast="dimension", measure="difference")
-    labels = [
-        f"{canvas.short(group, 32)} vs {canvas.short(other.removeprefix(group.split('=')[0] + '='), 20)}"
-        for group, other in table.select("group", "versus").iter_rows()
-    ]
+    pairs = table.select("group", "versus").iter_rows()
+    names = [f"{group} vs {other.removeprefix(group.split('=')[0] + '=')}" for group, other in pairs]
+    labels, left, pitch = canvas.row_labels(names, 0.22, room=3.6)
     factor, unit = wording.units(overview, "outcome", "percentage points")
     estimate, low, high = (factor * numbers(table[name]) for name in ("estimate", "conf_low", "conf_high"))
-    left, height, rows = 0.3 + 0.068 * max(map(len, labels)), 0.22 * len(table) + 0.2, np.arange(len(table))
+    height, rows = pitch * len(table) + 0.2, np.arange(len(table))
     figure = canvas.page(overview, height + 0.75)
     axes = canvas.panel(figure, left, 0.65, WIDTH - left - 0.3, height)
     axes.axvline(0, color=GREY, linewidth=0.7)
@@ -116,6 +116,9 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
         area = np.clip(8_000 / len(table), 6, 130) * numbers(table["n"]) / table["n"][0] + 3
         style: dict[str, Any] = {"facecolors": MID + "99", "edgecolors": DARK, "linewidths": 0.5}
         axes.scatter(simple, shrunken, area, rasterized=len(table) > canvas.MOST_VECTORS, **style)
+    shown = wording.outcome_style(result)
+    columns = (*who(result, table), Column("Observed", table["observed"], shown), interval("Estimate", table, shown))
+    canvas.make_pointable(axes, simple, shrunken, columns, is_ranked=False)
     ends = (*axes.get_xlim(), *axes.get_ylim())
     limits = min(ends), max(ends)
     axes.plot(limits, limits, color=GREY, linewidth=0.7, linestyle="--", zorder=0)
@@ -133,6 +136,7 @@ _SHARED = {  # the options that a figure has in common with the report
     "importance": ("permutations",),
 }
 _FIGURES: dict[str, Callable[..., "Figure"]] = {
+    "distributions": distributions.distributions,
     "variance": variance,
     "strata": ranked.strata,
     "interactions": ranked.interactions,

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis.groups import COMPARED
-from maihda.present import canvas, wording
+from maihda.present import canvas, fonts, wording
 from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
 from maihda.present.group_protection import Shown
 
@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MARKS = (("o", DARK), ("s", ACCENT), ("^", "#4f9d69"), ("D", "#8a5aa8"))  # more groups than these make a heat map
+# Shape, outline and fill. Each differs from the rest in grey too. More groups than these make a heat map.
+_MARKS = (("o", DARK, DARK), ("s", ACCENT, "white"), ("^", "#3c8dc5", "#8cc8f0"), ("x", "black", "black"))
 
 
 def measures(shown: Shown) -> "Figure":
-    overview, labels = shown.overview, [canvas.short(label) for label in shown.labels]
-    left, height = 0.3 + 0.068 * max(map(len, labels)), 0.24 * len(labels) + 0.2
+    labels, left, pitch = canvas.row_labels(shown.labels, 0.24)
+    overview, height = shown.overview, pitch * len(labels) + 0.2
     width, rows = (WIDTH - left - 0.55) / 2, np.arange(len(labels))
     figure = canvas.page(overview, height + 0.85)
     for place, name in enumerate(COMPARED):
@@ -57,7 +58,7 @@ def strata(shown: Shown) -> "Figure":
     margin, below = canvas.matrix_size(dimensions)
     names = [canvas.short(label) for label in tables]
     as_map = is_heat_map(shown)
-    left = max(margin, 0.2 + 0.06 * max(map(len, names)) if as_map else 0.95)
+    left = max(margin, 0.25 + max(fonts.inches(name, 7) for name in names) if as_map else 0.95)
     height = 0.17 * len(names) if as_map else 2.9
     figure = canvas.page(overview, below + height + 0.85)
     axes = canvas.panel(figure, left, below + 0.15, WIDTH - left - 0.08, height)
@@ -83,14 +84,15 @@ def _dots(axes: "Axes", names: list[str], tables: list[pl.DataFrame], factor: in
     count = len(tables[0])
     size, dense = float(np.clip(330 / count / len(tables) ** 0.5, 1.6, 5)), count * len(tables) > canvas.MOST_VECTORS
     handles = []
-    for place, (table, (marker, colour)) in enumerate(zip(tables, _MARKS, strict=False)):
+    for place, (table, (marker, colour, fill)) in enumerate(zip(tables, _MARKS, strict=False)):
         x = np.arange(count) + 0.7 * ((place + 0.5) / len(tables) - 0.5)
         estimate, low, high = (factor * numbers(table[name]) for name in ("estimate", "conf_low", "conf_high"))
         canvas.whiskers(axes, x, low, high, color=colour, alpha=0.4, linewidth=size / 4, rasterized=dense)
-        handles += axes.plot(x, estimate, marker, ms=size, mew=0, color=colour, rasterized=dense, zorder=3)
+        look: dict[str, Any] = {"ms": 0.85 * size, "mew": max(0.4, size / 6), "color": colour, "mfc": fill}
+        handles += axes.plot(x, estimate, marker, rasterized=dense, zorder=3, **look)
     canvas.rule(axes)
     where: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-    columns = len(names) if sum(map(len, names)) < 70 else 2
+    columns = len(names) if fonts.inches("".join(names), 7) + 0.6 * len(names) < WIDTH - 1 else 2
     legend = axes.legend(handles, names, ncols=columns, frameon=False, fontsize=7, markerscale=4.5 / size, **where)
     for text in legend.get_texts():
         text.update(font(7))

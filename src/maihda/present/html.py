@@ -1,12 +1,19 @@
 """The report as one HTML page that needs nothing else, and its opening as a fragment for notebooks."""
 
+import base64
+import hashlib
 import io
+import math
 import re
-import warnings
 from functools import cache
-from typing import TYPE_CHECKING
+from importlib import resources
+from typing import TYPE_CHECKING, Any
 
-from maihda.present.document import Document, Figure
+import numpy as np
+import polars as pl
+
+from maihda.present import fonts
+from maihda.present.document import Column, Document, Figure
 from maihda.present.protection import Protected
 from maihda.present.report import describe
 from maihda.present.result import Result
@@ -14,7 +21,10 @@ from maihda.present.result import Result
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+    from maihda.present.sheet import Spots
+
 _MOST_ROWS = 2_000  # a longer table makes the page slow to write and to open
+_MOST_SPOTS = 5_000
 
 
 def page(result: Result | Protected) -> str:
@@ -22,7 +32,9 @@ def page(result: Result | Protected) -> str:
 
 
 def written(document: Document) -> str:
-    return _templates().get_template("report.html").render(document=document, svg=_svg)
+    script = resources.files("maihda.present").joinpath("templates/report.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()  # no other script may run
+    return _templates().get_template("report.html").render(document=document, script=script, digest=digest)
 
 
 def fragment(result: Result) -> str:
@@ -37,21 +49,50 @@ def _templates() -> "Environment":
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.globals["most_rows"] = _MOST_ROWS
+    environment.globals.update(most_rows=_MOST_ROWS, drawn=_drawn, ranks=_ranks)
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
 
 
-def _svg(figure: Figure) -> str:
+def _ranks(column: Column) -> list[int | None] | None:
+    """What to sort by, since displayed numbers are rounded. Plain text is left to the browser's alphabet."""
+    values = column.values
+    return values.rank("dense").to_list() if values.dtype.is_numeric() or values.dtype == pl.Enum else None
+
+
+def _drawn(figure: Figure, prefix: str) -> tuple[str, dict[str, Any] | None]:
+    """The figure as SVG, and its strata if a reader can point at them."""
     import matplotlib
 
     drawing, text = figure.draw(), io.StringIO()
-    # Text stays text, so the browser's fonts supply whatever characters matplotlib's lack.
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": figure.name, "savefig.bbox": None}),
-        warnings.catch_warnings(),
+    with matplotlib.rc_context(
+        {
+            "svg.fonttype": "none",  # text stays text, so the browser's fonts supply any script
+            "svg.hashsalt": prefix + figure.name,
+            "savefig.bbox": None,
+            "font.sans-serif": [fonts.FAMILY, "Verdana"],  # alike in width; the list is repeated for every label
+        }
     ):
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         drawing.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = text.getvalue()
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])  # these ids repeat from figure to figure
-    return re.sub(r"<style.*?</style>", "", svg, count=1)  # its one rule would apply to the whole page
+    svg = re.sub(r"<style.*?</style>", "", svg, count=1)  # its one rule would apply to the whole page
+    spots = getattr(drawing, "spots", None)
+    return svg, _pointable(spots) if spots and 0 < len(spots.x) <= _MOST_SPOTS else None
+
+
+def _pointable(spots: "Spots") -> dict[str, Any]:
+    """From left to right, each stratum's place in percent of the figure from its top left, then its values."""
+    axes = spots.axes
+    y = np.where(np.isnan(spots.y), np.mean(axes.get_ylim()), spots.y)
+    places = 100 * (axes.transData - axes.figure.transFigure).transform(np.column_stack([spots.x, y]))
+    texts = ([" ".join(filter(None, cell)) for cell in column.cells()] for column in spots.columns)
+    rows = [
+        [round(left, 3), None if math.isnan(value) else round(100 - up, 2), *cells]
+        for (left, up), value, *cells in zip(places.tolist(), spots.y, *texts, strict=True)
+    ]
+    return {
+        "ranked": spots.is_ranked,
+        "headings": [column.heading for column in spots.columns],
+        "strata": sorted(rows, key=lambda row: row[0]),
+    }

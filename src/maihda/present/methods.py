@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from maihda.present import canvas, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers, short
+from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
 from maihda.present.document import P_VALUE
 from maihda.present.protection import Protected
 
@@ -85,8 +85,8 @@ def cross_validate(result: Protected) -> "Figure":
 
 def importance(result: Protected) -> "Figure":
     table = result.importance().sort("permutation", descending=True, maintain_order=True)
-    labels = [short(name, 24) for name in table["variable"]]
-    left, height, rows = 0.3 + 0.068 * max(map(len, labels)), 0.28 * len(labels) + 0.1, np.arange(len(labels))
+    labels, left, pitch = canvas.row_labels(table["variable"], 0.28)
+    height, rows = pitch * len(labels) + 0.1, np.arange(len(labels))
     width, figure = (WIDTH - left - 0.55) / 2, canvas.page(result.overview, height + 0.85)
     for place, name in enumerate(("impurity", "permutation")):
         axes = canvas.panel(figure, left + place * width, 0.55, width - 0.25, height)

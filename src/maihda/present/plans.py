@@ -62,7 +62,10 @@ def describe(plan: Plan) -> Document:
         Column("Monte Carlo error", summary["mc_error"], rows),
     )
     every = (
-        *(Column(name, strata[column]) for name, column in zip(plan.design.dimensions, plan.dimensions, strict=True)),
+        *(
+            Column(name, strata[column], is_dimension=True)
+            for name, column in zip(plan.design.dimensions, plan.dimensions, strict=True)
+        ),
         Column("Share", strata["share"], replace(PERCENT, decimals=2)),
         Column("Expected people", strata["n"], Style(1)),
         Column("Half-width", strata["half_width"], precision),

@@ -1,5 +1,6 @@
 """Figures that rank every stratum above the matrix of its identities."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,8 +9,10 @@ import polars as pl
 from maihda.errors import MaihdaError, unknown
 from maihda.present import canvas, wording
 from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
+from maihda.present.document import Style, resolving
 from maihda.present.options import Selection
 from maihda.present.protection import Protected
+from maihda.present.sections.columns import interval, who
 from maihda.present.wording import capital, with_intervals
 
 if TYPE_CHECKING:
@@ -32,6 +35,8 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
     )
     _estimates(axes, table, factor, ~table["suppressed"], with_intervals(result.overview, wording.ALL_MODELS[model]))
     small = table["suppressed"] & table["expected"].is_not_null()
+    style = wording.outcome_style(result) if scale == "outcome" else _plain_style(table, factor)
+    _name_strata(axes, result, table, "Estimate", style)
     if small.any():
         predicted = table.with_columns(estimate="expected", conf_low="expected_low", conf_high="expected_high")
         key = f"Fewer than {result.min_cell} people: fixed part only"
@@ -46,6 +51,8 @@ def interactions(result: Protected, scale: str = "outcome", model: str = "adjust
     what = "Additive interaction" if scale == "additive" else "Interaction"
     figure, axes = _ranked(result, table, f"{what} in {wording.quantity(result.overview)}", unit, result.hidden)
     axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
+    style = _plain_style(table, factor) if scale == "link" else wording.difference_style(result)
+    _name_strata(axes, result, table, f"{what} ({unit})" if unit else what, style)
     flagged = table["flagged"].fill_null(False)
     _estimates(
         axes, table, factor, ~table["suppressed"] & ~flagged, with_intervals(result.overview, wording.ALL_MODELS[model])
@@ -67,6 +74,7 @@ def slopes(result: Protected, term: str | None = None, scale: str = "link") -> "
     factor, unit = wording.units(overview, scale, "percentage points") if scale == "outcome" else (1, "")
     label = capital(wording.slope_name(result, term, scale))
     figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
+    _name_strata(axes, result, table, f"{label} ({unit})" if unit else label, _plain_style(table, factor))
     ratios = scale == "link" and wording.ratio_name(overview) and table["estimate"].is_not_null().any()
     axes.axhline(1 if ratios else 0, color=GREY, linewidth=0.7, zorder=1)
     flagged = table["flagged"].fill_null(False)
@@ -90,6 +98,9 @@ def against(result: Protected, versus: Selection | None) -> "Figure":
     label = f"Difference in {wording.quantity(result.overview)}"
     figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
     axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
+    _name_strata(
+        axes, result, table, f"Difference ({unit})" if unit else "Difference", wording.difference_style(result)
+    )
     key = with_intervals(result.overview, f"Against {canvas.short(table['versus'][0], 48)}")
     _estimates(axes, table, factor, ~table["suppressed"], key)
     _legend(axes)
@@ -122,6 +133,18 @@ def _ranked(result: Protected, table: pl.DataFrame, label: str, unit: str, hidde
     if dimensions:
         canvas.draw_matrix(axes, dimensions, table)
     return figure, axes
+
+
+def _name_strata(axes: "Axes", result: Protected, table: pl.DataFrame, heading: str, style: Style) -> None:
+    columns = (*who(result, table), replace(interval(heading, table, style), missing="hidden"))
+    x, y = np.arange(len(table), dtype=float), style.factor * numbers(table["estimate"])
+    canvas.make_pointable(axes, x, y, columns, is_ranked=True)
+
+
+def _plain_style(table: pl.DataFrame, factor: int) -> Style:
+    """Enough digits to tell the strata apart."""
+    spread = table.select(pl.max_horizontal(pl.col("estimate").std(), pl.col("estimate").abs().max() / 1_000))
+    return replace(resolving(factor * (spread.item() or 0), 2), factor=factor)
 
 
 def _estimates(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError
-from maihda.present import canvas, wording
+from maihda.present import canvas, fonts, wording
 from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers, short
 from maihda.present.document import PERCENT, resolving
 from maihda.present.protection import Protected
@@ -46,8 +46,8 @@ def depth(result: Protected) -> "Figure":
 def contributions(result: Protected, order: Sequence[str] | None = None) -> "Figure":
     table = result.contributions(order=order).filter(pl.col("method") != "cumulative")
     titles = {"shapley": "Averaged over orders (Shapley)", "alone": "Alone", "stepwise": "Added in this order"}
-    labels = [short(name, 24) for name in table.filter(method="shapley")["dimension"]]
-    left, height, rows = 0.3 + 0.068 * max(map(len, labels)), 0.3 * len(labels) + 0.1, np.arange(len(labels))
+    labels, left, pitch = canvas.row_labels(table.filter(method="shapley")["dimension"], 0.3, room=1.4)
+    height, rows = pitch * len(labels) + 0.1, np.arange(len(labels))
     width, figure = (WIDTH - left) / 3, canvas.page(result.overview, height + 0.85)
     ends = 100 * np.concatenate([numbers(table[name].drop_nulls()) for name in _INTERVAL])
     least, most = min(ends.min(), 0), max(ends.max(), 1)
@@ -81,7 +81,7 @@ def pairs(result: Protected) -> "Figure":
         accumulate((len(each.labels) + _GAP for each in side), initial=0.0) for side in (across, down)
     )
     left, below = (
-        0.25 + 0.064 * max(len(short(text, 22)) for each in side for text in (each.name, *each.labels))
+        0.3 + max(fonts.inches(short(text, 22), 8) for each in side for text in (each.name, *each.labels))
         for side in (down, across)
     )
     cell = min(0.5, (WIDTH - left - 1.0) / wide)
@@ -114,7 +114,7 @@ def pairs(result: Protected) -> "Figure":
     small, bold = min(7, 70 * row_height), font(7, weight="bold", va="center")
     for first, second, x, y in zip(across, down, xs, ys, strict=True):
         name = short(first.name, 18)  # over its column, whose top is in this row; a long one runs on to the right
-        axes.text(x + max(len(first.labels) - 0.066 * len(name) / cell, 0) / 2, y - 0.4, name, **bold)
+        axes.text(x + max(len(first.labels) - fonts.inches(name, 8) / cell, 0) / 2, y - 0.4, name, **bold)
         axes.text(-0.25, y - 0.25, short(second.name, 22), ha="right", **bold)
         for place, label in enumerate(second.labels):
             axes.text(-0.25, y + place + 0.5, short(label, 22), **font(small, ha="right", va="center"))

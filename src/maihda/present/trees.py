@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from maihda.present import canvas, wording
+from maihda.present import canvas, fonts, wording
 from maihda.present.canvas import DARK, GREY, MID, WIDTH, font
 from maihda.present.protection import Protected
 
@@ -73,7 +73,8 @@ def _label(node: dict[str, Any], has_children: bool, inches: float) -> str:
     text = "Everyone" if node["parent"] is None else node["condition"]
     if node["variable"] is not None and not has_children:
         text += " [splits further]"
-    return textwrap.fill(text, int(inches / _CHARACTER), max_lines=4, placeholder=" …")
+    character = max(_CHARACTER, fonts.inches(text, 7) / len(text))
+    return textwrap.fill(text, int(inches / character), max_lines=4, placeholder=" …")
 
 
 def _in_outline_order(nodes: pl.DataFrame) -> list[dict[str, Any]]:

@@ -12,7 +12,8 @@ Styles = Style | tuple[Style, ...]
 
 def who(result: Protected, table: pl.DataFrame) -> list[Column]:
     columns = [
-        Column(wording.heading(result.overview, each.name), table[each.column]) for each in result.overview.dimensions
+        Column(wording.heading(result.overview, each.name), table[each.column], is_dimension=True)
+        for each in result.overview.dimensions
     ]
     return [*columns, Column("People", table["n"], COUNT, missing=f"<{result.min_cell}")]
 
@@ -20,6 +21,11 @@ def who(result: Protected, table: pl.DataFrame) -> list[Column]:
 def interval(heading: str, table: pl.DataFrame, style: Styles, name: str | None = None) -> Column:
     estimate, low, high = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "conf_low", "conf_high")
     return Column(heading, table[estimate], style, (table[low], table[high]))
+
+
+def grouped(labels: list[str]) -> pl.Series:
+    """Each label in the first row of its run alone."""
+    return pl.Series([label * (label != before) for before, label in zip([None, *labels], labels, strict=False)])
 
 
 def flags(table: pl.DataFrame) -> Column:
