@@ -98,7 +98,7 @@ def test_a_mistake_is_one_line_and_touches_no_file(command, message, capsys):
 
 @pytest.mark.parametrize(
     ("out", "message"),
-    [("report.txt", ".html or .json"), ("absent/report.html", "no folder"), (".", "a folder"), ("survey.csv", "data")],
+    [("report.txt", "must end in"), ("absent/report.html", "no folder"), (".", "a folder"), ("survey.csv", "data")],
 )
 def test_a_bad_destination_is_refused_before_the_data_are_read(out, message, capsys):
     assert message in refused(f"run survey.csv --outcome absent --strata a b --out {out}", capsys)
@@ -132,7 +132,7 @@ def test_an_ascii_terminal_gets_the_summary():
     assert "VPC" in python("-m", "maihda", *PLAIN.split(), PYTHONIOENCODING="ascii").stdout
 
 
-@pytest.mark.skipif(not NHANES.exists(), reason="the NHANES extract is not beside the checkout")
+@pytest.mark.skipif(not NHANES.exists(), reason="the published data sets are not in ../shared/data")
 def test_the_published_nhanes_prevalences():
     flags = "--outcome high_bp --strata sex race age_group poverty --out results.json"
     main(["run", str(NHANES), *flags.split()])

@@ -7,6 +7,7 @@ from maihda.errors import MaihdaError
 
 if TYPE_CHECKING:
     from maihda.api import Analysis, fit
+    from maihda.batch.running import Analyses, run
     from maihda.describing import Description, describe
     from maihda.groups import Groups, fit_groups
     from maihda.present.accuracy import plot_accuracy, plot_means
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Analyses",
     "Analysis",
     "Description",
     "Groups",
@@ -30,6 +32,7 @@ __all__ = [
     "plan",
     "plot_accuracy",
     "plot_means",
+    "run",
     "simulate",
     "stratum_accuracy",
 ]
@@ -41,6 +44,8 @@ _HOMES = {
     "plot_means": "present.accuracy",
     "Analysis": "api",
     "fit": "api",
+    "Analyses": "batch.running",
+    "run": "batch.running",
     "Description": "describing",
     "describe": "describing",
     "Groups": "groups",

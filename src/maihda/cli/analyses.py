@@ -3,22 +3,26 @@
 import dataclasses
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
+from maihda.batch.entry import Entry
 from maihda.cli.flags import Flags, Further, Out, keywords_of, options_of
-from maihda.cli.streams import deliver, say
+from maihda.cli.streams import deliver, say, say_written
+from maihda.errors import MaihdaError
 from maihda.spec import Spec
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 def run(
-    file: Annotated[Path, Parameter(help="A CSV, Parquet or Stata file.")],
+    file: Annotated[
+        Path,
+        Parameter(
+            help="Data as CSV or other text, Excel, OpenDocument, Stata, SPSS, SAS, Parquet or Arrow; or an analysis "
+            "file, .toml, which takes no flag but --out."
+        ),
+    ],
     /,
     *,
     flags: Annotated[Flags, Parameter(name="*")] = Flags(),  # noqa: B008 (it is frozen)
@@ -33,60 +37,80 @@ def run(
     ] = None,
     out: Out = (),
 ) -> None:
-    """Analyse a data file: print a summary, and write a report if asked."""
-    analyse = partial(_analyse_groups, by) if by else _analyse
-    analyse(file.expanduser(), keywords_of(flags), options_of(further), out)
+    """Analyse a data file, or run an analysis file: print a summary, and write a report if asked."""
+    file, options = file.expanduser(), options_of(further)
+    out = tuple(path.expanduser() for path in out)
+    if not _is_analysis_file(file):
+        return _run_command(Entry(data=file, keywords=keywords_of(flags), options=options, by=by), out)
+    for key in (*flags.typed, *options, *["by"] * bool(by)):
+        flag = "with" if key == "include" else key.replace("_", "-")
+        raise MaihdaError(
+            f"An analysis file takes no flag but --out. In place of --{flag}, set `{key}` in {file.name}."
+        )
+    if any(map(_is_analysis_file, out)):
+        raise MaihdaError(f"{file.name} is an analysis file already, so --out cannot write one. Name a report.")
+    return _run_file(file, out)
 
 
 def demo(*, out: Out = (Path("maihda-demo.html"),)) -> None:
     """Run the whole analysis on a simulated survey, and write its report to maihda-demo.html or --out."""
-    from maihda.study.example import example
-
-    keywords = {"outcome": "hypertension", "strata": ["sex", "ethnicity", "age_group", "income"]}
-    _analyse(example(), keywords, {}, out, source="a simulated survey (no real people)")
-
-
-def _analyse(
-    data: "Path | pl.DataFrame",
-    keywords: dict[str, Any],
-    options: dict[str, Any],
-    out: Sequence[Path],
-    source: str | None = None,
-) -> None:
-    earlier = keywords.get("priors")
-    # A mistake in the flags need not wait for the imports.
-    spec = Spec.from_keywords(**keywords | ({"priors": None} if isinstance(earlier, Path) else {}))
-
     from maihda.api import fit
     from maihda.present import report, save
-    from maihda.present.protection import protect
-    from maihda.runner import show_progress
+    from maihda.study.example import example
 
-    requested = report.requested(spec, **options)
-    save.check_destinations(out, spec, data=data, priors=earlier)
-    with show_progress():
-        result = protect(fit(data, **keywords), options=requested)
-        if source:
-            result.overview = dataclasses.replace(result.overview, source=source)
-        document = report.describe(result)
-    deliver(document, out)
+    if any(map(_is_analysis_file, out)):
+        raise MaihdaError("The demo has no data file for an analysis file to name. Use --out with `maihda run`.")
+    result = fit(example(), outcome="hypertension", strata=["sex", "ethnicity", "age_group", "income"])
+    result.overview = dataclasses.replace(result.overview, source="a simulated survey (no real people)")
+    save.check_destinations(out, result.spec)
+    deliver(report.describe(result), out)
 
 
-def _analyse_groups(
-    by: list[str], data: Path, keywords: dict[str, Any], options: dict[str, Any], out: Sequence[Path]
-) -> None:
-    """Exit with status 1 if a group failed, once the others' results are written."""
-    from maihda.groups import fit_groups, specify
-    from maihda.present import groups, report, save
+def _is_analysis_file(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
+
+
+def _run_command(entry: Entry, out: Sequence[Path]) -> None:
+    earlier = entry.keywords.get("priors")
+    if not entry.by:  # a mistake in the flags need not wait for the imports
+        Spec.from_keywords(**entry.keywords | ({"priors": None} if isinstance(earlier, Path) else {}))
+
+    from maihda.batch import running, writing
     from maihda.present.group_protection import Shown
+    from maihda.present.replacing import replace_all
+    from maihda.present.save import check_destinations
     from maihda.runner import show_progress
 
-    requested = report.requested(specify(by, keywords).spec, **options)
-    save.check_destinations(out, None, data=data, priors=keywords.get("priors"))
+    spec, options = running.check(entry)
+    reports = [path for path in out if not _is_analysis_file(path)]
+    check_destinations(reports, None if entry.by else spec, data=entry.data, priors=earlier)
+    records = {path: writing.text(entry, reports, path).encode() for path in out if _is_analysis_file(path)}
+    for path in records:
+        writing.check_destination(path, (entry.data, earlier))
     with show_progress():
-        shown = Shown(fit_groups(data, by, **keywords), requested)
-        document = groups.describe(shown)
-    deliver(document, out)
-    if shown.failed:
-        say(f"Error: {len(shown.failed)} of the {len(shown.labels)} groups could not be analysed.", sys.stderr)
-        sys.exit(1)
+        shown, document = running.analyse(entry, entry.data, options).part
+    deliver(document, reports)
+    replace_all(records)
+    say_written(records)
+    if isinstance(shown, Shown) and shown.failed:
+        _fail(f"{len(shown.failed)} of the {len(shown.labels)} groups could not be analysed.")
+
+
+def _run_file(file: Path, out: Sequence[Path]) -> None:
+    from maihda.batch.running import run_unsaved
+    from maihda.groups import Groups
+    from maihda.runner import show_progress
+
+    with show_progress():
+        analyses = run_unsaved(file, out or None)
+        deliver(analyses.document, ())
+        say_written(analyses.save_requested())
+    partly = [f"a group of {label}" for label, each in analyses.items() if isinstance(each, Groups) and each.failures]
+    if failed := [*analyses.failures, *partly]:
+        _fail(f"Not analysed: {'; '.join(failed)}. The summary says why.")
+
+
+def _fail(message: str) -> None:
+    """Exit with status 1, once the other results are written."""
+    say(f"Error: {message}", sys.stderr)
+    sys.exit(1)

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Self, get_args, get_origin
 
 from cyclopts import Parameter
 
@@ -85,15 +85,27 @@ def _flag(field: dataclasses.Field[Any]) -> tuple[str, Any, Any]:
     return field.name, Annotated[list[str] if several else field.type, parameter], dataclasses.field(default=default)
 
 
+class _Remembering:
+    """Keeps the names of the flags that were typed, since a value alone cannot tell --seed 0 from the default."""
+
+    __slots__ = ("typed",)
+    typed: tuple[str, ...]
+
+    def __new__(cls, **values: Any) -> Self:
+        flags = super().__new__(cls)
+        object.__setattr__(flags, "typed", tuple(values))
+        return flags
+
+
 def _flags(name: str, without: tuple[str, ...] = ()) -> type:
     fields = [_flag(field) for field in dataclasses.fields(Spec) if field.name not in without]
-    flags = dataclasses.make_dataclass(name, fields, frozen=True, kw_only=True)
+    flags = dataclasses.make_dataclass(name, fields, bases=(_Remembering,), frozen=True, kw_only=True)
     flags.__module__ = __name__  # cyclopts does not look inside what seems to be a class of the standard library
     return flags
 
 
 if TYPE_CHECKING:
-    Flags = object
+    Flags = _Remembering
     FitFlags = object
     DescribeFlags = object
 else:
@@ -107,7 +119,8 @@ else:
 Out = Annotated[
     tuple[Path, ...],
     Parameter(
-        help="A file to write: report.html, results.json or draws.npz. Repeat it for several.",
+        help="A file to write. Repeat it for several. The report: .html, .docx, .md or .tex. Tables: .xlsx, .csv or "
+        ".json. Figures: .png, .svg, .pdf or .tiff. Draws: .npz. An analysis file that repeats this run: .toml.",
         group="Output",
         show_default=False,
     ),
@@ -159,7 +172,7 @@ class Further:
     ] = None
 
 
-def keywords_of(flags: Flags) -> dict[str, Any]:
+def keywords_of(flags: object) -> dict[str, Any]:
     keywords = vars(flags).copy()
     if words := keywords.get("where"):
         keywords["where"] = conditions(words)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +20,12 @@ def deliver(document: "Document", out: Sequence[Path]) -> None:
         say(line, sys.stderr)
     if out:
         with show_progress():
-            written = save_document(document, *out)
-        say(f"Wrote {', '.join(map(str, written))}.", sys.stderr)
+            say_written(save_document(document, *out))
+
+
+def say_written(paths: Collection[Path]) -> None:
+    if paths:
+        say(f"Wrote {', '.join(map(str, paths))}.", sys.stderr)
 
 
 def say(text: str, stream: Any) -> None:

@@ -28,7 +28,9 @@ def _flag(group: str, text: str, *, several: bool = False, name: str | None = No
     )
 
 
-_Out = Annotated[tuple[Path, ...], _flag("Output", "A file to write, .html or .json. Repeat it for both.")]
+_Out = Annotated[
+    tuple[Path, ...], _flag("Output", "A file to write, such as .html, .docx, .xlsx or .json. Repeat it for several.")
+]
 _Seed = Annotated[int | None, _flag("Running", "The seed. By default, 0.")]
 _Jobs = Annotated[int | None, _flag("Running", "The number of cores to use.")]
 _Vpc = Annotated[float | None, _flag("Population", "The expected VPC, as a fraction: 0.05.")]

@@ -32,6 +32,9 @@ _ENCODED = (kinds.TEXT, kinds.GZIP, kinds.STATA, kinds.SPSS, kinds.SAS, kinds.SA
 def read(data: object, request: Request) -> Table:
     if isinstance(data, (str, os.PathLike)):
         table = _read_file(Path(data).expanduser(), request)
+    elif isinstance(data, Table):  # read already, for several analyses
+        columns = list(data.columns.values())
+        table = replace(data, columns={name: columns[i] for name, i in request.locate(list(data.columns)).items()})
     else:
         _refuse_idle_options(request, None)
         table = read_frame(data, request)

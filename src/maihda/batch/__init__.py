@@ -1,0 +1,1 @@
+"""Analysis files: many analyses, described once and run together."""

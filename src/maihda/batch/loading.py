@@ -1,0 +1,46 @@
+"""The analyses' columns, read before any is fitted and from each file once."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+
+from maihda.batch import keys
+from maihda.batch.entry import Entry, located
+from maihda.data.read import read
+from maihda.data.table import Request, Table
+from maihda.errors import MaihdaError
+
+
+def load(entries: Sequence[Entry], requests: Mapping[str, Request]) -> dict[str, Table]:
+    """Each analysis's table, by its label."""
+    together: dict[object, list[Entry]] = {}
+    for entry in entries:
+        together.setdefault((entry.data, replace(requests[entry.label], names=(), nested=())), []).append(entry)
+    tables = {}
+    for sharing in together.values():
+        own = [requests[entry.label] for entry in sharing]
+        names = tuple(dict.fromkeys(chain.from_iterable(each.names for each in own)))
+        whole = replace(own[0], names=names, nested=tuple(chain.from_iterable(each.nested for each in own)))
+        table = None
+        with suppress(MaihdaError):  # reading for each alone finds the one at fault, or the sheet of each
+            table = read(sharing[0].data, whole) if len(sharing) > 1 else None
+        for entry, request in zip(sharing, own, strict=True):
+            tables[entry.label] = _labelled(_read(entry, table, request), entry.labels)
+    return tables
+
+
+def _read(entry: Entry, table: Table | None, request: Request) -> Table:
+    try:
+        return read(table or entry.data, request)
+    except MaihdaError as error:
+        settings = entry.keywords | {"by": entry.by}
+        roles = {f"no column {name!r}": role for role in keys.ROLES for name in keys.columns_in(settings, role)}
+        key = next((role for words, role in roles.items() if words in str(error)), "data")
+        with located(f"{entry.place}, key `{key}`"):
+            raise
+
+
+def _labelled(table: Table, labels: Mapping[str, str]) -> Table:
+    columns = {name: replace(raw, label=labels.get(name) or raw.label) for name, raw in table.columns.items()}
+    return replace(table, columns=columns)

@@ -1,0 +1,164 @@
+"""`run`, and the analyses that it returns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from maihda.api import Analysis, fit, read_keywords
+from maihda.batch import keys
+from maihda.batch.entry import AnalysisFile, Entry, located
+from maihda.batch.loading import load
+from maihda.batch.reading import read_file
+from maihda.data.prepare import request_for
+from maihda.errors import MaihdaError, unknown
+from maihda.groups import Groups, fit_groups, specify
+from maihda.present import combined, groups, report, terminal
+from maihda.present.combined import Part
+from maihda.present.document import Document
+from maihda.present.group_protection import Shown
+from maihda.present.options import Options
+from maihda.present.protection import protect
+from maihda.present.save import Destination, check_destinations, save_document
+from maihda.runner import progress
+from maihda.runner.attempts import reason_for
+from maihda.spec import Spec
+
+
+def run(path: str | PathLike[str], out: Destination | Sequence[Destination] | None = None) -> "Analyses":
+    """Run an analysis file, and write the files that it names. `out` replaces those at its top.
+
+    An analysis that fails is listed in `failures`, and does not stop the rest.
+    """
+    analyses = run_unsaved(path, out)
+    analyses.save_requested()
+    return analyses
+
+
+def run_unsaved(path: str | PathLike[str], out: Destination | Sequence[Destination] | None) -> "Analyses":
+    file = read_file(Path(path).expanduser())
+    if out is not None:
+        file = replace(file, out=tuple(Path(each) for each in ([out] if isinstance(out, str | PathLike) else out)))
+    checked, requests = {}, {}
+    for entry in file.entries:
+        with located(entry.place):
+            spec, _ = checked[entry.label] = check(entry)
+        request = request_for(spec)
+        requests[entry.label] = replace(request, names=(*request.names, *keys.listed(entry.by or [])))
+    _check_destinations(file, checked)
+    tables = load(file.entries, requests)
+
+    done: dict[str, Done | str] = {}
+    for entry in progress(file.entries, "Running the analyses", len(file.entries)):
+        try:
+            done[entry.label] = analyse(entry, tables.pop(entry.label), checked[entry.label].options)
+        except Exception as error:  # one odd analysis must not cost all the others
+            done[entry.label] = reason_for(error)
+    if all(isinstance(each, str) for each in done.values()):
+        first = file.entries[0]
+        raise MaihdaError("No analysis could be run. " * (len(done) > 1) + f"In {first.place}: {done[first.label]}")
+    return Analyses(file, done)
+
+
+class Checked(NamedTuple):
+    spec: Spec
+    options: Options
+
+
+class Done(NamedTuple):
+    result: Analysis | Groups
+    part: Part
+
+
+def check(entry: Entry) -> Checked:
+    """The request, checked as far as is possible without the data."""
+    spec = specify(entry.by, entry.keywords).spec if entry.by else read_keywords(entry.keywords)[0]
+    return Checked(spec, report.requested(spec, **entry.options))
+
+
+def analyse(entry: Entry, data: object, options: Options) -> Done:
+    if entry.by:
+        results = fit_groups(data, entry.by, **entry.keywords)
+        shown = Shown(results, options)
+        return Done(results, Part(shown, groups.describe(shown)))
+    result = fit(data, **entry.keywords)
+    protected = protect(result, options=options)
+    return Done(result, Part(protected, report.describe(protected)))
+
+
+def _check_destinations(file: AnalysisFile, checked: Mapping[str, Checked]) -> None:
+    def single(entry: Entry) -> Spec | None:
+        return None if entry.by else checked[entry.label].spec
+
+    for entry in file.entries:
+        with located(f"{entry.place}, key `out`"):
+            check_destinations(entry.out, single(entry), **file.inputs)
+    with located(f"{file.path.name}, `out`"):
+        check_destinations(file.out, single(file.entries[0]) if len(file.entries) == 1 else None, **file.inputs)
+        named = [*file.out, *(path for entry in file.entries for path in entry.out)]
+        paths = [path.expanduser().resolve() for path in named]
+        for path in paths:
+            if paths.count(path) > 1:
+                raise MaihdaError(f"{path.name} is named twice. Give each report its own file.")
+
+
+class NoSuchAnalysis(MaihdaError, KeyError):
+    __str__ = MaihdaError.__str__  # a KeyError would quote the message
+
+
+class Analyses(Mapping[str, Analysis | Groups]):
+    """From each analysis's label to its `Analysis`, or with `by` its `Groups`. `failures` has the others."""
+
+    def __init__(self, file: AnalysisFile, done: Mapping[str, Done | str]) -> None:
+        self._file = file
+        self._done = {label: each for label, each in done.items() if isinstance(each, Done)}
+        self._parts = {label: each.part if isinstance(each, Done) else each for label, each in done.items()}
+        self.failures = {label: each for label, each in done.items() if isinstance(each, str)}
+
+    def __getitem__(self, label: str) -> Analysis | Groups:
+        if label in self.failures:
+            raise NoSuchAnalysis(f"The analysis {label!r} failed. {self.failures[label]}")
+        if label not in self._done:
+            raise NoSuchAnalysis(str(unknown("analysis", label, self._done)))
+        return self._done[label].result
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._done)
+
+    def __len__(self) -> int:
+        return len(self._done)
+
+    def overview(self) -> pl.DataFrame:
+        """The people, strata, VPC, PCV and AUC of each analysis or group, as in the report, or why there are none."""
+        return combined.overview(self._parts)
+
+    def save(self, *paths: Destination) -> list[Path]:
+        """Write the combined report, in the format that each path's ending names."""
+        check_destinations([path for path in paths if len(self._parts) > 1], None)
+        return save_document(self.document, *paths)
+
+    def save_requested(self) -> list[Path]:
+        """Write the files that `out` names. An analysis that failed writes none of its own."""
+        written = save_document(self.document, *self._file.out) if self._file.out else []
+        for entry in self._file.entries:
+            if entry.out and entry.label in self._done:
+                document = self._done[entry.label].part.document if len(self._parts) > 1 else self.document
+                written += save_document(replace(document, inputs=self._file.inputs), *entry.out)
+        return written
+
+    @cached_property
+    def document(self) -> Document:
+        """The report. That of a lone analysis is the one that its command would give."""
+        file = self._file
+        if len(self._parts) > 1:
+            document = combined.describe(self._parts, file.path.name)
+        else:
+            document = self._done[file.entries[0].label].part.document
+        return replace(document, title=file.title or document.title, inputs=file.inputs)
+
+    def __repr__(self) -> str:
+        return terminal.written(self.document)
