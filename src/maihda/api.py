@@ -13,11 +13,13 @@ from maihda.analysis import (
     accounting,
     additive,
     bayes,
+    characteristics,
     coefficients,
     comparison,
     contrasts,
     contributions,
     cross_validation,
+    crude,
     depth,
     diagnostics,
     growth,
@@ -54,7 +56,7 @@ if TYPE_CHECKING:
 def fit(data: object, **keywords: Any) -> "Analysis":
     """Fit the null and the adjusted model to a file, or to a Polars, pandas or Arrow table.
 
-    `outcome` and `strata` are required. `Spec` lists the other keywords. Intervals are computed when first needed.
+    `outcome` and `strata` are required. The manual lists the other keywords. Intervals are made when first needed.
     """
     spec, earlier = read_keywords(keywords)
     return analyse(prepare(data, spec), spec, earlier)
@@ -130,6 +132,20 @@ class Analysis:
         """The number of strata in each band of size."""
         return accounting.sizes_table(self._pair.cells.sizes)
 
+    @numerical
+    def characteristics(self) -> pl.DataFrame:
+        """The people in each category with their outcome, and each numeric column's mean and SD: a paper's Table 1."""
+        return characteristics.characteristics(self._pair.cells)
+
+    @numerical
+    def distribution(self) -> pl.DataFrame:
+        """The people in each category of the outcome, or in each bin from `low` up to `high`."""
+        return characteristics.distribution(self._pair.cells)
+
+    def crude(self) -> "Analysis":
+        """The same analysis of the same rows, without the covariates."""
+        return self._crude
+
     def measures(self) -> pl.DataFrame:
         """The VPC, the PCV and, where they apply, the AUC and the median odds or rate ratio."""
         return self._measures.clone()
@@ -140,14 +156,17 @@ class Analysis:
         return sampling.weighting(self._pair, self._measures, self._unweighted)
 
     @numerical
-    def variances(self) -> pl.DataFrame:
-        """Each model's variances."""
-        return measures.variances(self._pair)
+    def variances(self, model: str | None = None) -> pl.DataFrame:
+        """The variances of both models, or of the one named."""
+        return measures.variances(self._pair, self._model(model) if model else None)
 
     @numerical
-    def coefficients(self, exponentiate: bool = False) -> pl.DataFrame:
-        """Each model's coefficients. `exponentiate` gives odds or rate ratios; `std_error` stays that of their log."""
-        return coefficients.coefficients(self._pair, exponentiate)
+    def coefficients(self, exponentiate: bool = False, model: str | None = None) -> pl.DataFrame:
+        """The coefficients of both models, or of the one named.
+
+        `exponentiate` gives odds or rate ratios; `std_error` stays that of their log.
+        """
+        return coefficients.coefficients(self._pair, exponentiate, self._model(model) if model else None)
 
     def fits(self) -> pl.DataFrame:
         """Each model's log-likelihood, information criteria and convergence; if Bayesian, its DIC, WAIC and LOO."""
@@ -348,7 +367,7 @@ class Analysis:
         return growth.yardstick(self._pair.null)
 
     def plot(self, name: str = "strata", **options: Any) -> "Figure":
-        """A matplotlib figure: "variance", "strata", "interactions", "shrinkage", "means" or "contrasts".
+        """A matplotlib figure: "distributions", "variance", "strata", "interactions", "shrinkage", "means" or "contrasts".
 
         "depth", "contributions", "pairs", "compare", "cross_validate", "tree" and "importance" draw the further
         analyses of those names. Growth models add "over_time", "trajectories" and "slopes"; models with slopes add
@@ -361,7 +380,10 @@ class Analysis:
     def save(self, *paths: str | PathLike[str], **options: Any) -> None:
         """Write the results, in the format that each path's ending names.
 
-        The formats are .html, .json and, for the draws, .npz. `include` adds further analyses: "depth", "structured",
+        The report is .html, .docx, .tex or .md; its tables .xlsx, .csv or .json; the draws .npz; and the figures .png,
+        .svg, .pdf or .tiff, of which `figures` picks some and `width` is "single", "middle", "double" or millimetres.
+
+        `include` adds further analyses: "depth", "structured",
         "random", "additive", "contributions", "contrasts", "diagnostics", "sensitivity", "compare", "importance",
         "cross_validate", or "all" that apply. `versus` and `group` add the `contrasts` that they name. `methods`,
         `interactions`, `folds` and `permutations` go to the analyses that take them.
@@ -369,6 +391,12 @@ class Analysis:
         from maihda.present.save import save
 
         save(self, *paths, **options)
+
+    def draft(self, **options: Any) -> str:
+        """Methods, results and references for a paper, as plain text. The options are those of `save`."""
+        from maihda.present.report import draft_text
+
+        return draft_text(self, **options)
 
     def __repr__(self) -> str:
         from maihda.present.terminal import summary
@@ -399,6 +427,11 @@ class Analysis:
     @numerical
     def _depth(self) -> pl.DataFrame:
         return depth.depth(self._pair)
+
+    @cached_property
+    @numerical
+    def _crude(self) -> "Analysis":
+        return Analysis(crude.crude(self._pair))
 
     @cached_property
     def _unweighted(self) -> Pair:

@@ -89,6 +89,7 @@ def overview(pair: Pair) -> Overview:
         sampling=sampling(pair),
         imputations=sample.copy.levels if sample.copy else None,
         transform=sample.outcome.transform,
+        unequal_spread=any(model.allows_for_spread for model in pair.models),
         labels=dict(sample.labels),
         time_unit="year" if time and time.is_date else None,
     )

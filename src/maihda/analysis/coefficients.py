@@ -24,12 +24,12 @@ from maihda.model.pair import Pair
 BAYES = "Bayesian sampling"
 
 
-def coefficients(pair: Pair, exponentiate: bool) -> pl.DataFrame:
+def coefficients(pair: Pair, exponentiate: bool, only: Model | None = None) -> pl.DataFrame:
     if exponentiate and not (pair.cells.response.link.ratio or pair.cells.response.is_logged):
         raise MaihdaError(
             f"Coefficients are odds or rate ratios only with a logit or log link, not {pair.cells.sample.outcome.link}."
         )
-    return pl.concat([_of_model(model, exponentiate) for model in pair.models])
+    return pl.concat([_of_model(model, exponentiate) for model in ([only] if only else pair.models)])
 
 
 def _of_model(model: Model, exponentiate: bool) -> pl.DataFrame:

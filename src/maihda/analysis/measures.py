@@ -54,8 +54,8 @@ def shares(pair: Pair) -> pl.DataFrame:
     return tables.from_rows({"model": pl.String, "level": pl.String}, rows)
 
 
-def variances(pair: Pair) -> pl.DataFrame:
-    rows = [(model.name, *row) for model in pair.models for row in variances_of(model)]
+def variances(pair: Pair, only: Model | None = None) -> pl.DataFrame:
+    rows = [(model.name, *row) for model in ([only] if only else pair.models) for row in variances_of(model)]
     return tables.from_rows({"model": pl.String, "level": pl.String, "term": pl.String}, rows)
 
 

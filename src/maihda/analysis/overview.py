@@ -49,3 +49,4 @@ class Overview:
     sampling: Sampling | None
     imputations: int | None
     transform: str | None
+    unequal_spread: bool  # whether the intervals allow for a residual variance that differs by stratum

@@ -9,7 +9,7 @@ import polars as pl
 
 from maihda.errors import MaihdaError, unknown
 from maihda.present import accuracy, canvas, curves, distributions, methods, ranked, structure, trees, wording
-from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers
+from maihda.present.canvas import DARK, GREY, MID, font, numbers
 from maihda.present.document import PERCENT, Column
 from maihda.present.options import Options, Selection
 from maihda.present.protection import Protected, protect
@@ -58,7 +58,7 @@ def variance(result: Protected) -> "Figure":
         places.append(places[-1] + 1.1)
     height = 0.75 * (places[-1] + 1)
     figure = canvas.page(overview, height + 0.6)
-    axes = canvas.panel(figure, 1.15, 0.5, WIDTH - 1.35, height)
+    axes = canvas.panel(figure, 1.15, 0.5, canvas.width() - 1.35, height)
     for row, (whole, part, rest, measure) in zip(places, bars, strict=True):
         share, low, high = measure or (0.0, None, None)
         axes.barh(row, [100 * share, 100 - 100 * share], 0.3, [0, 100 * share], color=[DARK, "#cfd9e3"])
@@ -88,7 +88,7 @@ def contrasts(result: Protected, versus: Selection | None = None) -> "Figure":
     estimate, low, high = (factor * numbers(table[name]) for name in ("estimate", "conf_low", "conf_high"))
     height, rows = pitch * len(table) + 0.2, np.arange(len(table))
     figure = canvas.page(overview, height + 0.75)
-    axes = canvas.panel(figure, left, 0.65, WIDTH - left - 0.3, height)
+    axes = canvas.panel(figure, left, 0.65, canvas.width() - left - 0.3, height)
     axes.axvline(0, color=GREY, linewidth=0.7)
     axes.hlines(rows, low, high, color=MID, linewidth=1.6)
     axes.plot(estimate, rows, "o", color=DARK, markersize=5)
@@ -97,7 +97,7 @@ def contrasts(result: Protected, versus: Selection | None = None) -> "Figure":
     axes.set_yticks(rows, labels, **font())
     axes.set_ylim(len(table) - 0.4, -0.6)
     label = f"Difference in {wording.quantity(overview)}{wording.where(overview)}"
-    axes.set_xlabel(canvas.axis_label(label, unit, WIDTH - left - 0.3), **font())
+    axes.set_xlabel(canvas.axis_label(label, unit, canvas.width() - left - 0.3), **font())
     return figure
 
 
@@ -110,7 +110,7 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     factor, unit = wording.units(result.overview, "outcome", "%")
     side = 3.4
     figure = canvas.page(result.overview, side + 0.8)
-    axes = canvas.panel(figure, (WIDTH - side) / 2, 0.65, side, side)
+    axes = canvas.panel(figure, (canvas.width() - side) / 2, 0.65, side, side)
     simple, shrunken = (factor * numbers(table[name]) for name in ("observed", "estimate"))
     if len(table):
         area = np.clip(8_000 / len(table), 6, 130) * numbers(table["n"]) / table["n"][0] + 3
@@ -125,7 +125,7 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     axes.set(xlim=limits, ylim=limits)
     axes.locator_params(nbins=6)
     observed = wording.quantity(result.overview).replace("expected score", "mean score", 1)
-    axes.set_xlabel(canvas.axis_label(f"Observed {observed}", unit, WIDTH), **font())
+    axes.set_xlabel(canvas.axis_label(f"Observed {observed}", unit, canvas.width()), **font())
     axes.set_ylabel(canvas.axis_label(f"Shrunken estimate, {model} model", unit, side), **font())
     return figure
 

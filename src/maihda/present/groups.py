@@ -12,7 +12,7 @@ import polars as pl
 from maihda.analysis import groups as across
 from maihda.data.labels import as_number
 from maihda.errors import MaihdaError, unknown
-from maihda.present import group_figures, ranked, report, terminal, wording
+from maihda.present import draft, group_figures, ranked, report, terminal, wording
 from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Style, Table
 from maihda.present.group_protection import Groups, Shown
 from maihda.present.options import Options
@@ -32,7 +32,7 @@ _FIGURES = {"measures": group_figures.measures, "strata": group_figures.strata}
 
 
 def summary(groups: Groups) -> str:
-    return terminal.written(describe(Shown(groups)))
+    return terminal.written(describe(Shown(groups), brief=True))
 
 
 def plot(groups: Groups, name: str) -> "Drawing":
@@ -46,9 +46,9 @@ def save(groups: Groups, *paths: str | PathLike[str], **options: Any) -> list[Pa
     return save_document(describe(Shown(groups, report.requested(groups.spec, **options))), *paths)
 
 
-def describe(shown: Shown) -> Document:
+def describe(shown: Shown, *, brief: bool = False) -> Document:
     overview, results = shown.overview, shown.results
-    own = _own_reports(results)
+    own = _own_reports(results, brief)
     unsound = [f"{label}: {warning}" for label, document in own.items() for warning in document.warnings]
     warnings = (*unsound, *(f"{label}: {shown.reasons[label]}" for label in shown.failed))
     hidden = sum(result.hidden for result in results.values())
@@ -66,6 +66,9 @@ def describe(shown: Shown) -> Document:
         small_cells=sentences(*small, wording.hidden_strata(hidden, shown.spec.min_cell)),
         notes=(*shown.notes, *_cautions(shown), *across.merged({label: each.notes for label, each in own.items()})),
         software=wording.software(shown.spec.seed),
+        draft=partial(draft.of_groups, shown),
+        figure_files=next(iter(own.values())).figure_files,
+        main_data="strata",
         settings={
             "by": shown.by,
             "overview": {label: asdict(result.overview) for label, result in results.items()},
@@ -75,16 +78,16 @@ def describe(shown: Shown) -> Document:
     )
 
 
-def _own_reports(results: Mapping[str, Protected]) -> dict[str, Document]:
+def _own_reports(results: Mapping[str, Protected], brief: bool) -> dict[str, Document]:
     """A further analysis may name a category that only some groups have."""
     documents, refusals = {}, []
     for label, result in progress(results.items(), "Describing the groups", len(results)):
         try:
-            documents[label] = report.describe(result)
+            documents[label] = report.describe(result, brief=brief)
         except MaihdaError as error:
             refusals.append(error)
-            result.options = Options()
-            plain = report.describe(result)
+            result.options = Options(figures=result.options.figures, width=result.options.width)
+            plain = report.describe(result, brief=brief)
             documents[label] = replace(plain, notes=(f"The further analyses are not available. {error}", *plain.notes))
     if len(refusals) == len(results):
         raise refusals[0]
@@ -190,7 +193,7 @@ def _strata(shown: Shown) -> Table:
     overview, (keys, tables) = shown.overview, shown.strata()
     style, few = wording.outcome_style(_first(shown)), len(tables) <= _SIDE_BY_SIDE
     columns = (
-        *(Column(each.name, keys[each.column]) for each in overview.dimensions),
+        *(Column(each.name, keys[each.column], is_dimension=True) for each in overview.dimensions),
         *(interval(name, own, style) if few else Column(name, own["estimate"], style) for name, own in tables.items()),
     )
     note = sentences(

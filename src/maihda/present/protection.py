@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from maihda.arrays import Floats
+from maihda.present import margins
 from maihda.present.options import Options, Selection
 from maihda.present.result import Result
 
@@ -60,6 +61,29 @@ class Protected:
     @property
     def notes(self) -> list[str]:
         return self._result.notes  # they are worded to give no value for a small cell
+
+    @cached_property
+    def crude(self) -> "Protected | None":
+        return Protected(self._result.crude(), self.min_cell, Options()) if self.overview.covariates else None
+
+    @_once
+    def characteristics(self) -> pl.DataFrame:
+        table, small = self._result.characteristics(), self._counts.filter(pl.col("n") < self.min_cell)
+        people: dict[tuple[str | None, str | None], float] = {(None, None): small["n"].sum()}
+        for each in self.overview.dimensions:
+            people |= {(each.name, label): n for label, n in small.group_by(each.column).agg(pl.sum("n")).iter_rows()}
+        exposed = {key for key, count in people.items() if 0 < count < self.min_cell}
+        spread = 1.0 if self.overview.unit == "probability" else table["outcome_sd"][0] or table["outcome"][0]
+        return margins.coarsen(margins.hide_small(table, self.min_cell), exposed, spread)
+
+    @_once
+    def distribution(self) -> pl.DataFrame:
+        """A bar of a few people would give their values, and an empty one beside it where they lie, so both go."""
+        table = self._result.distribution()
+        if table["category"].is_null().all():
+            return table.filter(pl.col("n") >= self.min_cell).with_columns(suppressed=False)
+        table = table.with_columns(suppressed=self.characteristics().filter(role="outcome")["suppressed"])
+        return _blank(table, pl.col("suppressed"), ["n", "share"])
 
     @_once
     def measures(self) -> pl.DataFrame:
@@ -228,8 +252,9 @@ class Protected:
             table = _blank(table, pl.col(count) < self.min_cell, [count])
         return table
 
-    def coefficients(self, *, exponentiate: bool = False) -> pl.DataFrame:
-        table = self._result.coefficients(exponentiate=exponentiate)
+    @_once
+    def coefficients(self, *, exponentiate: bool = False, model: str | None = None) -> pl.DataFrame:
+        table = self._result.coefficients(exponentiate=exponentiate, model=model)
         if not self._small_cells:
             return table
         terms = set(table["term"])

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from maihda.analysis.methods import METHODS
 from maihda.errors import MaihdaError, unknown
-from maihda.present import contents, wording
+from maihda.present import contents, figure_files, wording
 from maihda.present.document import Document, Figure, Finding, Section, Table
 from maihda.present.options import Options
 from maihda.present.protection import Protected, protect
@@ -16,6 +16,7 @@ from maihda.present.result import Result
 from maihda.present.sections import (
     additive,
     bayes,
+    characteristics,
     compare,
     contexts,
     contrasts,
@@ -29,6 +30,7 @@ from maihda.present.sections import (
     models,
     sample,
     sampling,
+    side_by_side,
     slopes,
     strata,
     structured,
@@ -80,7 +82,8 @@ OPTIONAL = {  # what `include` and --with can name
     "cross_validate": _or_reason("Prediction", cross_validation.cross_validate),
 }
 _IMPLIES = {"folds": "cross_validate", "permutations": "importance"}
-CLOSING = (models.coefficients, models.fit, bayes.fit)
+CLOSING = (models.fit, bayes.fit)
+_STANDARD = ("characteristics", "sizes", "models", "extremes", "distributions", "strata", "interactions")  # they lead
 
 _Item = TypeVar("_Item", Table, Figure)
 
@@ -114,6 +117,7 @@ def requested(spec: Spec, **keywords: Any) -> Options:
     if options.group and not options.versus:
         raise MaihdaError("`group` needs `versus`, the strata to compare it with.")
     _check_methods(spec, options)
+    figure_files.chosen(options.figures, options.width)
     include += [section for keyword, section in _IMPLIES.items() if keyword in keywords]
     if (options.methods or options.interactions) and "cross_validate" not in include:
         include.append("compare")
@@ -150,15 +154,23 @@ def _unsuited(spec: Spec) -> dict[str, str]:
     return reasons
 
 
-def describe(analysis: Result | Protected) -> Document:
+def describe(analysis: Result | Protected, *, brief: bool = False) -> Document:
+    """A `brief` one is for the screen, and is spared the tables and models that only a file has room for."""
     result = protect(analysis)
     overview = result.overview
     include = set(result.options.include)
     if "depth" in include and depth.finds_structure(result):
         include.add("structured")
-    sections = (*SECTIONS, *(section for name, section in OPTIONAL.items() if name in include), *CLOSING)
-    whole = sum((section(result) for section in sections), Section())
+    whole = sum((section(result) for section in SECTIONS), Section())
+    optional = {name: section(result) for name, section in OPTIONAL.items() if name in include}
+    whole = sum((*optional.values(), *(section(result) for section in CLOSING)), whole)
     warnings = () if overview.converged else (wording.failure(overview),)
+
+    whole += strata.extremes(result, brief)
+    if not brief:
+        further = tuple(name for name in ("structured", "random") if f"{name}_strata" in whole.data)
+        whole += characteristics.characteristics(result) + side_by_side.models(result, further)
+        whole += strata.every_stratum(result)
 
     def warned(item: _Item) -> _Item:  # tables and figures get copied out of a report
         return replace(item, note=wording.sentences(*warnings, item.note))
@@ -168,16 +180,28 @@ def describe(analysis: Result | Protected) -> Document:
         description=_description(result),
         warnings=warnings,
         findings=whole.findings,
-        tables=tuple(map(warned, whole.tables)),
-        figures=tuple(map(warned, whole.figures)),
+        tables=tuple(map(warned, sorted(whole.tables, key=_place))),
+        figures=tuple(map(warned, sorted(whole.figures, key=_place))),
         data={**contents.tables(result), **whole.data},
         small_cells=wording.hidden_strata(result.hidden, result.min_cell),
         notes=(*result.notes, *whole.notes),
         software=wording.software(result.spec.seed),
+        draft=partial(draft.of_analysis, result, {name: section.findings for name, section in optional.items()}),
+        figure_files=figure_files.chosen(result.options.figures, result.options.width),
+        main_data="strata",
         settings=contents.settings(result),
         draws=partial(contents.draws, result),
         inputs=result.inputs,
     )
+
+
+def draft_text(analysis: Result, **options: Any) -> str:
+    result = protect(analysis, options=requested(analysis.spec, **options))
+    return draft.text(describe(result, brief=True).draft())
+
+
+def _place(item: Table | Figure) -> int:
+    return _STANDARD.index(item.name) if item.name in _STANDARD else len(_STANDARD)
 
 
 def _description(result: Protected) -> str:

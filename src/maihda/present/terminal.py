@@ -15,7 +15,7 @@ _WIDEST = 110
 
 
 def summary(result: Result, *, notes: bool = True) -> str:
-    return written(describe(result), notes=notes)
+    return written(describe(result, brief=True), notes=notes)
 
 
 def written(document: Document, *, notes: bool = True) -> str:

@@ -1,6 +1,7 @@
 """Phrases and number styles that several tables, figures and findings share."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -75,6 +76,11 @@ def mixed_intervals_are(overview: Overview) -> str:
 
 def sentences(*parts: str) -> str:
     return " ".join(part for part in parts if part)
+
+
+def listed(items: Iterable[str]) -> str:
+    *most, last = list(items) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def counted(number: int, one: str, many: str) -> str:
@@ -180,6 +186,21 @@ def units(overview: Overview, scale: str, percent: str) -> tuple[int, str]:
     if scale == "link" and overview.link != "identity":
         return 1, f"{overview.link} scale"
     return (100, percent) if is_probability(overview) else (1, "")
+
+
+def likelihood_name(overview: Overview) -> str:
+    name = "log pseudo-likelihood" if overview.sampling else "log-likelihood"
+    return capital("mean " * bool(overview.imputations) + name)
+
+
+def scale_of_interaction(overview: Overview) -> str:
+    link = overview.link
+    departure = {
+        "identity": "adding effects in the outcome's units",
+        "logit": "multiplying odds, not from adding risks",
+        "log": f"multiplying {'rates' if overview.unit == 'rate' else 'means'}, not from adding them",
+    }.get(link, f"adding effects on the {link} scale")
+    return f"An interaction depends on the scale: here it is a departure from {departure}."
 
 
 def latent_scale(overview: Overview) -> str:

@@ -4,7 +4,7 @@ import polars as pl
 
 from maihda.present.document import COUNT, PERCENT, Column, Section, Table
 from maihda.present.protection import Protected
-from maihda.present.wording import capital
+from maihda.present.wording import capital, sentences
 
 
 def sample(result: Protected) -> Section:
@@ -15,8 +15,17 @@ def sample(result: Protected) -> Section:
         Column("Strata", sizes["strata"], COUNT),
         Column("Share of strata", sizes["share"], PERCENT),
         Column("People", sizes["people"], COUNT, missing="hidden"),
+        Column("Strata this size or larger", sizes["strata"].cum_sum(reverse=True), COUNT),
+        Column("Share this size or larger", sizes["share"].cum_sum(reverse=True), PERCENT),
     )
-    return Section(tables=(Table("sample", "The sample", accounting), Table("sizes", "Strata by size", bands)))
+    overview = result.overview
+    note = sentences(
+        f"Of {overview.possible_strata:,} possible strata, {overview.strata:,} were observed.",
+        "Sizes are unweighted." * bool(result.spec.weights),
+        "A total is hidden if it would reveal the sizes of small strata." * sizes["people"].has_nulls(),
+    )
+    flow = Table("sample", "From the rows read to the sample analysed", accounting)
+    return Section(tables=(flow, Table("sizes", "Strata by size", bands, note)))
 
 
 def variables(result: Protected) -> Section:

@@ -9,7 +9,7 @@ from maihda.present.protection import Protected
 from maihda.present.sections.models import MEASURES
 from maihda.present.wording import sentences
 
-_SCALINGS = {
+SCALINGS = {
     "effective": "scaled within each stratum to sum to its effective size",
     "size": "scaled within each stratum to sum to its number of people",
     "overall": "scaled to sum to the whole sample's number of people",
@@ -28,7 +28,7 @@ def allowed_for(overview: Overview) -> str:
     )
     whose = "each person's whole likelihood" if overview.time else "the likelihood"
     weighting = (
-        f"Sampling weights ({design.weights}) enter {whose}, {_SCALINGS[design.scaling]}; means use them as given."
+        f"Sampling weights ({design.weights}) enter {whose}, {SCALINGS[design.scaling]}; means use them as given."
         if design.scaling
         else "There are no sampling weights."
     )

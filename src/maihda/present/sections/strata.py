@@ -8,14 +8,12 @@ from maihda.present.protection import Protected
 from maihda.present.sections.columns import direction, flags, interval, who
 from maihda.present.wording import capital, counted, fixed_part, identities, intervals_are, quantity, sentences
 
-_EXTREMES = 3  # at each end
 _LISTED_INTERACTIONS = 20
 
 
 def estimates(result: Protected) -> Section:
     overview, style = result.overview, wording.outcome_style(result)
-    ordered = result.strata().filter(~pl.col("suppressed")).sort("estimate", descending=True, maintain_order=True)
-    averaged = "Estimates are averaged over the whole sample's covariates." if overview.covariates else ""
+    ordered, averaged = highest_first(result), _averaged(result)
     what = quantity(overview) + wording.where(overview)
     figure = Figure(
         "strata",
@@ -28,7 +26,7 @@ def estimates(result: Protected) -> Section:
         ),
         lambda: ranked.strata(result),
     )
-    findings, tables = [], [_every_stratum(result, averaged)]
+    findings = []
     if len(ordered) >= 2:
         lowest, highest = (
             f"{style.text(row['estimate'], row['conf_low'], row['conf_high'])} for {identities(overview, row)}"
@@ -38,18 +36,43 @@ def estimates(result: Protected) -> Section:
         among = "the strata shown" if result.hidden else "strata"
         text = f"Across {among}, the {what} runs from {low} to {high}."
         findings.append(Finding("Range", text, f"The highest is {highest}. The lowest is {lowest}."))
-        ends = (
-            ordered if len(ordered) <= 2 * _EXTREMES else pl.concat([ordered.head(_EXTREMES), ordered.tail(_EXTREMES)])
+    return Section(tuple(findings), figures=(figure,))
+
+
+def highest_first(result: Protected) -> pl.DataFrame:
+    return result.strata().filter(~pl.col("suppressed")).sort("estimate", descending=True, maintain_order=True)
+
+
+def extremes(result: Protected, brief: bool) -> Section:
+    """A screen has room for fewer strata, and for their estimates alone."""
+    overview, style, ordered = result.overview, wording.outcome_style(result), highest_first(result)
+    if len(ordered) < 2:
+        return Section()
+    each = 3 if brief else 6
+    ends = ordered if len(ordered) <= 2 * each else pl.concat([ordered.head(each), ordered.tail(each)])
+    columns = [Column("Rank", ends["rank"], COUNT), *who(result, ends)]
+    if not brief and not overview.time:
+        columns.append(Column("Observed", ends["observed"], style))
+    columns.append(interval(capital(overview.unit if brief else f"predicted {overview.unit}"), ends, style))
+    note = sentences(
+        f"The {quantity(overview)}{wording.where(overview)}, predicted by the adjusted model.",
+        _averaged(result),
+        f"Ranks are among the {len(ordered):,} strata of {result.min_cell} or more people." * bool(result.hidden),
+        intervals_are(overview),
+    )
+    caption = "The highest and lowest strata"
+    if not brief:
+        caption = (
+            f"The {each} highest and {each} lowest strata"
+            if len(ends) < len(ordered)
+            else "The strata, from highest to lowest"
         )
-        columns = (
-            Column("Rank", ends["rank"], COUNT),
-            *who(result, ends),
-            interval(capital(overview.unit), ends, style),
-        )
-        note = sentences(f"The {what}, from the adjusted model.", averaged, intervals_are(overview))
-        room = not (wording.slope_terms(overview) or result.options.include)  # their findings fill the screen
-        tables.append(Table("extremes", "The highest and lowest strata", columns, note, in_summary=room))
-    return Section(tuple(findings), tuple(tables), (figure,))
+    room = not (wording.slope_terms(overview) or result.options.include)  # their findings fill the screen
+    return Section(tables=(Table("extremes", caption, tuple(columns), note, in_summary=room),))
+
+
+def _averaged(result: Protected) -> str:
+    return "Estimates are averaged over the whole sample's covariates." if result.overview.covariates else ""
 
 
 def interactions(result: Protected) -> Section:
@@ -59,7 +82,9 @@ def interactions(result: Protected) -> Section:
     figure = Figure(
         "interactions",
         f"Interaction in every stratum{wording.where(overview)}",
-        sentences(meaning, _scale(result), intervals_are(overview, "Lines"), ranked.matrix_key(result)),
+        sentences(
+            meaning, wording.scale_of_interaction(overview), intervals_are(overview, "Lines"), ranked.matrix_key(result)
+        ),
         lambda: ranked.interactions(result),
     )
     if not overview.intervals or result.hidden == overview.strata:
@@ -76,7 +101,7 @@ def interactions(result: Protected) -> Section:
             "Flags are per stratum, with no allowance for their number, so some may be chance."
             if len(flagged)
             else "A stratum without a flag may still have an interaction, above all if it is small.",
-            _scale(result),
+            wording.scale_of_interaction(overview),
         ),
     )
     return Section((finding,), flagged_table(result, table, "flagged", "interaction", meaning), (figure,))
@@ -115,7 +140,7 @@ def shrinkage(result: Protected) -> Section:
     return Section(figures=(figure,))
 
 
-def _every_stratum(result: Protected, averaged: str) -> Table:
+def every_stratum(result: Protected) -> Section:
     overview, style, table = result.overview, wording.outcome_style(result), result.strata()
     interaction = result.interactions()
     columns = (
@@ -135,21 +160,11 @@ def _every_stratum(result: Protected, averaged: str) -> Table:
         f"The models' values are{wording.where(overview)}; the observed ones are not."
         if wording.where(overview)
         else "",
-        averaged,
+        _averaged(result),
         f"The interaction ({wording.difference_unit(overview)}) is the full estimate minus the fixed part.",
         f"Rank 1 is the highest estimate{' among the strata shown' * bool(result.hidden)}.",
         "Reliability is the weight that the adjusted model gives to a stratum's own data.",
         intervals_are(overview),
         f"Strata of fewer than {result.min_cell} people show at most the fixed part." if result.hidden else "",
     )
-    return Table("strata", "Every stratum", columns, note, supplement=True)
-
-
-def _scale(result: Protected) -> str:
-    link = result.overview.link
-    departure = {
-        "identity": "adding effects in the outcome's units",
-        "logit": "multiplying odds, not from adding risks",
-        "log": f"multiplying {'rates' if result.overview.unit == 'rate' else 'means'}, not from adding them",
-    }.get(link, f"adding effects on the {link} scale")
-    return f"An interaction depends on the scale: here it is a departure from {departure}."
+    return Section(tables=(Table("strata", "Every stratum", columns, note, supplement=True),))

@@ -1,0 +1,91 @@
+"""The sample as a paper's first table and figure show it."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from maihda.present import distributions, wording
+from maihda.present.document import COUNT, PERCENT, Column, Figure, Section, Style, Table, resolving
+from maihda.present.protection import Protected
+from maihda.present.sections.columns import grouped
+from maihda.present.wording import sentences
+
+
+def characteristics(result: Protected) -> Section:
+    overview, table = result.overview, result.characteristics()
+    weighted = bool(result.spec.weights)
+    variables = [wording.named(overview, name) if name else "Whole sample" for name in table["variable"]]
+    if overview.event is not None:
+        variables[-2:] = [wording.outcome_name(overview)] * 2
+    columns = [
+        Column("Variable", grouped(variables)),
+        Column("Category", table["category"], missing=""),
+        Column("People", table["n"], COUNT, missing=""),
+        Column("Weighted %" if weighted else "%", table["share"], replace(PERCENT, suffix=""), missing=""),
+    ]
+    if overview.time:
+        columns.append(Column("Observations", table["observations"], COUNT, missing=""))
+    if table["mean"].is_not_null().any():
+        styles = tuple(resolving(sd, 2, at_least=1) for sd in table["sd"])
+        columns += [Column("Mean", table["mean"], styles, missing=""), Column("SD", table["sd"], styles, missing="")]
+    style = outcome_style(result)
+    styles = tuple(_rounded(style, decimals) for decimals in table["decimals"])
+    heading = {"probability": "%", "expected score": "mean score"}.get(overview.unit, overview.unit)
+    name = wording.outcome_name(overview)
+    name = name if len(name) <= 30 else "Outcome"
+    columns.append(
+        Column(f"{name}, {heading}", table["outcome"], tuple(replace(s, suffix="") for s in styles), missing="")
+    )
+    if table["outcome_sd"].is_not_null().any():
+        columns.append(Column(f"{name}, SD", table["outcome_sd"], styles, missing=""))
+    labels = [
+        f"{label or ''} (hidden)".strip() if hidden else label
+        for label, hidden in table.select("category", "suppressed").iter_rows()
+    ]
+    columns[1] = replace(columns[1], values=pl.Series(labels, dtype=pl.String))
+    is_coarse = (
+        any(each != style for each in styles) or table.filter(pl.col("decimals").is_not_null())["outcome"].has_nulls()
+    )
+    note = sentences(
+        f"The outcome is {wording.outcome_name(overview)}." * (name == "Outcome"),
+        "SD, standard deviation." * any(column.heading.endswith("SD") for column in columns),
+        f"Counts are unweighted; all other figures are weighted by {result.spec.weights}." * weighted,
+        "A person counts in every category that they were ever in; means are over observations." * bool(overview.time),
+        f"Figures are pooled over {overview.imputations} imputed copies, and counts rounded."
+        * bool(overview.imputations),
+        f"Rows are hidden if they have, or would reveal, fewer than {result.min_cell} people."
+        * table["suppressed"].any(),
+        "The outcome is rounded further, or left out, where subtraction would reveal a small stratum's." * is_coarse,
+    )
+    described = Table("characteristics", "Characteristics of the sample", tuple(columns), note)
+    data = {"characteristics": result.characteristics, "distribution": result.distribution}
+    return Section(tables=(described,), figures=(_figure(result),), data=data)
+
+
+def outcome_style(result: Protected) -> Style:
+    """For the outcome's mean among people, which is given to about a hundredth of its SD."""
+    mean, sd = result.characteristics().select("outcome", "outcome_sd").row(0)
+    return wording.outcome_style(result) if wording.is_probability(result.overview) else resolving(sd or mean, 3)
+
+
+def _rounded(style: Style, decimals: int | None) -> Style:
+    if decimals is None:
+        return style
+    return replace(style, decimals=max(min(style.decimals, decimals - 2 * (style.factor == 100)), 0))
+
+
+def _figure(result: Protected) -> Figure:
+    overview, left_out = result.overview, 1 - float(distributions.drawn(result)["share"].sum())
+    who = "observations" if overview.time else "people"
+    share = "under 0.1%" if left_out < 0.001 else PERCENT.text(left_out)
+    hidden = f", or in bars of fewer than {result.min_cell} people" * (result.min_cell > 1)
+    note = sentences(
+        f"Panel A shows the {who}, and panel B the strata's observed values{' over all times' * bool(overview.time)},",
+        "on the same horizontal scale.",
+        f"Both use the weights in {result.spec.weights}." * bool(result.spec.weights),
+        f"Not drawn: {share} of the {who}, in the extreme tails{hidden}." * (left_out > 1e-9),
+        f"Panel B leaves out {wording.counted(result.hidden, 'small stratum', 'small strata')}." * bool(result.hidden),
+    )
+    caption = f"Distribution of {wording.named(overview, overview.outcome)} among individuals and among strata"
+    return Figure("distributions", caption, note, partial(distributions.distributions, result))
