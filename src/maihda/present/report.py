@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from maihda.analysis.methods import METHODS
 from maihda.errors import MaihdaError, unknown
-from maihda.present import contents, figure_files, wording
+from maihda.present import contents, draft, figure_files, wording
 from maihda.present.document import Document, Figure, Finding, Section, Table
 from maihda.present.options import Options
 from maihda.present.protection import Protected, protect
