@@ -139,13 +139,13 @@ def _moments(cells: Cells, values: Floats, codes: Ints) -> tuple[Floats, Floats]
 
 
 def _edges(values: Floats, people: Floats | None) -> Floats:
-    """Round numbers, so that no edge is anybody's own value, except that whole numbers lie midway between two."""
+    """Round numbers, which show nobody's own value. Whole numbers lie clear of them."""
     low, high = np.quantile(values, [TAIL, 1 - TAIL], weights=people, method="inverted_cdf")
     count = len(values) if people is None else people.sum()
     width = ((high - low) or np.ptp(values)) / min(BINS, math.sqrt(count) / 2)
     power = 10.0 ** math.floor(math.log10(width))
     width = power * next(step for step in (1, 2, 5, 10) if step * power >= width)
-    shift = 0.0
+    shift = width * 1e-9  # a value on an edge goes above it, however that edge was rounded
     if (values % 1 == 0).all():
         width, shift = max(width, 1), 0.5
     return np.asarray(np.arange(math.floor(low / width), math.floor(high / width) + 2) * width - shift)

@@ -63,7 +63,7 @@ def demo(*, out: Out = (Path("maihda-demo.html"),)) -> None:
     result = fit(example(), outcome="hypertension", strata=["sex", "ethnicity", "age_group", "income"])
     result.overview = dataclasses.replace(result.overview, source="a simulated survey (no real people)")
     save.check_destinations(out, result.spec)
-    deliver(report.describe(result), out)
+    deliver(report.describe(result, brief=not out), out)
 
 
 def _is_analysis_file(path: Path) -> bool:
@@ -103,7 +103,7 @@ def _run_file(file: Path, out: Sequence[Path]) -> None:
 
     with show_progress():
         analyses = run_unsaved(file, out or None)
-        deliver(analyses.document, ())
+        deliver(analyses.summary, ())
         say_written(analyses.save_requested())
     partly = [f"a group of {label}" for label, each in analyses.items() if isinstance(each, Groups) and each.failures]
     if failed := [*analyses.failures, *partly]:

@@ -43,7 +43,7 @@ def distributions(result: Protected) -> "Figure":
         lower.hist(means, count, color=DARK, edgecolor="white", linewidth=0.4)
     ends = (*upper.get_xlim(), *lower.get_xlim()) if len(bins) else lower.get_xlim()
     who = "Observations" if overview.time else "People"
-    observed = wording.quantity(overview).replace("expected score", "mean score", 1)
+    observed = f"{wording.observed_unit(overview)} of {wording.outcome_name(overview)}"
     for axes, title, across, up in (
         (
             upper,

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from maihda.present.figure_files import FigureFiles
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
@@ -87,6 +89,7 @@ class Table:
     note: str = ""
     in_summary: bool = False
     supplement: bool = False  # a long table for look-up, which goes last
+    short: "Table | None" = None  # what the summary shows in its place
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
@@ -151,6 +154,7 @@ class Document:
     software: str
     draft: Callable[[], tuple[Passage, ...]] = tuple  # late, because a summary needs none
     parts: "tuple[Document, ...]" = ()  # the reports that a combined one holds, after its own contents
+    figure_files: FigureFiles = field(default_factory=FigureFiles)
     main_data: str = ""  # the key of `data` that a lone table should be, if not the first
     settings: Mapping[str, object] = field(default_factory=dict)  # further keys of the JSON
     draws: Callable[[], Mapping[str, Any]] | None = None  # named arrays

@@ -1,6 +1,7 @@
 """A draft of a paper's methods and results, which states only what this analysis did and found."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import polars as pl
 
@@ -98,13 +99,15 @@ def _sample(result: Protected) -> Iterator[str]:
     sizes = result.sizes()
     small = int(sizes.head(2)["strata"].sum())
     if small:
-        yield f"Of these, {overview.strata - small:,} ({PERCENT.text(1 - small / overview.strata)}) had 10 or more people (Table 2)."
+        yield (
+            f"Of these, {overview.strata - small:,} ({PERCENT.text(1 - small / overview.strata)}) had 10 or "
+            "more people (Table 2)."
+        )
     else:
         yield "Every stratum had 10 or more people (Table 2)."
     mean, sd, decimals = result.characteristics().select("outcome", "outcome_sd", "decimals").row(0)
     if mean is not None and decimals is None:
-        style, unit = outcome_style(result), {"probability": "prevalence", "expected score": "mean score"}
-        what = f"{'weighted ' * bool(result.spec.weights)}{unit.get(overview.unit, overview.unit)}"
+        style, what = outcome_style(result), "weighted " * bool(result.spec.weights) + wording.observed_unit(overview)
         spread = "" if sd is None else f"SD {style.text(sd)}; "
         yield f"Overall, the {what} of {wording.outcome_name(overview)} was {style.text(mean)} ({spread}Figure 1)."
 
@@ -116,7 +119,7 @@ def _variation(result: Protected) -> Iterator[str]:
         if overview.intervals:
             share = share.replace("(", f"({wording.interval_name(overview, True).removesuffix('s')} ")
         scale = "" if overview.link == "identity" else f" on the {wording.latent_scale(overview)}"
-        yield f"In Model 1 the VPC{where(overview)} was {share}{scale} (Table 3)."
+        yield f"In Model 1 (Table 3) the VPC{where(overview)} was {share}{scale}."
     if result.crude and (crude := measure(result.crude, "vpc", "null")):
         doubt = "" if result.crude.fits()["converged"][0] else ", but that model did not converge"
         yield f"Without the covariates it was {PERCENT.text(*crude)}{doubt}."
@@ -131,12 +134,20 @@ def _variation(result: Protected) -> Iterator[str]:
         yield f"The AUC{known} was {Style(3).text(*auc)}."
     pcv, left = measure(result, "pcv", "adjusted"), measure(result, "vpc", "adjusted")
     if pcv is None:
-        yield f"The PCV was undefined, because there was next to no variance between strata for the {terms} to account for."
+        yield (
+            f"The PCV was undefined, because there was next to no variance between strata for the {terms} to "
+            "account for."
+        )
     elif pcv[0] < 0:
-        yield f"Adding the {terms} in Model 2 did not reduce the variance between strata: the PCV was {PERCENT.text(*pcv)}."
+        yield (
+            f"Adding the {terms} in Model 2 did not reduce the variance between strata: the PCV was "
+            f"{PERCENT.text(*pcv)}."
+        )
     else:
         rest = f", leaving a VPC of {PERCENT.text(*left)}" if left else ""
-        yield f"In Model 2 the {terms} accounted for {PERCENT.text(*pcv)} of the variance between strata (the PCV){rest}."
+        yield (
+            f"In Model 2 the {terms} accounted for {PERCENT.text(*pcv)} of the variance between strata (the PCV){rest}."
+        )
     yield from _boundaries(result)
     if pcv and pcv[0] > 0.9995:
         yield "That does not show that there are no interactions."
@@ -170,23 +181,28 @@ def _strata(result: Protected) -> Iterator[str]:
     if len(ordered) < 2:
         return
 
-    def of_stratum(row: dict[str, object], style: Style, unit: str = "") -> str:
-        value, limits = style.parts(*(row[name] for name in INTERVAL))  # type: ignore[arg-type]
+    def of_stratum(row: dict[str, Any], style: Style, unit: str = "") -> str:
+        value, limits = style.parts(*(row[name] for name in INTERVAL))
         return wording.sentences(value + unit, limits, f"in the stratum with {identities(overview, row)}")
 
     low, high = (of_stratum(ordered.row(end, named=True), style) for end in (-1, 0))
     among = f"Among the {len(ordered):,} strata of {result.min_cell} or more people, the" if result.hidden else "The"
-    yield f"{among} predicted {wording.quantity(overview)}{where(overview)} ranged from {low}, to {high} (Table 4, Figure 2)."
+    yield (
+        f"{among} predicted {wording.quantity(overview)}{where(overview)} ranged from {low}, to {high} (Table "
+        "4, Figure 2)."
+    )
     if not overview.intervals:
         return
     flagged = result.interactions().filter("flagged").sort(pl.col("estimate").abs(), descending=True)
     scale = "" if overview.link == "identity" else f" on the {overview.link} scale"
-    count = f"{len(flagged):,}" if len(flagged) else "none"
-    yield f"The interaction{scale}{where(overview)} had an interval that excluded zero in {count} of these {len(ordered):,} strata (Figure 3)."
+    count = f"{len(flagged):,}" if len(flagged) else "None"
+    yield f"{f'In all, {count}' if len(flagged) else count} of these {len(ordered):,} strata departed from what the"
+    yield f"{fixed_part(result)} predict{scale}{where(overview)} with an interval that excluded zero (Figure 3)."
     if len(flagged):
-        unit = " percentage points" * wording.is_probability(overview)
+        unit = " percentage points" if wording.is_probability(overview) else ""
         largest = of_stratum(flagged.row(0, named=True), wording.difference_style(result), unit)
-        yield f"{'The largest' if len(flagged) > 1 else 'It'} was {largest}."
+        which = "The largest departure" if len(flagged) > 1 else "The departure"
+        yield f"{which}{f', as a difference in {overview.unit},' * bool(scale)} was {largest}."
 
 
 def _further(result: Protected, name: str, findings: tuple[Finding, ...]) -> Iterator[str]:

@@ -44,7 +44,10 @@ def strata(result: Protected, overview: Overview) -> Iterator[str]:
         "2018; Merlo 2018; Evans et al. 2024)."
     )
     yield f"Intersectional strata were the combinations of {listed(dimensions)}."
-    yield "We treat a stratum as a social position, not a cause: the analysis describes inequality and does not explain it."
+    yield (
+        "We treat a stratum as a social position, not a cause: the analysis describes inequality and does "
+        "not explain it."
+    )
     name, spec = named(overview, overview.outcome), result.spec
     if spec.trials:
         yield f"The outcome was {name}, as cases out of {named(overview, spec.trials)}."
@@ -101,13 +104,19 @@ def models(result: Protected, alone: bool) -> Iterator[str]:
 
 def measures(result: Protected) -> Iterator[str]:
     overview, names = result.overview, set(result.measures()["measure"])
-    yield f"The variance partition coefficient (VPC) is the share of the total variance{where(overview)} that lies between strata."
+    yield (
+        f"The variance partition coefficient (VPC) is the share of the total variance{where(overview)} that "
+        "lies between strata."
+    )
     if overview.link in _LEVEL_ONE:
         yield (
-            f"It is on the latent scale, with a level-1 variance of {_LEVEL_ONE[overview.link]} (Goldstein et al. 2002)."
+            f"It is on the latent scale, with a level-1 variance of {_LEVEL_ONE[overview.link]} "
+            "(Goldstein et al. 2002)."
         )
     elif overview.family != "gaussian":
-        yield "It is on the log scale, with the log-normal approximation to the level-1 variance (Nakagawa et al. 2017)."
+        yield (
+            "It is on the log scale, with the log-normal approximation to the level-1 variance (Nakagawa et al. 2017)."
+        )
     yield (
         "The proportional change in variance (PCV) is the share of Model 1's variance between strata that the "
         f"{fixed_part(result)} account for."
@@ -131,7 +140,7 @@ def measures(result: Protected) -> Iterator[str]:
 
 def estimation(result: Protected, alone: bool) -> Iterator[str]:
     overview, spec = result.overview, result.spec
-    draws, level = f"{spec.draws:,}", f"{overview.level * 100:g}%"
+    draws, level = f"up to {spec.draws:,} draws" if not overview.imputations else "draws", f"{overview.level * 100:g}%"
     if spec.is_bayes:
         yield "We fitted the models by Bayesian sampling, and report posterior means of coefficients and predictions,"
         yield f"posterior medians of other quantities, and {level} credible intervals."
@@ -144,14 +153,15 @@ def estimation(result: Protected, alone: bool) -> Iterator[str]:
     if overview.intervals == "conventional":
         yield (
             f"Intervals ({level}) are from the profile likelihood for variances, from standard errors for "
-            "coefficients, and from conditional standard deviations for strata; the last take the other parameters as known."
+            "coefficients, and from conditional standard deviations for strata; the last take the other "
+            "parameters as known."
         )
     elif overview.intervals:
         if overview.intervals == "bootstrap":
             yield f"Intervals ({level}) for variances, and measures made from them, are from a parametric bootstrap."
         if not spec.is_bayes:
             which = "The other intervals" if overview.intervals == "bootstrap" else f"Intervals ({level})"
-            yield f"{which} are quantiles of up to {draws} draws from the posterior distribution, extended where necessary to"
+            yield f"{which} are quantiles of {draws} from the posterior distribution, extended where necessary to"
             yield "include the estimate" + (
                 "."
                 if overview.intervals == "bootstrap"
@@ -216,7 +226,8 @@ def _priors(result: Protected) -> Iterator[str]:
     priors.append(
         "flat for coefficients"
         if is_gaussian
-        else "standard normal for coefficients on standardised contrasts (widened for any effect too large for it)"
+        else "standard normal for coefficients on standardised contrasts (nearly flat for the intercept, and "
+        "widened for very large effects)"
     )
     yield f"{'The other priors' if stated else 'Priors'} were {listed(priors)}."
 
@@ -224,7 +235,8 @@ def _priors(result: Protected) -> Iterator[str]:
 def further(result: Protected, done: Collection[str]) -> Iterator[str]:
     options = result.options
     words = {
-        "depth": "To see how deep the interactions go, we added all those of each order in turn as fixed effects, until "
+        "depth": "To see how deep the interactions go, we added all those of each order in turn as fixed "
+        "effects, until "
         "a restricted likelihood-ratio test at the 5% level found no variance left between strata (Bell et al. 2019).",
         "structured": "A structured model added to the main effects a random term for each pair of dimensions.",
         "random": "A random-effects model had random terms for the dimensions themselves and for their pairs.",
@@ -235,14 +247,16 @@ def further(result: Protected, done: Collection[str]) -> Iterator[str]:
         "sensitivity": "We repeated the analysis under other priors for the variances.",
     }
     yield from (text for name, text in words.items() if name in done)
-    if "compare" in done:
-        if others := _learners(result.compare().drop_nulls("estimate")["method"]):
-            yield f"We compared the strata's estimates with those from {others}."
+    if "compare" in done and (others := _learners(result.compare().drop_nulls("estimate")["method"])):
+        yield f"We compared the strata's estimates with those from {others}."
     if "importance" in done:
-        yield "We used trees and a random forest (Breiman 2001) to see which variables predict the outcome."
+        yield "We used tree-based methods to see which variables predict the outcome."
     if "cross_validate" in done:
         others = _learners(result.cross_validate()["method"])
-        yield f"We compared predictions{f' with those of {others}' * bool(others)} by {options.folds}-fold cross-validation."
+        yield (
+            f"We compared predictions{f' with those of {others}' * bool(others)} by {options.folds}-fold "
+            "cross-validation."
+        )
 
 
 def _learners(methods: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ _VALUES = ("n", "observations", "share", "mean", "sd", "outcome", "outcome_sd")
 
 
 def hide_small(table: pl.DataFrame, min_cell: int) -> pl.DataFrame:
-    """A variable's categories add up to the total, so the smallest are hidden until they hold enough people together."""
+    """A variable's categories add up to the total, so the smallest are hidden until they hold enough people."""
     variable = ("role", "variable")
     below = (pl.col("n").cum_sum() - pl.col("n")).over(variable)
     has_small = (pl.col("n").min().over(variable) < min_cell) & (pl.col("role") != "sample")

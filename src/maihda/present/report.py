@@ -51,6 +51,7 @@ SECTIONS = (
     growth.support,
     slopes.slopes,
     strata.estimates,
+    strata.extremes,
     strata.interactions,
     strata.shrinkage,
 )
@@ -166,7 +167,6 @@ def describe(analysis: Result | Protected, *, brief: bool = False) -> Document:
     whole = sum((*optional.values(), *(section(result) for section in CLOSING)), whole)
     warnings = () if overview.converged else (wording.failure(overview),)
 
-    whole += strata.extremes(result, brief)
     if not brief:
         further = tuple(name for name in ("structured", "random") if f"{name}_strata" in whole.data)
         whole += characteristics.characteristics(result) + side_by_side.models(result, further)

@@ -25,7 +25,7 @@ def written(document: Document, *, notes: bool = True) -> str:
         [wrap(document.title), wrap(document.description)],
         [wrap(warning, "WARNING: ") for warning in document.warnings],
         [wrap(finding.text, finding.label.ljust(margin)) for finding in findings],
-        *([table(each)] for each in document.tables if each.in_summary),
+        *([table(each.short or each)] for each in document.tables if each.in_summary),
         [wrap(document.small_cells)] if document.small_cells else [],
         note_lines(document.notes) if notes else [],
     ]

@@ -128,6 +128,10 @@ def quantity(overview: Overview) -> str:
     return f"{overview.unit} of {outcome_name(overview)}"
 
 
+def observed_unit(overview: Overview) -> str:
+    return {"probability": "prevalence", "expected score": "mean score"}.get(overview.unit, overview.unit)
+
+
 def is_probability(overview: Overview) -> bool:
     return overview.unit == "probability"
 

@@ -31,7 +31,7 @@ def characteristics(result: Protected) -> Section:
         columns += [Column("Mean", table["mean"], styles, missing=""), Column("SD", table["sd"], styles, missing="")]
     style = outcome_style(result)
     styles = tuple(_rounded(style, decimals) for decimals in table["decimals"])
-    heading = {"probability": "%", "expected score": "mean score"}.get(overview.unit, overview.unit)
+    heading = "%" if wording.is_probability(overview) else wording.observed_unit(overview)
     name = wording.outcome_name(overview)
     name = name if len(name) <= 30 else "Outcome"
     columns.append(

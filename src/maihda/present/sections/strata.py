@@ -1,5 +1,7 @@
 """The strata one by one: their estimates and their interactions."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from maihda.present import figures, ranked, wording
@@ -43,32 +45,28 @@ def highest_first(result: Protected) -> pl.DataFrame:
     return result.strata().filter(~pl.col("suppressed")).sort("estimate", descending=True, maintain_order=True)
 
 
-def extremes(result: Protected, brief: bool) -> Section:
-    """A screen has room for fewer strata, and for their estimates alone."""
+def extremes(result: Protected) -> Section:
+    """A screen has room for fewer strata than a page, and for their estimates alone."""
     overview, style, ordered = result.overview, wording.outcome_style(result), highest_first(result)
     if len(ordered) < 2:
         return Section()
-    each = 3 if brief else 6
-    ends = ordered if len(ordered) <= 2 * each else pl.concat([ordered.head(each), ordered.tail(each)])
-    columns = [Column("Rank", ends["rank"], COUNT), *who(result, ends)]
-    if not brief and not overview.time:
-        columns.append(Column("Observed", ends["observed"], style))
-    columns.append(interval(capital(overview.unit if brief else f"predicted {overview.unit}"), ends, style))
     note = sentences(
         f"The {quantity(overview)}{wording.where(overview)}, predicted by the adjusted model.",
         _averaged(result),
         f"Ranks are among the {len(ordered):,} strata of {result.min_cell} or more people." * bool(result.hidden),
         intervals_are(overview),
     )
-    caption = "The highest and lowest strata"
-    if not brief:
-        caption = (
-            f"The {each} highest and {each} lowest strata"
-            if len(ends) < len(ordered)
-            else "The strata, from highest to lowest"
-        )
+
+    def at_each_end(count: int, heading: str, with_observed: bool) -> Table:
+        ends = ordered if len(ordered) <= 2 * count else pl.concat([ordered.head(count), ordered.tail(count)])
+        observed = [Column("Observed", ends["observed"], style)] * with_observed
+        columns = (Column("Rank", ends["rank"], COUNT), *who(result, ends), *observed, interval(heading, ends, style))
+        return Table("extremes", "The highest and lowest strata", columns, note)
+
+    table = at_each_end(6, f"Predicted {overview.unit}", with_observed=not overview.time)
+    short = at_each_end(3, capital(overview.unit), with_observed=False)
     room = not (wording.slope_terms(overview) or result.options.include)  # their findings fill the screen
-    return Section(tables=(Table("extremes", caption, tuple(columns), note, in_summary=room),))
+    return Section(tables=(replace(table, in_summary=room, short=short),))
 
 
 def _averaged(result: Protected) -> str:
