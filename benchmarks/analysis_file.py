@@ -1,8 +1,8 @@
 """An analysis file of 21 analyses of the NHANES extract, beside lme4's 42 fits. Prints a Markdown table.
 
 Ours is the whole command: starting Python, reading, fitting, intervals, and the HTML and JSON reports. lme4's is its
-fits alone, without starting R or reading the data. Ours runs twice, and must give the same JSON. The exit status is 1 if
-it does not, if the two programs disagree, or if lme4 is quicker.
+fits alone, without starting R or reading the data. Ours runs twice, and must give the same JSON. The exit status is 1
+if it does not, if the two programs disagree, or if lme4 is quicker.
 """
 
 import argparse

@@ -160,5 +160,9 @@ class Analyses(Mapping[str, Analysis | Groups]):
             document = self._done[file.entries[0].label].part.document
         return replace(document, title=file.title or document.title, inputs=file.inputs)
 
+    @property
+    def summary(self) -> Document:
+        return combined.for_terminal(self.document) if self.document.parts else self.document
+
     def __repr__(self) -> str:
-        return terminal.written(self.document)
+        return terminal.written(self.summary)

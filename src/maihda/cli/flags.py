@@ -151,6 +151,18 @@ class Further:
             help="Compare just these strata with --versus: race=Black race=Asian.", group="Output", consume_multiple=1
         ),
     ] = None
+    figures: Annotated[
+        list[str] | None,
+        Parameter(
+            help="The figures to save as .png, .svg, .pdf or .tiff, by name or number, if not all: strata 3.",
+            group="Output",
+            consume_multiple=1,
+        ),
+    ] = None
+    width: Annotated[
+        str | None,
+        Parameter(help="Those files' width: single, middle or double (the default), or millimetres.", group="Output"),
+    ] = None
     methods: Annotated[
         list[str] | None,
         Parameter(

@@ -1,5 +1,6 @@
 """Several analyses as one report: an overview, and then each one's own report."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,7 @@ import polars as pl
 
 from maihda.analysis import groups as across
 from maihda.present import canvas, wording
-from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers
+from maihda.present.canvas import DARK, GREY, MID, font, numbers
 from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Style, Table
 from maihda.present.group_protection import Shown
 from maihda.present.protection import Protected
@@ -29,7 +30,7 @@ _SCHEMA: dict[str, Any] = {
     "converged": pl.Boolean,
     "status": pl.String,
 }
-_MOST_DRAWN = 36  # more rows than this do not fit a page
+_MOST_DRAWN = 30  # more rows than this do not fit a page
 
 
 class Part(NamedTuple):
@@ -59,7 +60,10 @@ def describe(parts: Parts, source: str) -> Document:
     seeds = dict.fromkeys(str(part.shown.spec.seed) for part in done.values())
     note = sentences(_intervals(results, "Lines"), _scales(results), *warnings)
     figure = Figure("overview", "The VPC and PCV of each analysis", note, partial(_draw, table))
-    hidden = {label: [part.document.small_cells] if part.document.small_cells else [] for label, part in done.items()}
+    places = {label: place for place, label in enumerate(done, 1)}
+    # Notes name the analyses by number, because a dozen labels would bury what they say.
+    own = {f"No. {places[label]}": part.document for label, part in done.items()}
+    hidden = {name: list(filter(None, [document.small_cells])) for name, document in own.items()}
     return Document(
         title=f"MAIHDA: the analyses of {source}",
         description=sentences(
@@ -69,14 +73,21 @@ def describe(parts: Parts, source: str) -> Document:
         ),
         warnings=warnings,
         findings=tuple(_findings(table)),
-        tables=(_table(table, results, warnings),),
+        tables=(_table(table, places, results, warnings),),
         figures=(figure,) if len(table) <= _MOST_DRAWN else (),
         data={"overview": lambda: table},
         small_cells=sentences(*across.merged(hidden)),
-        notes=tuple(across.merged({label: part.document.notes for label, part in done.items()})),
+        notes=tuple(across.merged({name: document.notes for name, document in own.items()})),
         software=", ".join([wording.software(next(iter(done.values())).shown.spec.seed), *list(seeds)[1:]]),
         parts=tuple(_titled(label, part.document) for label, part in done.items()),
     )
+
+
+def for_terminal(document: Document) -> Document:
+    """With the names last, so that a long one cannot push the numbers off the screen."""
+    (table,) = document.tables
+    place, name, *rest = table.columns
+    return replace(document, tables=(replace(table, columns=(place, *rest, name)),))
 
 
 def _titled(label: str, document: Document) -> Document:
@@ -133,9 +144,12 @@ def _findings(table: pl.DataFrame) -> Iterator[Finding]:
             yield Finding(label, f"{meaning} runs from {ends[0]} to {ends[-1]}.")
 
 
-def _table(table: pl.DataFrame, results: list[Protected], warnings: tuple[str, ...]) -> Table:
+def _table(
+    table: pl.DataFrame, places: Mapping[str, int], results: list[Protected], warnings: tuple[str, ...]
+) -> Table:
     has_auc, fates = table["auc"].is_not_null().any(), _fates(table)
     columns = (
+        Column("No.", pl.Series(list(map(places.get, table["analysis"])), dtype=pl.Int64), COUNT),
         Column("Analysis", _names(table)),
         Column("People", table["n"], COUNT),
         Column("Strata", table["strata"], COUNT),
@@ -175,9 +189,10 @@ def _intervals(results: list[Protected], shown_as: str) -> str:
 
 
 def _draw(table: pl.DataFrame) -> "Drawing":
-    labels, fates = [canvas.short(name, 56) for name in _names(table)], _fates(table)
-    left, height = 0.3 + 0.056 * max(map(len, labels)), 0.22 * len(labels) + 0.2
-    width, rows = (WIDTH - left - 0.55) / 2, np.arange(len(labels))
+    labels, fates = [textwrap.fill(canvas.short(name, 80), 50, max_lines=2) for name in _names(table)], _fates(table)
+    longest = max(len(line) for label in labels for line in label.splitlines())
+    left, height = 0.3 + 0.06 * longest, 0.26 * len(labels) + 0.2
+    width, rows = (canvas.width() - left - 0.55) / 2, np.arange(len(labels))
     figure = canvas.page(None, height + 0.85)
     for place, (name, title) in enumerate((("vpc", "VPC"), ("pcv", "PCV"))):
         axes = canvas.panel(figure, left + place * (width + 0.35), 0.55, width, height)
