@@ -69,7 +69,7 @@ class Protected:
     @_once
     def characteristics(self) -> pl.DataFrame:
         table, small = self._result.characteristics(), self._counts.filter(pl.col("n") < self.min_cell)
-        people: dict[tuple[str | None, str | None], float] = {(None, None): small["n"].sum()}
+        people: dict[tuple[str | None, str | None], float] = {(None, None): float(small["n"].sum())}
         for each in self.overview.dimensions:
             people |= {(each.name, label): n for label, n in small.group_by(each.column).agg(pl.sum("n")).iter_rows()}
         exposed = {key for key, count in people.items() if 0 < count < self.min_cell}
