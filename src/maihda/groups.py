@@ -202,7 +202,7 @@ class Groups(Mapping[str, Analysis]):
         return plot(self, name)
 
     def save(self, *paths: str | PathLike[str], **options: Any) -> None:
-        """Write the results as .html or .json. The options are those of `Analysis.save`, and apply in each group."""
+        """Write the results. The formats and the options are those of `Analysis.save`, and apply in each group."""
         from maihda.present.groups import save
 
         save(self, *paths, **options)

@@ -72,11 +72,14 @@ class _Presented:
 
         return plot(self, name)
 
-    def save(self, *paths: str | PathLike[str]) -> None:
+    def save(
+        self, *paths: str | PathLike[str], figures: str | Sequence[str] | None = None, width: str | float | None = None
+    ) -> None:
         """Write the results, in the format that each path's ending names."""
+        from maihda.present.figure_files import chosen
         from maihda.present.studies import save
 
-        save(self, self._inputs, *paths)
+        save(self, self._inputs, chosen(figures, width), *paths)
 
     def __repr__(self) -> str:
         from maihda.present.studies import summary

@@ -8,7 +8,7 @@ import polars as pl
 
 from maihda.errors import MaihdaError, unknown
 from maihda.present import canvas, ranked, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
+from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
 from maihda.study.accuracy import accuracy, checked, single, stratum_accuracy
@@ -55,7 +55,7 @@ def plot_accuracy(
         along = "People in each stratum" + (f", on average (coefficient of variation {cv:g})" if cv else "")
 
     figure = canvas.page(None, 3.9)
-    axes = canvas.panel(figure, 1.2, 0.55, WIDTH - 2, 2.8)
+    axes = canvas.panel(figure, 1.2, 0.55, canvas.width() - 2, 2.8)
     canvas.rule(axes)
     for method, curve in curves.items():
         axes.plot(*map(numbers, curve), **_LINES[method])
@@ -135,7 +135,7 @@ def _weighing(result: Protected, stratum: Mapping[str, object]) -> "Figure":
 
     factor, unit = wording.units(result.overview, "outcome", "%")
     figure = canvas.page(result.overview, 2.6)
-    axes = canvas.panel(figure, 1.35, 0.55, WIDTH - 1.7, 1.4)
+    axes = canvas.panel(figure, 1.35, 0.55, canvas.width() - 1.7, 1.4)
     simple, implied, shrunken = (
         factor * np.array([row[name] for row in rows]) for name in ("observed", "expected", "estimate")
     )
@@ -149,7 +149,9 @@ def _weighing(result: Protected, stratum: Mapping[str, object]) -> "Figure":
     ]
     axes.set_yticks([0, 1], names, **font())
     axes.set_ylim(1.6, -0.6)
-    axes.set_xlabel(canvas.axis_label(wording.capital(wording.quantity(result.overview)), unit, WIDTH - 1.7), **font())
+    axes.set_xlabel(
+        canvas.axis_label(wording.capital(wording.quantity(result.overview)), unit, canvas.width() - 1.7), **font()
+    )
     title = f"{canvas.short(', '.join(labels.values()), 76)} (n = {rows[0]['n']:,})"
     axes.text(0, 1.28, title, **font(weight="bold", transform=axes.transAxes))
     ranked._legend(axes)

@@ -5,7 +5,9 @@ Positions are computed and collections preferred, because layout engines and man
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, cast
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from maihda.present.sheet import Sheet
 
 WIDTH = 7.2  # inches: a journal's double column
+_width = ContextVar("width", default=WIDTH)
 DARK, MID, PALE, ACCENT, GREY = "#17466e", "#8fb0cc", "#e9edf1", "#c85200", "#6b6b6b"
 ROW = 0.125  # inches for a category of the matrix
 MOST_DOTS = 600  # more strata than this are finer than print
@@ -35,6 +38,26 @@ _LABEL_SIZE = 7.0
 _LABEL_ROOM = 2.1  # inches
 _BOLD = 1.15  # how much wider bold text is
 _CHARACTER = 0.6  # a typical width, in ems
+
+
+def width() -> float:
+    """Of the figure being drawn, in inches."""
+    return _width.get()
+
+
+def is_narrow() -> bool:
+    """Whether what usually stands side by side must be stacked."""
+    return _width.get() < 6
+
+
+@contextmanager
+def at_width(inches: float) -> Iterator[None]:
+    """Lay figures out afresh for another width, since scaling them would leave their text too small to read."""
+    token = _width.set(inches)
+    try:
+        yield
+    finally:
+        _width.reset(token)
 
 
 def font(size: float = 8, **more: Any) -> dict[str, Any]:
@@ -47,7 +70,7 @@ def page(overview: Overview | None, height: float) -> "Sheet":
     from maihda.present.sheet import Sheet
 
     warning = failure(overview) if overview and not overview.converged else ""
-    figure = Sheet((WIDTH, height + 0.25 * bool(warning)), dpi=200)
+    figure = Sheet((_width.get(), height + 0.25 * bool(warning)), dpi=200)
     figure.set_layout_engine("none")
     if warning:
         figure.text(0.5, 0.99, warning, **font(ha="center", va="top", color=ACCENT, weight="bold"))
@@ -57,7 +80,7 @@ def page(overview: Overview | None, height: float) -> "Sheet":
 def panel(figure: "Figure", left: float, bottom: float, width: float, height: float) -> "Axes":
     """Axes at a position given in inches."""
     tall = figure.get_figheight()
-    axes = figure.add_axes((left / WIDTH, bottom / tall, width / WIDTH, height / tall))
+    axes = figure.add_axes((left / _width.get(), bottom / tall, width / _width.get(), height / tall))
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=8)
     # Fixed positions spare matplotlib from measuring every tick label, several times over.
@@ -100,14 +123,17 @@ def numbers(column: pl.Series) -> Floats:
 
 def axis_label(text: str, unit: str, inches: float) -> str:
     """At most two lines. Any cut is in the middle of the second, which spares the unit."""
-    return wrapped(f"{text} ({unit})" if unit else text, inches + 0.1, 8)
+    whole = wrapped(f"{text} ({unit})" if unit else text, inches + 0.1, 8)
+    has_own_line = unit and "\n" in whole and fonts.inches(text, 8) <= inches + 0.1
+    return f"{text}\n({unit})" if has_own_line else whole
 
 
 def whiskers(axes: "Axes", x: Floats, low: Floats, high: Floats, **style: Any) -> None:
     """Vertical lines, drawn as a few broken lines. Just one could be too long to turn into pixels."""
+    style.setdefault("solid_capstyle", "butt")
     for part in np.array_split(np.arange(len(x)), 1 + len(x) // 5_000):
         heights = np.column_stack([low[part], high[part], np.full(len(part), np.nan)]).ravel()
-        axes.plot(np.repeat(x[part], 3), heights, **{"solid_capstyle": "butt"} | style)
+        axes.plot(np.repeat(x[part], 3), heights, **style)
 
 
 def matrix_dimensions(overview: Overview) -> list[Dimension]:
@@ -148,7 +174,7 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
         lines = np.array([text.count("\n") + 1 for text in texts])
         middles = edge + lines.cumsum() - lines / 2
         for place, (middle, text) in enumerate(zip(middles, texts, strict=True)):
-            figure.text(-0.008, middle, text, weight="normal" if place else "bold", linespacing=1, **label)
+            figure.text(-0.008, middle, text, weight="normal" if place else "bold", **label)
         own = middles[1:]
         marks.append(own[strata[dimension.column].cast(pl.Enum(dimension.labels)).to_physical().to_numpy()])
         rows.extend(own)
@@ -162,7 +188,7 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
     left, right = axes.get_xlim()
     boxes([(left, right, y) for y in rows], PALE)
     if count <= MOST_DOTS:
-        pitch = 72 * axes.get_position().width * WIDTH / (right - left)
+        pitch = 72 * axes.get_position().width * _width.get() / (right - left)
         x, y = np.tile(np.arange(count, dtype=float), len(marks)), np.concatenate(marks)
         common: dict[str, Any] = {"color": DARK, "transform": by_stratum, "clip_on": False}
         if pitch >= 3:

@@ -8,7 +8,7 @@ import polars as pl
 
 from maihda.errors import MaihdaError, unknown
 from maihda.present import canvas, fonts, wording
-from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers, short
+from maihda.present.canvas import DARK, GREY, MID, font, numbers, short
 from maihda.present.protection import Protected
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _shares(result: Protected, table: pl.DataFrame, across: str, label: str) -> 
     """The VPC and the PCV side by side: curves with bands, or points with lines for categories."""
     categories = table[across].dtype == pl.String
     slanted = categories and sum(fonts.inches(short(each, 20), 8) + 0.12 for each in table[across].unique()) > 2.5
-    height, bottom, width = 2.2, 1.3 if slanted else 0.55, WIDTH / 2 - 0.95
+    height, bottom, width = 2.2, 1.3 if slanted else 0.55, canvas.width() / 2 - 0.95
     figure = canvas.page(result.overview, bottom + height + 0.35)
     panels = (
         ("vpc", "null", "Share between strata"),
@@ -45,7 +45,7 @@ def _shares(result: Protected, table: pl.DataFrame, across: str, label: str) -> 
     )
     for place, (name, model, title) in enumerate(panels):
         rows = table.filter(measure=name, model=model)
-        axes = canvas.panel(figure, 0.75 + place * WIDTH / 2, bottom, width, height)
+        axes = canvas.panel(figure, 0.75 + place * canvas.width() / 2, bottom, width, height)
         estimate, low, high = (100 * numbers(rows[column]) for column in ("estimate", "conf_low", "conf_high"))
         if categories:
             x = np.arange(len(rows), dtype=float)
@@ -68,7 +68,7 @@ def _shares(result: Protected, table: pl.DataFrame, across: str, label: str) -> 
         if np.isnan(estimate).all():
             axes.text(0.5, 0.5, "Undefined", **font(transform=axes.transAxes, ha="center", color=GREY))
         canvas.rule(axes)
-        axes.set_title(title, y=1, loc="left", **font(weight="bold"))
+        axes.set_title(canvas.wrapped(title, width + 0.05, 8), y=1, loc="left", **font(weight="bold"))
         axes.set_ylabel(f"{name.upper()} (%)", **font())
         axes.yaxis.set_label_coords(-0.45 / width, 0.5)
         axes.set_xlabel(short(label), **font())
@@ -100,7 +100,7 @@ def trajectories(result: Protected, model: str = "adjusted", scale: str = "outco
     across = max(map(len, rows))
     heading = 0.15 + _LINE * len(rows[0][0][0])
     left, bottom, height, gap = 0.9, 0.55, 1.15 if len(rows) > 2 else 1.6, 0.32
-    width = (WIDTH - left + 0.1) / across - gap
+    width = (canvas.width() - left + 0.1) / across - gap
     total = len(rows) * (height + heading)
     figure = canvas.page(overview, bottom + total)
     ends = np.concatenate([estimate, low, high] if single else [estimate])
@@ -127,8 +127,8 @@ def trajectories(result: Protected, model: str = "adjusted", scale: str = "outco
             axes.text(0, 1 + 0.04 / height, text, **font(7, transform=axes.transAxes, va="bottom"))
     tall = figure.get_figheight()
     label = canvas.axis_label(wording.capital(wording.quantity(overview)), unit, total)
-    figure.text(0.2 / WIDTH, (bottom + total / 2) / tall, label, **font(rotation=90, ha="center", va="center"))
-    figure.text((1 + left / WIDTH) / 2, 0.12 / tall, short(str(overview.time)), **font(ha="center"))
+    figure.text(0.2 / canvas.width(), (bottom + total / 2) / tall, label, **font(rotation=90, ha="center", va="center"))
+    figure.text((1 + left / canvas.width()) / 2, 0.12 / tall, short(str(overview.time)), **font(ha="center"))
     return figure
 
 

@@ -57,22 +57,22 @@ def variance(result: Protected) -> "Figure":
         bars.append(("Variation\nbetween strata", capital(wording.fixed_part(result)), rest, pcv))
         places.append(places[-1] + 1.1)
     height = 0.75 * (places[-1] + 1)
-    figure = canvas.page(overview, height + 0.6)
-    axes = canvas.panel(figure, 1.15, 0.5, canvas.width() - 1.35, height)
+    narrow = canvas.is_narrow()
+    figure = canvas.page(overview, height + 0.6 + 0.15 * narrow)
+    axes = canvas.panel(figure, 1.15, 0.5 + 0.15 * narrow, canvas.width() - 1.35, height)
     for row, (whole, part, rest, measure) in zip(places, bars, strict=True):
         share, low, high = measure or (0.0, None, None)
         axes.barh(row, [100 * share, 100 - 100 * share], 0.3, [0, 100 * share], color=[DARK, "#cfd9e3"])
         axes.text(-1.5, row, whole, **font(ha="right", va="center", weight="bold"))
         axes.text(0, row - 0.21, f"{part}: {PERCENT.text(share, low, high)}", **font(color=DARK))
         if rest:
-            axes.text(100, row - 0.21, f"{rest}: {PERCENT.text(1 - share)}", **font(ha="right"))
+            axes.text(100, row - 0.21 - 0.2 * narrow, f"{rest}: {PERCENT.text(1 - share)}", **font(ha="right"))
         if low is not None and high is not None:
             axes.plot([100 * max(low, 0), 100 * high], [row + 0.24] * 2, "|-", color="black", lw=1, clip_on=False)
     axes.set(xlim=(0, 100), ylim=(places[-1] + 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
-    axes.set_xlabel(
-        wording.with_intervals(overview, f"Share (%){wording.where(overview)}", of_variances=True), **font()
-    )
+    label = wording.with_intervals(overview, f"Share (%){wording.where(overview)}", of_variances=True)
+    axes.set_xlabel(canvas.axis_label(label, "", canvas.width() - 1.35), **font())
     return figure
 
 
@@ -108,9 +108,9 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
         )
     table = result.strata(model=model).filter(~pl.col("suppressed")).sort("n", descending=True, maintain_order=True)
     factor, unit = wording.units(result.overview, "outcome", "%")
-    side = 3.4
+    side = min(3.4, canvas.width() - 1)
     figure = canvas.page(result.overview, side + 0.8)
-    axes = canvas.panel(figure, (canvas.width() - side) / 2, 0.65, side, side)
+    axes = canvas.panel(figure, max(0.85, (canvas.width() - side) / 2), 0.65, side, side)
     simple, shrunken = (factor * numbers(table[name]) for name in ("observed", "estimate"))
     if len(table):
         area = np.clip(8_000 / len(table), 6, 130) * numbers(table["n"]) / table["n"][0] + 3

@@ -38,6 +38,12 @@ def covering(characters: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str
     return tuple(families), frozenset(left)
 
 
+def having(family: str, characters: frozenset[str]) -> set[str]:
+    """Those of the characters that an installed family has."""
+    face = dict(_faces())[family]
+    return {each for each in characters if face.get_char_index(ord(each))}
+
+
 @cache
 def _ems(character: str) -> float:
     if unicodedata.category(character) in ("Mn", "Cc", "Cf"):

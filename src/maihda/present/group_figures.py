@@ -7,7 +7,7 @@ import polars as pl
 
 from maihda.analysis.groups import COMPARED
 from maihda.present import canvas, fonts, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
+from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.group_protection import Shown
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _MARKS = (("o", DARK, DARK), ("s", ACCENT, "white"), ("^", "#3c8dc5", "#8cc8f0")
 def measures(shown: Shown) -> "Figure":
     labels, left, pitch = canvas.row_labels(shown.labels, 0.24)
     overview, height = shown.overview, pitch * len(labels) + 0.2
-    width, rows = (WIDTH - left - 0.55) / 2, np.arange(len(labels))
+    width, rows = (canvas.width() - left - 0.55) / 2, np.arange(len(labels))
     figure = canvas.page(overview, height + 0.85)
     for place, name in enumerate(COMPARED):
         axes = canvas.panel(figure, left + place * (width + 0.35), 0.55, width, height)
@@ -61,16 +61,16 @@ def strata(shown: Shown) -> "Figure":
     left = max(margin, 0.25 + max(fonts.inches(name, 7) for name in names) if as_map else 0.95)
     height = 0.17 * len(names) if as_map else 2.9
     figure = canvas.page(overview, below + height + 0.85)
-    axes = canvas.panel(figure, left, below + 0.15, WIDTH - left - 0.08, height)
+    axes = canvas.panel(figure, left, below + 0.15, canvas.width() - left - 0.08, height)
     label = wording.capital(wording.quantity(overview) + wording.where(overview))
     if as_map:
         mesh = axes.pcolormesh(np.arange(count + 1) - 0.5, np.arange(len(names) + 1) - 0.5, known[:, order])
         mesh.set(cmap="viridis", zorder=2, rasterized=known.size > canvas.MOST_VECTORS)
         axes.set_yticks(range(len(names)), names, **font(7))
         axes.invert_yaxis()
-        key = canvas.panel(figure, left, below + height + 0.45, WIDTH - left - 0.25, 0.09)
+        key = canvas.panel(figure, left, below + height + 0.45, canvas.width() - left - 0.25, 0.09)
         figure.colorbar(mesh, key, orientation="horizontal")
-        key.set_title(canvas.axis_label(label, unit, WIDTH - left), **font(), y=1)
+        key.set_title(canvas.axis_label(label, unit, canvas.width() - left), **font(), y=1)
     else:
         _dots(axes, names, [table[order] for table in tables.values()], factor)
         axes.set_ylabel(canvas.axis_label(label, unit, height), **font())
@@ -92,7 +92,7 @@ def _dots(axes: "Axes", names: list[str], tables: list[pl.DataFrame], factor: in
         handles += axes.plot(x, estimate, marker, rasterized=dense, zorder=3, **look)
     canvas.rule(axes)
     where: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-    columns = len(names) if fonts.inches("".join(names), 7) + 0.6 * len(names) < WIDTH - 1 else 2
+    columns = len(names) if fonts.inches("".join(names), 7) + 0.6 * len(names) < canvas.width() - 1 else 2
     legend = axes.legend(handles, names, ncols=columns, frameon=False, fontsize=7, markerscale=4.5 / size, **where)
     for text in legend.get_texts():
         text.update(font(7))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from maihda.present import canvas, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
+from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.document import P_VALUE
 from maihda.present.protection import Protected
 
@@ -25,8 +25,8 @@ def compare(result: Protected) -> "Figure":
     factor, unit = wording.units(overview, "outcome", "%")
     adjusted, panels = factor * numbers(result.strata()["estimate"]), table.partition_by("method", maintain_order=True)
     across = min(len(panels), _ACROSS)
-    down, pitch = math.ceil(len(panels) / across), min(2.6, (WIDTH - 0.85) / across)
-    side, left = pitch - 0.14, (WIDTH + 0.75 - across * pitch) / 2
+    down, pitch = math.ceil(len(panels) / across), min(2.6, (canvas.width() - 0.85) / across)
+    side, left = pitch - 0.14, (canvas.width() + 0.75 - across * pitch) / 2
     height = down * (side + 0.3)
     figure = canvas.page(overview, height + 0.6)
     values = np.concatenate([adjusted[np.isfinite(adjusted)], factor * numbers(table["estimate"].drop_nulls())])
@@ -49,7 +49,7 @@ def compare(result: Protected) -> "Figure":
         axes.tick_params(labelsize=7, labelleft=not column, labelbottom=place + across >= len(panels))
         axes.set_title(wording.METHODS[own["method"][0]], y=1, pad=3, **font(weight="bold"))
     inches = figure.dpi_scale_trans
-    label = canvas.axis_label(f"Adjusted MAIHDA's {wording.quantity(overview)}", unit, WIDTH)
+    label = canvas.axis_label(f"Adjusted MAIHDA's {wording.quantity(overview)}", unit, canvas.width())
     figure.text(left + across * pitch / 2, 0.3, label, transform=inches, **font(ha="center", va="top"))
     label, upright = f"Each method's estimate{f' ({unit})' * bool(unit)}", font(rotation=90, ha="center", va="center")
     figure.text(left - 0.6, 0.45 + height / 2, label, transform=inches, **upright)
@@ -63,7 +63,7 @@ def cross_validate(result: Protected) -> "Figure":
     height, rows = 0.24 * len(order) + 0.1, np.arange(len(order))
     figure, subsets = canvas.page(result.overview, height + 0.9), table.partition_by("subset", maintain_order=True)
     for place, own in enumerate(subsets):
-        width = (WIDTH - 1.6) / len(subsets)
+        width = (canvas.width() - 1.6) / len(subsets)
         axes = canvas.panel(figure, 1.6 + place * width, 0.6, width - 0.25, height)
         own = own.sort(pl.col("method").cast(pl.Enum(order)))
         lowest = own["error"].min()
@@ -87,7 +87,7 @@ def importance(result: Protected) -> "Figure":
     table = result.importance().sort("permutation", descending=True, maintain_order=True)
     labels, left, pitch = canvas.row_labels(table["variable"], 0.28)
     height, rows = pitch * len(labels) + 0.1, np.arange(len(labels))
-    width, figure = (WIDTH - left - 0.55) / 2, canvas.page(result.overview, height + 0.85)
+    width, figure = (canvas.width() - left - 0.55) / 2, canvas.page(result.overview, height + 0.85)
     for place, name in enumerate(("impurity", "permutation")):
         axes = canvas.panel(figure, left + place * width, 0.55, width - 0.25, height)
         axes.barh(rows, numbers(table[name]), 0.6, color=DARK if place else MID)

@@ -17,3 +17,5 @@ class Options:
     interactions: Sequence[str | Sequence[str]] | None = None  # of the method "regression"
     folds: int = 10
     permutations: int = 100
+    figures: str | int | Sequence[str | int] | None = None  # to save as files of their own
+    width: str | float | None = None  # of those files

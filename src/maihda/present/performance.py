@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from maihda.present import canvas
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
+from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.document import Style
 from maihda.present.wording import METHODS, method_names
 
@@ -35,8 +35,8 @@ def by_method(overall: pl.DataFrame, bands: pl.DataFrame, label: str, style: Sty
     label += " (%)" * (style.factor == 100)
     height = max(0.24 * len(overall) + 0.1, 2.4 if len(bands) else 0.6)
     figure = canvas.page(None, height + 0.7)
-    left = canvas.panel(figure, 1.75, 0.55, 1.7 if len(bands) else WIDTH - 2.5, height)
-    right = canvas.panel(figure, 4.3, 0.55, WIDTH - 4.5, height) if len(bands) else None
+    left = canvas.panel(figure, 1.75, 0.55, 1.7 if len(bands) else canvas.width() - 2.5, height)
+    right = canvas.panel(figure, 4.3, 0.55, canvas.width() - 4.5, height) if len(bands) else None
     for row, (method, estimate, error) in enumerate(overall.select("method", "estimate", "mc_error").iter_rows()):
         colour, marker = _LOOKS[method]
         look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4.5}
@@ -66,7 +66,7 @@ def means(table: pl.DataFrame) -> "Figure":
     """A panel for each method, all on one scale."""
     parts = table.partition_by("method", maintain_order=True)
     across = min(len(parts), 3)
-    down, step = -(-len(parts) // across), (WIDTH - 0.9) / 3
+    down, step = -(-len(parts) // across), (canvas.width() - 0.9) / 3
     side, tall = step - 0.25, step + 0.45
     figure, first = canvas.page(None, down * tall + 0.15), None
     for place, part in enumerate(parts):
@@ -88,7 +88,7 @@ def means(table: pl.DataFrame) -> "Figure":
 
 def curve(table: pl.DataFrame, label: str, factor: int, chosen: tuple[int, float], wanted: float | None) -> "Figure":
     figure = canvas.page(None, 3.5)
-    axes = canvas.panel(figure, 1.2, 0.55, WIDTH - 2, 2.8)
+    axes = canvas.panel(figure, 1.2, 0.55, canvas.width() - 2, 2.8)
     rows, estimate, error = numbers(table["rows"]), *(factor * numbers(table[c]) for c in ("estimate", "mc_error"))
     axes.fill_between(rows, estimate - 2 * error, estimate + 2 * error, color=MID, alpha=0.5, linewidth=0)
     axes.plot(rows, estimate, color=DARK)

@@ -8,8 +8,8 @@ import polars as pl
 
 from maihda.errors import MaihdaError, unknown
 from maihda.present import canvas, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, WIDTH, font, numbers
-from maihda.present.document import Style, resolving
+from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present.document import Column, Style, resolving
 from maihda.present.options import Selection
 from maihda.present.protection import Protected
 from maihda.present.sections.columns import interval, who
@@ -36,7 +36,7 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
     _estimates(axes, table, factor, ~table["suppressed"], with_intervals(result.overview, wording.ALL_MODELS[model]))
     small = table["suppressed"] & table["expected"].is_not_null()
     style = wording.outcome_style(result) if scale == "outcome" else _plain_style(table, factor)
-    _name_strata(axes, result, table, "Estimate", style)
+    _name_strata(axes, result, table, "Estimate", style, Column("Fixed part", table["expected"], style))
     if small.any():
         predicted = table.with_columns(estimate="expected", conf_low="expected_low", conf_high="expected_high")
         key = f"Fewer than {result.min_cell} people: fixed part only"
@@ -122,8 +122,8 @@ def _ranked(result: Protected, table: pl.DataFrame, label: str, unit: str, hidde
     dimensions = canvas.matrix_dimensions(result.overview)
     margin, below = canvas.matrix_size(dimensions)
     left, height, count = max(margin, 0.95), 2.7, len(table)
-    figure = canvas.page(result.overview, below + height + 0.5)
-    axes = canvas.panel(figure, left, below + 0.15, WIDTH - left - 0.08, height)
+    figure = canvas.page(result.overview, below + height + (0.8 if canvas.is_narrow() else 0.5))
+    axes = canvas.panel(figure, left, below + 0.15, canvas.width() - left - 0.08, height)
     axes.set(xlim=(-0.5 - count / 150, count - 0.5 + count / 150), xticks=[])
     canvas.rule(axes)
     axes.set_ylabel(canvas.axis_label(label, unit, height), **font())
@@ -135,8 +135,10 @@ def _ranked(result: Protected, table: pl.DataFrame, label: str, unit: str, hidde
     return figure, axes
 
 
-def _name_strata(axes: "Axes", result: Protected, table: pl.DataFrame, heading: str, style: Style) -> None:
-    columns = (*who(result, table), replace(interval(heading, table, style), missing="hidden"))
+def _name_strata(
+    axes: "Axes", result: Protected, table: pl.DataFrame, heading: str, style: Style, *more: Column
+) -> None:
+    columns = (*who(result, table), replace(interval(heading, table, style), missing="hidden"), *more)
     x, y = np.arange(len(table), dtype=float), style.factor * numbers(table["estimate"])
     canvas.make_pointable(axes, x, y, columns, is_ranked=True)
 
@@ -166,13 +168,18 @@ def _estimates(
     canvas.whiskers(axes, x, low, high, color=line, linewidth=size / 3, rasterized=dense, zorder=2 + depth)
     if marker != "o" and not dense:  # the exceptions must stand out among hundreds
         size = max(size, 3.2)
-    edge = 0.8 if marker == "x" else 0
-    axes.plot(x, estimate, marker, ms=size, mew=edge, color=colour, label=key, rasterized=dense, zorder=3 + depth)
+    # Filled diamonds would pass for dots in grey.
+    look: dict[str, Any] = {"ms": size, "color": colour} | (
+        {"mew": 0} if marker == "o" else {"mew": 0.9, "mfc": "white"}
+    )
+    axes.plot(x, estimate, marker, label=key, rasterized=dense, zorder=3 + depth, **look)
 
 
 def _legend(axes: "Axes") -> None:
     where: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-    legend = axes.legend(ncols=3, frameon=False, fontsize=7, handlelength=1, columnspacing=1.2, **where)
+    legend = axes.legend(
+        ncols=1 if canvas.is_narrow() else 3, frameon=False, fontsize=7, handlelength=1, columnspacing=1.2, **where
+    )
     for handle in legend.get_lines():
         handle.set_markersize(4.5)
     for text in legend.get_texts():

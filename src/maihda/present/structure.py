@@ -9,7 +9,7 @@ import polars as pl
 
 from maihda.errors import MaihdaError
 from maihda.present import canvas, fonts, wording
-from maihda.present.canvas import DARK, GREY, MID, WIDTH, font, numbers, short
+from maihda.present.canvas import DARK, GREY, MID, font, numbers, short
 from maihda.present.document import PERCENT, resolving
 from maihda.present.protection import Protected
 
@@ -28,7 +28,7 @@ def depth(result: Protected) -> "Figure":
     estimate, low, high = (np.sqrt(numbers(table[name])) for name in _INTERVAL)
     height, rows = 0.42 * len(table) + 0.1, np.arange(len(table))
     figure = canvas.page(overview, height + 0.7)
-    axes = canvas.panel(figure, 1.7, 0.6, WIDTH - 3.6, height)
+    axes = canvas.panel(figure, 1.7, 0.6, canvas.width() - 3.6, height)
     axes.hlines(rows, low, high, color=MID, linewidth=2)
     for place, row in enumerate(table.iter_rows(named=True)):
         face, weight = DARK if row["variance_left"] else "white", "bold" if row["selected"] else "normal"
@@ -39,7 +39,7 @@ def depth(result: Protected) -> "Figure":
     axes.set_yticks(rows, ["+ " * bool(order) + wording.step_name(order) for order in table["order"]], **font())
     axes.set(xlim=(0, None), ylim=(len(table) - 0.5, -0.5))
     label = f"SD left between strata{wording.where(overview)}"
-    axes.set_xlabel(canvas.axis_label(label, wording.link_unit(overview), WIDTH - 2), **font())
+    axes.set_xlabel(canvas.axis_label(label, wording.link_unit(overview), canvas.width() - 2), **font())
     return figure
 
 
@@ -48,7 +48,7 @@ def contributions(result: Protected, order: Sequence[str] | None = None) -> "Fig
     titles = {"shapley": "Averaged over orders (Shapley)", "alone": "Alone", "stepwise": "Added in this order"}
     labels, left, pitch = canvas.row_labels(table.filter(method="shapley")["dimension"], 0.3, room=1.4)
     height, rows = pitch * len(labels) + 0.1, np.arange(len(labels))
-    width, figure = (WIDTH - left) / 3, canvas.page(result.overview, height + 0.85)
+    width, figure = (canvas.width() - left) / 3, canvas.page(result.overview, height + 0.85)
     ends = 100 * np.concatenate([numbers(table[name].drop_nulls()) for name in _INTERVAL])
     least, most = min(ends.min(), 0), max(ends.max(), 1)
     for place, (method, title) in enumerate(titles.items()):
@@ -81,12 +81,12 @@ def pairs(result: Protected) -> "Figure":
         accumulate((len(each.labels) + _GAP for each in side), initial=0.0) for side in (across, down)
     )
     left, below = (
-        0.3 + max(fonts.inches(short(text, 22), 8) for each in side for text in (each.name, *each.labels))
+        0.3 + max(fonts.inches(short(text, 32), 8) for each in side for text in (each.name, *each.labels))
         for side in (down, across)
     )
-    cell = min(0.5, (WIDTH - left - 1.0) / wide)
+    cell = min(0.5, (canvas.width() - left - 1.0) / wide)
     row_height = min(cell, 0.28)
-    left += (WIDTH - left - 1.0 - cell * wide) / 2
+    left += (canvas.width() - left - 1.0 - cell * wide) / 2
     figure = canvas.page(overview, below + row_height * tall + 0.15)
     axes = canvas.panel(figure, left, below, cell * wide, row_height * tall)
     axes.set(xlim=(-0.1, wide - 0.1), ylim=(tall - _GAP + 0.1, -_GAP + 0.1))
@@ -115,12 +115,12 @@ def pairs(result: Protected) -> "Figure":
     for first, second, x, y in zip(across, down, xs, ys, strict=True):
         name = short(first.name, 18)  # over its column, whose top is in this row; a long one runs on to the right
         axes.text(x + max(len(first.labels) - fonts.inches(name, 8) / cell, 0) / 2, y - 0.4, name, **bold)
-        axes.text(-0.25, y - 0.25, short(second.name, 22), ha="right", **bold)
+        axes.text(-0.25, y - 0.25, short(second.name, 32), ha="right", **bold)
         for place, label in enumerate(second.labels):
-            axes.text(-0.25, y + place + 0.5, short(label, 22), **font(small, ha="right", va="center"))
+            axes.text(-0.25, y + place + 0.5, short(label, 32), **font(small, ha="right", va="center"))
         for place, label in enumerate(first.labels):
             upright = font(small, rotation=90, ha="center", va="top")
-            axes.text(x + place + 0.5, tall - _GAP + 0.25, short(label, 22), **upright)
+            axes.text(x + place + 0.5, tall - _GAP + 0.25, short(label, 32), **upright)
     key = canvas.panel(figure, left + cell * wide + 0.1, below, 0.12, min(row_height * tall, 2.2))
     key.tick_params(labelsize=7)
     figure.colorbar(shades, cax=key)

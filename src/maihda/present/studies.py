@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from maihda.errors import unknown
 from maihda.present import plans, simulations, terminal
 from maihda.present.document import Document
+from maihda.present.figure_files import FigureFiles
 from maihda.present.save import check_destinations, save_document
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ def plot(result: object, name: str | None = None) -> "Figure":
     return figures[name].draw()
 
 
-def save(result: object, inputs: Mapping[str, Path], *paths: str | PathLike[str]) -> list[Path]:
+def save(
+    result: object, inputs: Mapping[str, Path], figure_files: FigureFiles, *paths: str | PathLike[str]
+) -> list[Path]:
     check_destinations(paths, None)
-    return save_document(replace(describe(result), inputs=inputs), *paths)
+    return save_document(replace(describe(result), inputs=inputs, figure_files=figure_files), *paths)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maihda.present import canvas, fonts, wording
-from maihda.present.canvas import DARK, GREY, MID, WIDTH, font
+from maihda.present.canvas import DARK, GREY, MID, font
 from maihda.present.protection import Protected
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ def tree(result: Protected, method: str = "ctree") -> "Figure":
     edges = np.cumsum([0, *(_LINE * (text.count("\n") + 1) + 0.025 for text in texts)])
     middles = dict(zip((node["node"] for node in nodes), (edges[:-1] + edges[1:]) / 2, strict=True))
     figure = canvas.page(result.overview, edges[-1] + 0.95)
-    outline = canvas.panel(figure, 0.1, 0.65, WIDTH - 0.2, edges[-1])
-    outline.set(xlim=(0, WIDTH - 0.2), ylim=(edges[-1], 0))
+    outline = canvas.panel(figure, 0.1, 0.65, canvas.width() - 0.2, edges[-1])
+    outline.set(xlim=(0, canvas.width() - 0.2), ylim=(edges[-1], 0))
     outline.set_axis_off()
     columns, branches = (_OUTLINE + 0.5, _OUTLINE + 1.15), []
     for node, text in zip(nodes, texts, strict=True):
@@ -41,7 +41,9 @@ def tree(result: Protected, method: str = "ctree") -> "Figure":
             branches += [(x - indent, middles[node["parent"]]), (x - indent, y), (x, y), (np.nan, np.nan)]
         if is_leaf:  # leads the eye across to the numbers
             half = _LINE * (text.count("\n") + 1) / 2
-            outline.axhspan(y - half, y + half, (x - 0.05) / (WIDTH - 0.2), color="#f1f4f7", linewidth=0, zorder=0)
+            outline.axhspan(
+                y - half, y + half, (x - 0.05) / (canvas.width() - 0.2), color="#f1f4f7", linewidth=0, zorder=0
+            )
         look = font(7, va="center", color="black" if is_leaf else GREY)
         outline.text(x + 0.07, y, text, **look)
         values = ("hidden", "hidden") if node["suppressed"] else (f"{node['n']:,.0f}", style.text(node["estimate"]))
@@ -50,7 +52,7 @@ def tree(result: Protected, method: str = "ctree") -> "Figure":
     for right, heading in zip(columns, ("People", "Mean"), strict=True):
         outline.text(right, -0.06, heading, **font(7, ha="right", weight="bold"))
     outline.plot(*np.reshape(branches, (-1, 2)).T, color=MID, linewidth=0.8)
-    axes = canvas.panel(figure, columns[1] + 0.3, 0.65, WIDTH - columns[1] - 0.5, edges[-1])
+    axes = canvas.panel(figure, columns[1] + 0.3, 0.65, canvas.width() - columns[1] - 0.5, edges[-1])
     for is_leaf, face in ((False, "white"), (True, DARK)):
         own = [node for node in nodes if (node["node"] not in parents) == is_leaf]
         heights = [middles[node["node"]] for node in own]

@@ -14,7 +14,7 @@ _NUMBER = r"^[+\-]?(\d+\.?\d*|\.\d+)$"
 
 def files(document: Document, path: Path) -> dict[Path, bytes]:
     """results.csv stands for results-TABLE.csv, and is itself a copy of the main table."""
-    contents = {}
+    contents: dict[Path, bytes] = {}
     for prefix, member in outline.members(document):
         notes = [member.title, member.description, *member.warnings, *outline.notes(member)]
         tables = {name: table() for name, table in member.data.items()} | {"notes": pl.DataFrame({"note": notes})}

@@ -80,7 +80,7 @@ class _Book:
 
     def text(self, sheet: Any, row: int, column: int, text: str, **look: object) -> None:
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own markup
-            sheet.write_rich_string(row, column, text[0], text[1:], self._format(**look))
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:], self._format(**look))
         elif text:
             # The prefix keeps =1+1 text even after the cell has been edited.
             sheet.write_string(row, column, text, self._format(**look, quote_prefix=text[0] in "=+-@"))

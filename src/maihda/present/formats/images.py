@@ -1,10 +1,12 @@
 """Figures as files of their own, at a journal's width and resolution."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from maihda.errors import MaihdaError
+from maihda.errors import MaihdaError, unknown
+from maihda.present import canvas
 from maihda.present.document import Document
 from maihda.present.formats import outline
 
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
 PRINT_DPI, PAGE_DPI = 600, 300  # for a figure's own file, and for one set in a report
+_NARROWEST_PANEL, _SLACK = 0.6, 0.01  # inches
 _MOST_PIXELS = 80_000_000
 _OPTIONS: dict[str, dict[str, Any]] = {  # without dates, so that a second run writes the same bytes
     ".png": {},
@@ -21,15 +24,25 @@ _OPTIONS: dict[str, dict[str, Any]] = {  # without dates, so that a second run w
 
 
 def files(document: Document, path: Path) -> dict[Path, bytes]:
-    """figure.pdf stands for figure-NAME.pdf, unless there is only one."""
-    figures = outline.figures(document)
+    """figure.pdf stands for a figure-NAME.pdf for each figure, unless there is just one."""
+    figures = list(_chosen(document))
     if not figures:
         raise MaihdaError(f"Cannot write {path}: these results have no figures. Choose another format.")
-    ending = path.suffix.lower()
-    return {
-        path if len(figures) == 1 else outline.beside(path, each.key): rendered(each.figure.draw(), ending)
-        for each in figures
-    }
+    contents, crowded = {}, []
+    for placed, inches in figures:
+        with canvas.at_width(inches):
+            drawing = placed.figure.draw()
+        if inches < canvas.WIDTH and _is_crowded(drawing):
+            crowded.append(placed.key)
+        else:
+            name = path if len(figures) == 1 else outline.beside(path, placed.key)
+            contents[name] = rendered(drawing, path.suffix.lower())
+    if crowded:
+        raise MaihdaError(
+            f"Cannot write {path}: at this width, text would overlap or be cut off in {', '.join(crowded)}. "
+            "Choose a greater `width`, or other `figures`."
+        )
+    return contents
 
 
 def rendered(drawing: "Drawing", ending: str, dpi: int = PRINT_DPI) -> bytes:
@@ -47,3 +60,34 @@ def rendered(drawing: "Drawing", ending: str, dpi: int = PRINT_DPI) -> bytes:
         picture, content = Image.open(content).convert("RGB"), io.BytesIO()
         picture.save(content, "tiff", compression="tiff_lzw", dpi=(dpi, dpi))
     return content.getvalue()
+
+
+def _chosen(document: Document) -> Iterator[tuple[outline.PlacedFigure, float]]:
+    """Each figure that was asked for, and its width."""
+    for prefix, member in outline.members(document):
+        figures, wanted = outline.figures(member, prefix), member.figure_files
+        named = {each.figure.name: each for each in figures}
+        known = named | {str(number): each for number, each in enumerate(figures, 1)}
+        for name in wanted.figures or named:
+            if name not in known:
+                raise unknown("figure of these results called", name, named)
+            yield known[name], wanted.inches or canvas.WIDTH
+
+
+def _is_crowded(drawing: "Drawing") -> bool:
+    """Whether any text, as drawn, crosses the edge or other text."""
+    from matplotlib.text import Text
+
+    if any(
+        axes.get_position().width * drawing.get_figwidth() < _NARROWEST_PANEL
+        for axes in drawing.axes
+        if axes.get_xticks().size
+    ):
+        return True
+    drawing.draw_without_rendering()
+    # Only what was drawn is no longer stale, which leaves out the ticks beyond an axis's ends.
+    texts = [text for text in drawing.findobj(Text) if text.get_visible() and text.get_text() and not text.stale]
+    boxes = [(text.get_window_extent().padded(-_SLACK * drawing.dpi), text.get_rotation() % 90) for text in texts]
+    upright = [box for box, slant in boxes if not slant]
+    inside = all(drawing.bbox.contains(*corner) for box, _ in boxes for corner in box.get_points())
+    return not inside or any(box.count_overlaps(upright[:place]) for place, box in enumerate(upright))

@@ -1,9 +1,12 @@
-"""The report as a LaTeX document, with its figures as PDF files beside it. Each table stands alone, to be lifted out."""
+"""The report as a LaTeX document, with its figures as PDF files beside it. Each table can be lifted out."""
 
 import re
+import string
 import unicodedata
 from pathlib import Path
+from urllib.parse import quote
 
+from maihda.present import fonts
 from maihda.present.document import Document
 from maihda.present.formats import images, layout, outline
 from maihda.present.formats.outline import Heading, Paragraph, PlacedFigure, PlacedTable
@@ -17,13 +20,14 @@ _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
   \usepackage{times}
 \else
   \usepackage{fontspec}
+  \IfFontExistsTF{texgyretermes-regular.otf}{\setmainfont{texgyretermes}[Extension=.otf,
+    UprightFont=*-regular,BoldFont=*-bold]}{\renewcommand{\small}{\fontsize{8}{10}\selectfont}}
   \tracinglostchars=3 % a character that the font lacks is an error, not a gap
-FONT
 \fi
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{6pt}
 \setlength{\emergencystretch}{3em}
-\begin{document}"""
+"""
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi _ pi rho varsigma sigma tau upsilon"
 _MATHS = {"−": "-", "≥": r"\geq", "≤": r"\leq", "≈": r"\approx", "≠": r"\neq", "∞": r"\infty", "√": r"\surd"}
 _MATHS |= {"→": r"\rightarrow", "χ": r"\chi", "φ": r"\phi", "Δ": r"\Delta", "Φ": r"\Phi", "′": "'"}
@@ -65,38 +69,25 @@ def files(document: Document, path: Path) -> dict[Path, bytes]:
                 paragraphs.append(_table(block, "".join(headings)))
             case PlacedFigure(_, key, figure):
                 # \includegraphics cannot read every name that a file can have.
-                plain = path.with_stem(re.sub(r"[^\w.-]", "_", path.stem))
+                plain = path.with_stem(quote(path.stem.replace(" ", "_")).replace("%", "").replace("~", "_"))
                 picture = outline.beside(plain, key, ".pdf")
                 pictures[picture] = images.rendered(figure.draw(), ".pdf")
                 paragraphs.append("".join(headings) + _figure(block, picture))
         headings.clear()
-    body = "\n\n".join(paragraphs)
-    return {path: f"{_preamble(body)}\n\n{body}\n\n\\end{{document}}\n".encode(), **pictures}
+    return {path: _whole("\n\n".join(paragraphs)).encode(), **pictures}
 
 
-def _preamble(body: str) -> str:
-    unusual = set(_BEYOND_PDFLATEX.findall(body))
-    if not unusual:
-        return _PREAMBLE.replace("FONT\n", "")
-    font = f"  \\setmainfont{{{_font_for(unusual)}}} % or any font that has the labels' characters"
-    return "% !TeX program = xelatex\n" + _PREAMBLE.replace("FONT", font)
-
-
-def _font_for(characters: set[str]) -> str:
-    """The installed font that has the most of them."""
-    from matplotlib import font_manager
-
-    def covered(font: font_manager.FontEntry) -> int:
-        return len(set(map(ord, characters)) & font_manager.get_font(font.fname).get_charmap().keys())
-
-    installed = set(font_manager.findSystemFonts())  # TeX cannot see the fonts that come with matplotlib
-    regular = [
-        font
-        for font in font_manager.fontManager.ttflist
-        if font.fname in installed and (font.style, font.weight) == ("normal", 400)
-    ]
-    regular.sort(key=lambda font: ("Serif" not in font.name, "Mono" in font.name, font.name))
-    return max(regular, key=covered).name if regular else "Noto Serif"
+def _whole(body: str) -> str:
+    """Labels that pdfLaTeX cannot set need XeLaTeX, and an installed font for each script."""
+    preamble, text = _PREAMBLE, f"\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
+    if unusual := frozenset(_BEYOND_PDFLATEX.findall(body)):
+        preamble = f"% !TeX program = xelatex\n{preamble}"
+        for family, letter in zip(fonts.covering(unusual)[0], string.ascii_uppercase, strict=False):
+            own = "".join(sorted(fonts.having(family, unusual)))
+            unusual -= set(own)
+            preamble += f"\\newfontfamily\\labelfont{letter}{{{family}}} % or any font that has {own[:20]}\n"
+            text = re.sub(f"[{own}]+", rf"{{\\labelfont{letter} \g<0>}}", text)
+    return preamble + text
 
 
 def _table(placed: PlacedTable, headings: str) -> str:
@@ -104,7 +95,8 @@ def _table(placed: PlacedTable, headings: str) -> str:
     panels = layout.panels(table)
     for number, panel in enumerate(panels):
         shapes = "".join(
-            f">{{{_ALIGN[column.align]}\\arraybackslash}}p{{{width - 2 * layout.PADDING:.1f}pt}}"
+            f"@{{\\hspace{{{2 * layout.PADDING + column.indent}pt}}}}" * bool(column.indent)
+            + f">{{{_ALIGN[column.align]}\\arraybackslash}}p{{{width - 2 * layout.PADDING - column.indent:.1f}pt}}"
             for column, width in zip(panel.columns, panel.widths, strict=True)
         )
         across = f"\\multicolumn{{{len(panel.columns)}}}{{@{{}}p{{{sum(panel.widths):.1f}pt}}@{{}}}}"

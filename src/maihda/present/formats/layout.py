@@ -11,7 +11,8 @@ SIZE, PADDING, MARGIN = 9, 4, 56.7
 PAGE = (595.3, 841.9)
 UPRIGHT, SIDEWAYS = (side - 2 * MARGIN for side in PAGE)
 SHORT = 30  # rows, of a table that is kept on one page
-_LONG_TEXT, _WRAPPED_TEXT, _LONGEST_WORD = 260, 110, 130
+_INDENT = 8
+_LONG_TEXT, _WRAPPED_TEXT, _LONGEST_WORD = 260, 75, 130
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class SetColumn:
     heading: str
     cells: list[tuple[str, str]]  # value and interval
     align: str  # "left", "center" or "right"
+    indent: int  # keeps text clear of the numbers at its left
     least: float  # with text wrapped, and intervals under their estimates
     natural: float
 
@@ -43,7 +45,11 @@ class Panel:
 
 def panels(table: Table) -> list[Panel]:
     """Upright if that reads well, else sideways, else in several panels that each repeat the rows' labels."""
-    columns = list(map(_set, table.columns))
+    before = (None, *table.columns)
+    columns = [
+        _set(each, last is not None and last.style is not None)
+        for last, each in zip(before, table.columns, strict=False)
+    ]
     upright = sum(each.natural if len(table) > SHORT and each.align != "left" else each.least for each in columns)
     if upright <= UPRIGHT:
         return [_fitted(columns, sideways=False)]
@@ -72,7 +78,7 @@ def _fitted(columns: list[SetColumn], sideways: bool) -> Panel:
     return Panel(columns, [width * stretch for width in widths], sideways)
 
 
-def _set(column: Column) -> SetColumn:
+def _set(column: Column, follows_number: bool) -> SetColumn:
     heading = printable(column.heading)
     if column.style is None:
         cells = [(printable(value), "") for value, _ in column.cells()]
@@ -85,7 +91,9 @@ def _set(column: Column) -> SetColumn:
         least = max((_width(part) for cell in cells for part in cell), default=0)
     bold = 1.1 * max(_longest_word(heading), min(_width(heading) / 2.5, _WRAPPED_TEXT))
     align = "left" if column.style is None else "center" if column.has_limits else "right"
-    return SetColumn(heading, cells, align, max(least, bold) + 2 * PADDING, max(natural, least, bold) + 2 * PADDING)
+    indent = _INDENT * (follows_number and align == "left")
+    around = 2 * PADDING + indent
+    return SetColumn(heading, cells, align, indent, max(least, bold) + around, max(natural, least, bold) + around)
 
 
 def _longest_word(text: str) -> float:

@@ -59,10 +59,6 @@ def members(document: Document) -> list[tuple[str, Document]]:
     return [("", document), *((f"{number}-", part) for number, part in enumerate(document.parts, 1))]
 
 
-def figures(document: Document) -> list[PlacedFigure]:
-    return [placed for prefix, member in members(document) for placed in _figures(member, prefix)]
-
-
 def notes(document: Document) -> list[str]:
     return [*filter(None, (*document.notes, document.small_cells)), f"Made with {document.software}."]
 
@@ -84,11 +80,11 @@ def _sections(document: Document, prefix: str) -> Iterator[tuple[str, list[Block
         yield passage.heading, [Paragraph(text) for text in passage.paragraphs]
     yield "Notes", [Paragraph(note, listed=True) for note in notes(document)]
     yield "Tables", [_table(label, prefix, table) for label, table in document.numbered_tables()]
-    yield "Figures", [*_figures(document, prefix)]
+    yield "Figures", [*figures(document, prefix)]
     yield "Supplement", [_table(label, prefix, table) for label, table in document.numbered_tables(supplement=True)]
 
 
-def _figures(document: Document, prefix: str) -> list[PlacedFigure]:
+def figures(document: Document, prefix: str) -> list[PlacedFigure]:
     return [PlacedFigure(label, prefix + figure.name, figure) for label, figure in document.numbered_figures()]
 
 

@@ -143,7 +143,8 @@ def _table(panel: layout.Panel, has_note: bool) -> str:
     def row(texts: tuple[str, ...], stays: bool, header: bool = False) -> str:
         cells = (
             f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>{_HEADER_CELL * header}</w:tcPr>'
-            f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * stays}<w:jc w:val="{column.align}"/></w:pPr>'
+            f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * stays}'
+            f'<w:ind w:left="{20 * column.indent}"/><w:jc w:val="{column.align}"/></w:pPr>'
             f"<w:r>{'<w:rPr><w:b/></w:rPr>' * header}{_lines(text)}</w:r></w:p></w:tc>"
             for text, column, width in zip(texts, panel.columns, widths, strict=True)
         )
