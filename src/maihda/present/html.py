@@ -1,10 +1,13 @@
 """The report as one HTML page that needs nothing else, and its opening as a fragment for notebooks."""
 
 import base64
+import gc
 import hashlib
 import io
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import resources
 from typing import TYPE_CHECKING, Any
@@ -60,6 +63,19 @@ def _ranks(column: Column) -> list[int | None] | None:
     return values.rank("dense").to_list() if values.dtype.is_numeric() or values.dtype == pl.Enum else None
 
 
+@contextmanager
+def _collecting_afterwards() -> Iterator[None]:
+    """A figure is thousands of short-lived objects. Those that outlive a collection provoke slow, full ones."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collecting_afterwards()
 def _drawn(figure: Figure, prefix: str) -> tuple[str, dict[str, Any] | None]:
     """The figure as SVG, and its strata if a reader can point at them."""
     import matplotlib

@@ -102,7 +102,11 @@ function makePointable(picture) {
     ring.hidden = top === null;
     guide.style.left = ring.style.left = `${left}%`;
     ring.style.top = `${top}%`;
-    card.style.inset = left < 55 ? `2rem auto auto calc(${left}% + 1rem)` : `2rem calc(${100 - left}% + 1rem) auto auto`;
+    // The marks rise to the right, so the room is below them on the left and above them on the right.
+    card.style.inset =
+      left < 55
+        ? `calc(${Math.min(top ?? 40, 60)}% + 1rem) auto auto calc(${left}% + 1rem)`
+        : `2.5rem calc(${100 - left}% + 1rem) auto auto`;
     card.append(...values.map((value, at) => element("div", {}, `${headings[at]}: `, element("strong", {}, value))));
   }
 
