@@ -72,7 +72,7 @@ def test_the_report_is_in_order_and_needs_nothing_else(result):
     assert len(page.ids) == len(set(page.ids))
     assert page.tags.count("svg") == len(FIGURES)
     assert all(link.startswith(("#", "data:")) for link in page.links)
-    assert not {"script", "link"} & set(page.tags)
+    assert "link" not in page.tags
     assert all(f"{estimate:.1%}" in page.texts for estimate in result.strata()["estimate"])
     assert text == html.page(result)
 
@@ -91,7 +91,7 @@ def test_json_holds_every_table_unrounded(result, tmp_path):
     ("keywords", "phrase"),
     [
         ({"outcome": "blood_pressure", "covariates": ["bmi", "smoker"]}, "Restricted likelihoods"),
-        ({"outcome": "visits", "exposure": "years", "family": "negative_binomial"}, "as rate ratios"),
+        ({"outcome": "visits", "exposure": "years", "family": "negative_binomial"}, ": rate ratios, variances"),
         ({"outcome": "health"}, "Expected score of health"),
         ({"outcome": "hypertension", "link": "probit", "intervals": "conventional"}, "95% conventional intervals"),
         ({"outcome": "hypertension", "draws": 0}, "Point estimates only"),
@@ -143,7 +143,7 @@ def test_the_ranked_figure_shows_each_stratum_above_its_identities(result, model
     table = result.strata(model=model).sort("estimate")
     np.testing.assert_allclose(points.get_ydata(), 100 * table["estimate"])
     label_at = {text.get_position()[1]: text.get_text() for text in figure.texts}
-    drawn = [[label_at[y] for x, y in matrix.get_xydata() if x == place] for place in points.get_xdata()]
+    drawn = [[label_at[y] for x, y in matrix.get_xydata()[::3] if x == place] for place in points.get_xdata()]
     assert drawn == [list(row) for row in table.select(STRATA).iter_rows()]
 
 

@@ -7,7 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from matplotlib.ft2font import FT2Font
+    from matplotlib.text import Text
 
 FAMILY = "DejaVu Sans"  # comes with matplotlib, so figures are the same everywhere
 
@@ -23,6 +25,13 @@ def lacking(text: str) -> frozenset[str]:
         return frozenset()
     visible = (each for each in text if unicodedata.category(each) not in ("Cc", "Cf"))
     return frozenset(each for each in visible if not _usual().get_char_index(ord(each)))
+
+
+def needing_others(figure: "Figure") -> list["Text"]:
+    """The figure's texts that the usual font cannot draw by itself."""
+    from matplotlib.text import Text
+
+    return [text for text in figure.findobj(Text) if lacking(text.get_text())]
 
 
 @cache

@@ -7,7 +7,6 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 
 from maihda.arrays import Floats
 from maihda.present import fonts
@@ -39,7 +38,7 @@ class Sheet(Figure):
             super().draw(renderer)
 
     def _find_fonts(self) -> None:
-        texts = [text for text in self.findobj(Text) if fonts.lacking(text.get_text())]
+        texts = fonts.needing_others(self)
         if not texts:
             return
         families, absent = fonts.covering(fonts.lacking("".join(text.get_text() for text in texts)))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas
+from maihda.present import canvas, fonts
 from maihda.present.document import Document
 from maihda.present.formats import outline
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
 PRINT_DPI, PAGE_DPI = 600, 300  # for a figure's own file, and for one set in a report
-_NARROWEST_PANEL, _SLACK = 0.6, 0.01  # inches
+_NARROWEST_PANEL, _SLACK = 0.7, 0.01  # inches
 _MOST_PIXELS = 80_000_000
 _OPTIONS: dict[str, dict[str, Any]] = {  # without dates, so that a second run writes the same bytes
     ".png": {},
@@ -51,8 +51,10 @@ def rendered(drawing: "Drawing", ending: str, dpi: int = PRINT_DPI) -> bytes:
 
     content, is_tiff = io.BytesIO(), ending not in _OPTIONS
     dpi = min(dpi, int((_MOST_PIXELS / drawing.get_figwidth() / drawing.get_figheight()) ** 0.5))
+    # Journals prefer type 42, but matplotlib embeds PostScript outlines, which many CJK fonts have, wrongly as that.
+    font_type = 3 if ending == ".pdf" and fonts.needing_others(drawing) else 42
     with matplotlib.rc_context(
-        {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "maihda", "savefig.bbox": None}
+        {"pdf.fonttype": font_type, "svg.fonttype": "none", "svg.hashsalt": "maihda", "savefig.bbox": None}
     ):
         kind = ".png" if is_tiff else ending
         drawing.savefig(content, format=kind[1:], dpi=dpi, facecolor="white", **_OPTIONS[kind])
@@ -78,11 +80,7 @@ def _is_crowded(drawing: "Drawing") -> bool:
     """Whether any text, as drawn, crosses the edge or other text."""
     from matplotlib.text import Text
 
-    if any(
-        axes.get_position().width * drawing.get_figwidth() < _NARROWEST_PANEL
-        for axes in drawing.axes
-        if axes.get_xticks().size
-    ):
+    if max(axes.get_position().width for axes in drawing.axes) * drawing.get_figwidth() < _NARROWEST_PANEL:
         return True
     drawing.draw_without_rendering()
     # Only what was drawn is no longer stale, which leaves out the ticks beyond an axis's ends.
