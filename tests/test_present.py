@@ -18,7 +18,7 @@ from maihda.present.protection import protect
 from maihda.study.example import example
 
 STRATA = ["sex", "ethnicity", "age_group"]
-FIGURES = ["variance", "strata", "interactions", "shrinkage"]
+FIGURES = ["distributions", "variance", "strata", "interactions", "shrinkage"]
 
 
 @pytest.fixture(scope="module")

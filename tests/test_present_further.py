@@ -152,11 +152,11 @@ def test_a_column_with_a_tiny_spread_gets_its_ratios_per_a_smaller_amount():
 
     def cells(factor):
         document = report.describe(fit(data.with_columns(pl.col("x") * factor), slopes=["x"], draws=0))
-        rows = next(table for table in document.tables if table.name == "coefficients").rows()
+        rows = next(table for table in document.tables if table.name == "models").rows()
         slope = next(row for row in rows if row[0][0].startswith("x"))
-        return slope[0][0], float(slope[2][0]), next(each.text for each in document.findings if each.label == "Effect")
+        return slope[1][0], float(slope[3][0]), next(each.text for each in document.findings if each.label == "Effect")
 
     (_, ratio, _), (label, small, text) = cells(1), cells(1e-4)
-    step = float(re.fullmatch(r"x \(per (.*)\)", label)[1])
+    step = float(re.fullmatch(r"\(per (.*)\)", label)[1])
     assert small == pytest.approx(ratio ** (step / 1e-4), abs=0.01)
     assert f"per {step:g} of x runs from 1." in text

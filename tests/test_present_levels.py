@@ -80,7 +80,7 @@ def test_the_report_gives_every_share_and_measure(growth, slopes):
         shares = result.measures().filter(pl.col("measure").str.contains("vpc|pcv"))
         for estimate in (*result.shares()["estimate"], *shares["estimate"].drop_nulls()):
             assert f"{estimate:.1%}" in text
-        assert "Covariance between strata: intercept and" in text
+        assert "Covariance: intercept and" in text
     assert "figure-shrinkage" not in html.page(growth)
 
 
@@ -97,7 +97,7 @@ def test_json_holds_the_new_tables(growth, slopes, tmp_path):
     [
         ("panel", GROWTH | {"time": "date", "outcome": "distress"}, "odds ratio per year"),
         ("panel", GROWTH | {"stratum_slope": False, "context": ["neighbourhood"]}, "assumed to change at one rate"),
-        ("panel", GROWTH | {"degree": 2, "draws": 0}, "wave^2"),
+        ("panel", GROWTH | {"degree": 2, "draws": 0}, "wave²"),
         ("panel", GROWTH | {"min_cell": 5000}, "hidden for 24 strata"),
         ("survey", {"outcome": "hypertension", "slopes": ["bmi"]}, "at the mean of bmi"),
         (

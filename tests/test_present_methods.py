@@ -137,9 +137,9 @@ def test_each_table_names_its_own_kind_of_interval_under_the_bootstrap():
     document = report.describe(fit(survey(), intervals="bootstrap", draws=100))
     notes = {table.name: table.note for table in document.tables}
     assert "parametric bootstrap" in document.description
-    assert "parametric bootstrap" in notes["measures"]
-    assert "95% posterior intervals" in notes["coefficients"]
-    assert "bootstrap" not in notes["coefficients"]
+    assert "parametric bootstrap intervals for variances" in notes["models"]
+    assert "95% posterior intervals" in notes["extremes"]
+    assert "bootstrap" not in notes["extremes"]
 
 
 @pytest.mark.parametrize(

@@ -367,11 +367,11 @@ class Analysis:
         return growth.yardstick(self._pair.null)
 
     def plot(self, name: str = "strata", **options: Any) -> "Figure":
-        """A matplotlib figure: "distributions", "variance", "strata", "interactions", "shrinkage", "means" or "contrasts".
+        """A matplotlib figure, such as "distributions", "strata", "interactions", "variance", "shrinkage" or "means".
 
-        "depth", "contributions", "pairs", "compare", "cross_validate", "tree" and "importance" draw the further
-        analyses of those names. Growth models add "over_time", "trajectories" and "slopes"; models with slopes add
-        "slopes" and "along".
+        "contrasts", "depth", "contributions", "pairs", "compare", "cross_validate", "tree" and "importance" draw the
+        further analyses of those names. Growth models add "over_time", "trajectories" and "slopes"; models with slopes
+        add "slopes" and "along".
         """
         from maihda.present.figures import plot
 

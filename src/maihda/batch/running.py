@@ -80,14 +80,14 @@ def check(entry: Entry) -> Checked:
     return Checked(spec, report.requested(spec, **entry.options))
 
 
-def analyse(entry: Entry, data: object, options: Options) -> Done:
+def analyse(entry: Entry, data: object, options: Options, *, brief: bool = False) -> Done:
     if entry.by:
         results = fit_groups(data, entry.by, **entry.keywords)
         shown = Shown(results, options)
-        return Done(results, Part(shown, groups.describe(shown)))
+        return Done(results, Part(shown, groups.describe(shown, brief=brief)))
     result = fit(data, **entry.keywords)
     protected = protect(result, options=options)
-    return Done(result, Part(protected, report.describe(protected)))
+    return Done(result, Part(protected, report.describe(protected, brief=brief)))
 
 
 def _check_destinations(file: AnalysisFile, checked: Mapping[str, Checked]) -> None:

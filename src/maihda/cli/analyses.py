@@ -88,7 +88,7 @@ def _run_command(entry: Entry, out: Sequence[Path]) -> None:
     for path in records:
         writing.check_destination(path, (entry.data, earlier))
     with show_progress():
-        shown, document = running.analyse(entry, entry.data, options).part
+        shown, document = running.analyse(entry, entry.data, options, brief=not reports).part
     deliver(document, reports)
     replace_all(records)
     say_written(records)

@@ -202,7 +202,7 @@ def _strata(result: Protected) -> Iterator[str]:
         unit = " percentage points" if wording.is_probability(overview) else ""
         largest = of_stratum(flagged.row(0, named=True), wording.difference_style(result), unit)
         which = "The largest departure" if len(flagged) > 1 else "The departure"
-        yield f"{which}{f', as a difference in {overview.unit},' * bool(scale)} was {largest}."
+        yield f"{which}{f', as a difference in {overview.unit},' * (bool(scale) and not unit)} was {largest}."
 
 
 def _further(result: Protected, name: str, findings: tuple[Finding, ...]) -> Iterator[str]:

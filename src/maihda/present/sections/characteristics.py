@@ -79,12 +79,13 @@ def _figure(result: Protected) -> Figure:
     overview, left_out = result.overview, 1 - float(distributions.drawn(result)["share"].sum())
     who = "observations" if overview.time else "people"
     share = "under 0.1%" if left_out < 0.001 else PERCENT.text(left_out)
-    hidden = f", or in bars of fewer than {result.min_cell} people" * (result.min_cell > 1)
+    places = ["in the extreme tails"] * (overview.family not in ("binomial", "ordinal"))
+    places += [f"in bars that would reveal fewer than {result.min_cell} people"] * (result.min_cell > 1)
     note = sentences(
         f"Panel A shows the {who}, and panel B the strata's observed values{' over all times' * bool(overview.time)},",
         "on the same horizontal scale.",
         f"Both use the weights in {result.spec.weights}." * bool(result.spec.weights),
-        f"Not drawn: {share} of the {who}, in the extreme tails{hidden}." * (left_out > 1e-9),
+        f"Not drawn: {share} of the {who}, {' or '.join(places)}." * (left_out > 1e-9),
         f"Panel B leaves out {wording.counted(result.hidden, 'small stratum', 'small strata')}." * bool(result.hidden),
     )
     caption = f"Distribution of {wording.named(overview, overview.outcome)} among individuals and among strata"
