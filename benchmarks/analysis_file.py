@@ -40,10 +40,10 @@ def lme4(folder, data, outcomes, rscript):
 
 
 def agree(results, nulls):
-    """To 1%, since lme4's default for a binary outcome is Laplace's approximation."""
+    """On the people and, to 0.2%, the null model's stratum variance."""
     return all(
         analysis["overview"]["people"] == null["n"]
-        and isclose(analysis["variances"][0]["estimate"], null["variance"], rel_tol=0.01)
+        and isclose(analysis["variances"][0]["estimate"], null["variance"], rel_tol=0.002)
         for analysis, null in zip(json.loads(results)["analyses"], nulls, strict=True)
     )
 

@@ -103,7 +103,7 @@ COMMANDS = [
     "--decimal . --recode 'sex:Female=\"Wömen\"' --with depth --versus sex=Male --group sex=Wömen",
     f"{BASE} --outcome visits --event 0 1 --link probit --quadrature 3 --intervals conventional --frequency few "
     "--missing -9 --methods simple regression forest --interactions sex:ethnicity --folds 2 --permutations 2",
-    f"{BASE} --outcome few --trials three",
+    f"{BASE} --outcome few --trials three --figures strata 1 --width 170",
     f"{BASE} --outcome few --order 3 2 1",
     f"{BASE} --outcome visits --family negative_binomial --exposure weight --by age_group",
     f"{BASE} --outcome bmi --weights weight --weight-scaling size --psu cluster --design-strata zone",
