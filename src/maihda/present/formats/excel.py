@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import textwrap
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -18,6 +19,7 @@ from maihda.present.wording import sentences
 
 _MOST_ROWS, _LONGEST_NAME = 1_048_576, 31  # Excel's limits
 _WIDEST = 60  # characters
+_LINE = 15.5  # points
 _NO_DATE = datetime(1980, 1, 1)  # so that a second run writes the same bytes
 
 
@@ -37,7 +39,9 @@ def files(document: Document, path: Path) -> dict[Path, bytes]:
             lines.append(("", ""))
         about.set_column(0, 0, _LONGEST_NAME)
         about.set_column(1, 1, 2 * _WIDEST)
+        about.fit_to_pages(1, 0)
         for row, (label, text) in enumerate(lines):
+            about.set_row(row, _LINE * _lines(text, 2 * _WIDEST))
             book.text(about, row, 0, label, bold=True, valign="top")
             book.text(about, row, 1, text, text_wrap=True, valign="top")
     return {path: content.getvalue()}
@@ -57,16 +61,19 @@ class _Book:
 
     def table(self, sheet: Any, label: str, table: Table, document: Document) -> None:
         """The caption in row 1, the headings in row 2, and the notes under the table."""
-        notes = [note for note in (table.note, document.small_cells, document.title) if note]
+        own = table.note.replace("Brackets show", "The limits are of")
+        notes = [note for note in (own, document.small_cells, document.title) if note]
         if len(table) + len(notes) + 3 > _MOST_ROWS:
             raise MaihdaError(f"{label} has {len(table):,} rows, more than Excel can hold. Save the results as .csv.")
         self.text(sheet, 0, 0, f"{label}. {table.caption}", bold=True)
         columns = [each for column in table.columns for each in _with_limits(column)]
         for place, column in enumerate(columns):
             align = "left" if column.style is None else "right"
-            self.text(sheet, 1, place, column.heading, bold=True, text_wrap=True, top=1, bottom=1, align=align)
+            look = {"align": align, "indent": int(place > 0 and column.style is None)}
+            self.text(sheet, 1, place, column.heading, bold=True, text_wrap=True, top=1, bottom=1, **look)
             sheet.set_column(place, place, _width(column))
-            self._values(sheet, place, column, align)
+            self._values(sheet, place, column, look)
+        sheet.set_row(1, _LINE * max(_lines(each.heading, _width(each)) for each in columns))
         sheet.freeze_panes(2, 0)
         sheet.repeat_rows(1)
         sheet.set_landscape()
@@ -75,7 +82,7 @@ class _Book:
         room = sum(map(_width, columns)) + 8 * (across - len(columns))
         for row, note in enumerate(notes, len(table) + 3):
             sheet.merge_range(row, 0, row, across - 1, "", self._format())
-            sheet.set_row(row, 15 * math.ceil(1.1 * len(note) / room))  # Excel does not fit merged cells itself
+            sheet.set_row(row, _LINE * _lines(note, room))
             self.text(sheet, row, 0, note, text_wrap=True, valign="top")
 
     def text(self, sheet: Any, row: int, column: int, text: str, **look: object) -> None:
@@ -87,14 +94,14 @@ class _Book:
         else:
             sheet.write_blank(row, column, None, self._format(**look))
 
-    def _values(self, sheet: Any, place: int, column: Column, align: str) -> None:
+    def _values(self, sheet: Any, place: int, column: Column, look: dict[str, object]) -> None:
         styles = column.style if isinstance(column.style, tuple) else [column.style] * len(column.values)
         formats = {style: self._format(num_format=_number_format(style)) for style in set(styles) if style}
         for row, (value, style) in enumerate(zip(column.values, styles, strict=True), 2):
             if value is None:
-                self.text(sheet, row, place, "" if column.missing == "–" else column.missing, align=align)
+                self.text(sheet, row, place, "" if column.missing == "–" else column.missing, **look)
             elif style is None or not math.isfinite(value):
-                self.text(sheet, row, place, str(value), align=align, text_wrap=len(str(value)) > _WIDEST)
+                self.text(sheet, row, place, str(value), text_wrap=len(str(value)) > _WIDEST, **look)
             else:
                 sheet.write_number(
                     row, place, value * style.factor / (100 if _is_percent(style) else 1), formats[style]
@@ -130,10 +137,15 @@ def _number_format(style: Style) -> str:
     return f"+{number};-{number};{number}" if style.signed else number
 
 
+def _lines(text: str, characters: int) -> int:
+    """Spreadsheets do not reliably fit a row's height to wrapped text themselves."""
+    return len(textwrap.wrap(text, characters - 2)) or 1
+
+
 def _width(column: Column) -> int:
     shown = column.values.cast(pl.String).str.len_chars() if column.style is None else _digits(column)
     longest = [*shown.drop_nulls().top_k(1), *map(len, column.heading.split()), len(column.heading) // 2, 8]
-    return int(min(max(longest) + 3, _WIDEST))
+    return int(min(max(longest) + 4, _WIDEST))
 
 
 def _digits(column: Column) -> pl.Series:

@@ -12,7 +12,7 @@ from maihda.present.formats import images, layout, outline
 from maihda.present.formats.outline import Heading, Paragraph, PlacedFigure, PlacedTable
 
 _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
-\usepackage[margin=2cm]{geometry}
+\usepackage[margin=1.7cm,footskip=22pt]{geometry}
 \usepackage{array,booktabs,longtable} % all that the tables need
 \usepackage{graphicx,pdflscape,iftex}
 \ifPDFTeX
@@ -122,7 +122,11 @@ def _table(placed: PlacedTable, headings: str) -> str:
             r"\end{longtable}}",
         ]
     text = "\n".join([f"{headings}% {placed.label}: {placed.key!a}", *lines])
-    return f"\\begin{{landscape}}\n{text}\n\\end{{landscape}}" if panels[0].sideways else text
+    return (
+        f"\\begin{{landscape}}\n{text}\n\\end{{landscape}}"
+        if panels[0].sideways
+        else "\\clearpage\n" * bool(headings) + text
+    )
 
 
 def _figure(placed: PlacedFigure, picture: Path) -> str:

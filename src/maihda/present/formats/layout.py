@@ -7,11 +7,11 @@ from functools import lru_cache
 from maihda.present.document import Column, Table
 from maihda.present.formats.outline import printable
 
-SIZE, PADDING, MARGIN = 9, 4, 56.7
+SIZE, PADDING, MARGIN = 9, 3, 48.2
 PAGE = (595.3, 841.9)
 UPRIGHT, SIDEWAYS = (side - 2 * MARGIN for side in PAGE)
 SHORT = 30  # rows, of a table that is kept on one page
-_INDENT = 8
+_INDENT = 6
 _LONG_TEXT, _WRAPPED_TEXT, _LONGEST_WORD = 260, 75, 130
 
 
@@ -50,7 +50,7 @@ def panels(table: Table) -> list[Panel]:
         _set(each, last is not None and last.style is not None)
         for last, each in zip(before, table.columns, strict=False)
     ]
-    upright = sum(each.natural if len(table) > SHORT and each.align != "left" else each.least for each in columns)
+    upright = sum(each.natural if table.supplement and each.align != "left" else each.least for each in columns)
     if upright <= UPRIGHT:
         return [_fitted(columns, sideways=False)]
     labels: list[SetColumn] = []

@@ -75,9 +75,9 @@ def printable(text: str) -> str:
 
 
 def _sections(document: Document, prefix: str) -> Iterator[tuple[str, list[Block]]]:
-    yield "Findings", [Paragraph(sentences(each.text, each.detail), f"{each.label}:") for each in document.findings]
+    yield "Findings", [_prose(sentences(each.text, each.detail), f"{each.label}:") for each in document.findings]
     for passage in document.draft():
-        yield passage.heading, [Paragraph(text) for text in passage.paragraphs]
+        yield passage.heading, [_prose(text) for text in passage.paragraphs]
     yield "Notes", [Paragraph(note, listed=True) for note in notes(document)]
     yield "Tables", [_table(label, prefix, table) for label, table in document.numbered_tables()]
     yield "Figures", [*figures(document, prefix)]
@@ -86,6 +86,11 @@ def _sections(document: Document, prefix: str) -> Iterator[tuple[str, list[Block
 
 def figures(document: Document, prefix: str) -> list[PlacedFigure]:
     return [PlacedFigure(label, prefix + figure.name, figure) for label, figure in document.numbered_figures()]
+
+
+def _prose(text: str, lead: str = "") -> Paragraph:
+    """With true minus signs, at which a line cannot break."""
+    return Paragraph(re.sub(r"(?<=[ (])-(?=\d[\d,]*\.\d)", "−", text), lead)
 
 
 def _table(label: str, prefix: str, table: Table) -> Block:

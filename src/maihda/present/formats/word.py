@@ -101,12 +101,13 @@ class _Pages:
     def figure(self, placed: PlacedFigure) -> None:
         self.turn(sideways=False)
         self.paragraph(placed.figure.caption, "Caption", f"{placed.label}.")
-        holder, drawing = self.paragraph("", "Normal"), placed.figure.draw()
-        holder.paragraph_format.keep_with_next = True
+        # One paragraph for the picture and its note: LibreOffice strands the caption if three must stay together.
+        holder, drawing = self.paragraph("", "Table Note"), placed.figure.draw()
+        holder.paragraph_format.keep_together = True
         width = min(layout.UPRIGHT, _TALLEST_FIGURE * drawing.get_figwidth() / drawing.get_figheight())
         picture = holder.add_run().add_picture(io.BytesIO(images.rendered(drawing, ".png", images.PAGE_DPI)), Pt(width))
         picture._inline.docPr.set("descr", printable(placed.figure.caption))
-        self.paragraph(placed.figure.note, "Table Note").paragraph_format.keep_together = True
+        holder.add_run("\n" + printable(placed.figure.note))
 
     def content(self) -> bytes:
         dated, undated = io.BytesIO(), io.BytesIO()
