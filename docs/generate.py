@@ -27,7 +27,8 @@ def figures(survey, first):
     yield "contexts", maihda.fit(survey, outcome="activity", strata=STRATA, context="neighbourhood").plot("variance")
     yield "slopes", maihda.fit(survey, outcome="activity", strata=STRATA, slopes="programme").plot("slopes")
     three = ["sex", "ethnicity", "income"]
-    growth = maihda.fit(maihda.example(kind="panel"), outcome="wellbeing", strata=three, person="person", time="wave")
+    panel = maihda.example(4000, kind="panel")
+    growth = maihda.fit(panel, outcome="wellbeing", strata=three, person="person", time="wave")
     yield "trajectories", growth.plot("trajectories", by="category")
     yield "groups", maihda.fit_groups(survey, "region", outcome="hypertension", strata=three).plot("measures")
     yield "accuracy", maihda.plot_accuracy("mse", vpc=0.15, pcv=0.9)
