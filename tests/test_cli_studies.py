@@ -152,7 +152,7 @@ def test_accuracy_prints_the_closed_forms(capsys):
         ("simulate binary --set seed=1", "seed"),
         ("simulate binary --set rows=100 --rows 3000", "Remove one"),
         ("simulate design.toml --methods regression", "named interactions"),
-        ("simulate binary --out r.npz", ".html or .json"),
+        ("simulate binary --out r.npz", "only of a single analysis"),
         ("simulate binary --checkpoint r.json --out r.json", "same file"),
         ("simulate binary --rws 5", "maihda simulate --help"),
         ("simulate survey.csv", "outcome"),

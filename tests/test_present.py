@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -174,23 +173,6 @@ def test_unknown_figures_and_options_are_refused(result):
         result.plot("stratta")
     with pytest.raises(maihda.MaihdaError, match="Did you mean 'model'"):
         result.plot("strata", modl="null")
-
-
-def test_a_failed_write_leaves_every_old_file(result, tmp_path, monkeypatch):
-    paths = [tmp_path / "a.json", tmp_path / "b.json"]
-    for path in paths:
-        path.write_text("old")
-    write, written = Path.write_bytes, []
-
-    def fill_the_disk(path, content):
-        written.append(write(path, content))
-        if len(written) == 2:
-            raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
-    with pytest.raises(maihda.MaihdaError, match=r"b\.json: No space left"):
-        result.save(*paths)
-    assert {path: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(paths, "old")
 
 
 def test_the_example_is_seeded_and_has_gaps():

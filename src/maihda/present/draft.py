@@ -29,7 +29,7 @@ def of_analysis(result: Protected, further: Mapping[str, tuple[Finding, ...]]) -
         methods.measures(result),
         methods.estimation(result, alone=True),
         methods.further(result, done),
-        methods.software(result, hides=bool(result.hidden)),
+        methods.software(result.spec, hides=bool(result.hidden)),
     )
     found = (
         _doubts(result),
@@ -52,7 +52,7 @@ def of_groups(shown: Shown) -> tuple[Passage, ...]:
         methods.models(first, alone=False),
         methods.measures(first),
         methods.estimation(first, alone=False),
-        methods.software(first, hides=any(result.hidden for result in shown.results.values())),
+        methods.software(shown.spec, hides=any(result.hidden for result in shown.results.values())),
     )
     doubts = (
         f"In {label}: {text}" for label, own in shown.results.items() for text in (*_doubts(own), *_boundaries(own))

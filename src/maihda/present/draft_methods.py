@@ -8,6 +8,7 @@ from maihda.present import wording
 from maihda.present.protection import Protected
 from maihda.present.sections.sampling import SCALINGS
 from maihda.present.wording import fixed_part, listed, named, where
+from maihda.spec import Spec
 
 _FAMILIES = {
     "gaussian": "linear",
@@ -263,7 +264,7 @@ def _learners(methods: Iterable[str]) -> str:
     return listed(_LEARNERS[name] for name in dict.fromkeys(methods) if name in _LEARNERS)
 
 
-def software(result: Protected, hides: bool) -> Iterator[str]:
+def software(spec: Spec, hides: bool) -> Iterator[str]:
     if hides:
-        yield f"Strata of fewer than {result.min_cell} people were in the models, but we do not show their own results."
-    yield f"We used the Python package maihda, version {version('maihda')}, with random seed {result.spec.seed}."
+        yield f"Strata of fewer than {spec.min_cell} people were in the models, but we do not show their own results."
+    yield f"We used the Python package maihda, version {version('maihda')}, with random seed {spec.seed}."
