@@ -89,7 +89,7 @@ def support(result: Protected) -> Section:
     rows = result.structures()
     columns = (
         Column("Strata differ in", rows["structure"]),
-        Column("Log-likelihood", rows["log_likelihood"], Style(1)),
+        Column(wording.likelihood_name(result.overview), rows["log_likelihood"], Style(1)),
         Column("Parameters", rows["parameters"], COUNT),
         Column("AIC", rows["aic"], Style(1)),
         Column("p-value", rows["p_value"], P_VALUE),
