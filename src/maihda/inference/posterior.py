@@ -59,7 +59,7 @@ def _independent(
     dense, strata = np.empty((count, design.n_dense)), np.empty((count, *design.features.shape[1:]), np.float32)
     noise, places = [], rng.permutation(count)  # so that any run of draws is a fair sample
     step = max(8, CACHED_VALUES // max(strata[0].size, design.n_dense**2))
-    for part, factor, mean in progress(exact.batches(support.theta[used], support.residual_sd[used]), "Drawing"):
+    for part, factor, mean in exact.batches(support.theta[used], support.residual_sd[used]):
         noise.append(exact.noise(factor) * support.residual_sd[used[part], None, None] ** 2)
         first, last = point.searchsorted([part.start, part.stop])
         for start in range(first, last, step):

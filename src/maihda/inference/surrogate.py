@@ -11,9 +11,10 @@ from maihda.engine.design import Design
 from maihda.engine.layout import Linear, Quadratic
 from maihda.engine.solver import Factor, Whitened, square
 from maihda.inference.priors import Priors
+from maihda.runner import progress
 
 BATCH_VALUES = 200_000  # in the largest array of one batch
-AFFORDABLE_NANOSECONDS = 1e9
+AFFORDABLE_NANOSECONDS = 2.5e8
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,13 @@ class Surrogate:
     rows: float = 0.0
 
     def solve(self, theta: Floats, residual_sd: Floats) -> tuple[Factor, Whitened]:
-        design, variance = self.design, residual_sd[:, None] ** 2
-        precision = np.pad(self.priors.precision, (0, design.layout.n_shape))
-        pull = np.pad(self.priors.pull, (design.n_random, design.layout.n_shape))
-        factor = Factor.of(design, self.quadratic, theta, precision * variance[:, None])
+        (precision, pull), variance = self._prior, residual_sd[:, None] ** 2
+        factor = Factor.of(self.design, self.quadratic, theta, precision * variance[:, None])
         return factor, factor.whiten(self.linear, pull=pull * variance)
 
     def batches(self, theta: Floats, residual_sd: Floats) -> Iterator[tuple[slice, Factor, Whitened]]:
-        for start in range(0, len(theta), self._batch):
+        starts = range(0, len(theta), self._batch)
+        for start in progress(starts, "Weighing the variances", len(starts)):
             part = slice(start, start + self._batch)
             yield part, *self.solve(theta[part], residual_sd[part])
 
@@ -48,13 +48,20 @@ class Surrogate:
     def noise(self, factor: Factor) -> Floats:
         """The part of the fixed features' variance over strata that is due to the coefficients' uncertainty."""
         root = factor.root[:, :, self.design.n_random : self.design.of_features.stop]
-        return np.tensordot(root.mT @ root, self._spread, 2)
+        return np.asarray((root.mT @ root).reshape(len(root), -1) @ self._spread).reshape(
+            len(root), *[self.design.widths[0]] * 2
+        )
 
     @cached_property
     def affordable(self) -> int:
-        """How many values of theta can be tried in about a second. By size, not by the clock, so that runs repeat."""
+        """How many values of theta can be tried in about a quarter of a second. By size, not by the clock, so that runs repeat."""
         cost = sum(values * (2 + columns / 25) for values, columns in self._stages) + self.design.n_dense**3 / 10
         return int(AFFORDABLE_NANOSECONDS / (cost + 5000))
+
+    @cached_property
+    def _prior(self) -> tuple[Floats, Floats]:
+        shape = self.design.layout.n_shape
+        return np.pad(self.priors.precision, (0, shape)), np.pad(self.priors.pull, (self.design.n_random, shape))
 
     @cached_property
     def _stages(self) -> list[tuple[int, int]]:
@@ -74,4 +81,6 @@ class Surrogate:
     def _spread(self) -> Floats:
         features = self.design.features[sum(self.design.pooled) :]
         centred = features - features.mean(axis=2, keepdims=True)
-        return np.asarray(np.tensordot(centred, centred, (2, 2)).swapaxes(1, 2) / (features.shape[2] - 1))
+        return np.asarray(np.tensordot(centred, centred, (2, 2)).swapaxes(1, 2) / (features.shape[2] - 1)).reshape(
+            len(features) ** 2, -1
+        )

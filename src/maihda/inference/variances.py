@@ -159,7 +159,8 @@ class Sampler:
 
     def support(self, log_likelihood: LogLikelihood, draws: int, affordable: int) -> Support:
         """If the weights fail their checks, the proposal is fitted again and more points are weighed."""
-        size = max(min(draws * min(self.dimensions**3, 24) // 16, affordable), 2 * MIN_EFFECTIVE)
+        wanted, steady = draws * min(self.dimensions**3, 24) // 16, min(MIN_EFFECTIVE * self.dimensions, 4 * affordable)
+        size = max(min(wanted, max(affordable, steady)), 2 * MIN_EFFECTIVE)
         for _ in range(3):
             points, log_weights, log_density = self._weigh(log_likelihood, size)
             weights, tail = _normalise(log_weights), pareto_k(log_weights)

@@ -2,8 +2,9 @@
 
 import math
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from weakref import WeakSet
 
 import numpy as np
 from scipy import special
@@ -24,10 +25,12 @@ from maihda.model.informed import for_model
 from maihda.model.outcomes import Continuous
 from maihda.model.prior import Alternative, Prior
 from maihda.model.spread import CLEAR, Spread, spread
+from maihda.runner.together import has_spare_core, together
 from maihda.spec import Spec
 
 STORED_EFFECTS = 40_000_000  # strata × draws
 FEWEST_DRAWS = 1000  # to which that limit may cut the draws
+SLOW = 5_000_000  # cells or levels × draws
 GATE = 0.2  # shared among the pooled interactions' tests, which with one or two effects each are conservative
 KEPT_ABOVE = 0.5  # likelihood-ratio statistic
 
@@ -40,6 +43,7 @@ class Model(Coding):
     anchor: Fit  # the likelihood's maximum
     pooled: Effects | None = None  # terms of the dimensions that are random, each with its own variance
     alternative: Alternative = Alternative()  # noqa: RUF009  it is immutable
+    companions: "WeakSet[Model]" = field(default_factory=WeakSet, init=False)  # whose draws will be wanted too
 
     @cached_property
     def fit(self) -> Fit:
@@ -170,14 +174,25 @@ class Model(Coding):
 
     @cached_property
     def _standard(self) -> tuple[Draws | None, Checks | None]:
-        """The draws, on the engine's scale."""
+        """The draws, on the engine's scale. If they are slow to make, a companion's are made on another core."""
+        levels = sum(term.levels for term in self.cells.layout.terms)
+        size = levels if isinstance(self.cells.observations, CrossProducts) else len(self.cells.stratum)
+        other = next((model for model in self.companions if "_standard" not in vars(model)), None)
+        if other is None or size * self.n_draws < SLOW or self.spec.intervals == "conventional" or not has_spare_core():
+            return self._draw()
+        own, theirs = together(self._draw, other._draw)
+        if theirs:
+            vars(other)["_standard"] = theirs
+        return own
+
+    def _draw(self) -> tuple[Draws | None, Checks | None]:
         if not self.spec.draws:
             return None, None
         if self.spec.intervals == "conventional":
             baseline = self.cells.axes.baseline[self.cells.axes.of_stratum]
             return conventional(self.fit, baseline, self.n_draws, self.spec.level, self.rng("draws")), None
         if self.cells.deflated:
-            return self._deflated._standard
+            return self._deflated._draw()
         draws, checks = posterior(self.anchor, self._drawn_from, self.prior.priors, self.n_draws, self.rng("draws"))
         if self.cells.allowance:
             draws = draws.disturbed(*self._design_errors, self.cells.allowance.freedom, self.rng("design"))

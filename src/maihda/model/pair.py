@@ -22,6 +22,11 @@ class Pair:
     null: Model
     adjusted: Model
 
+    def __post_init__(self) -> None:
+        for null, adjusted in zip(self.null.copies, self.adjusted.copies, strict=True):
+            null.companions.add(adjusted)
+            adjusted.companions.add(null)
+
     @property
     def models(self) -> tuple[Model, Model]:
         return self.null, self.adjusted

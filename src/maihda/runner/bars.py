@@ -1,15 +1,17 @@
 """Progress bars for long work. They are off unless the caller asks, and appear only after a second."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Event
 from typing import TypeVar
 
 Item = TypeVar("Item")
 PATIENCE = 1.0  # seconds
 
 _showing = ContextVar("showing", default=False)
+_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 
 
 @contextmanager
@@ -22,10 +24,19 @@ def show_progress(shown: bool = True) -> Iterator[None]:
         _showing.reset(token)
 
 
+def unwatched(job: Callable[[], Item], abandoned: Event) -> Item:
+    """For another thread, which Ctrl-C does not reach. The job ends at its next step once it is `abandoned`."""
+    _showing.set(False)
+    _abandoned.set(abandoned)
+    return job()
+
+
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     remaining, started = iter(items), time.monotonic()
     for done, item in enumerate(remaining, 1):
         yield item
+        if (abandoned := _abandoned.get()) and abandoned.is_set():
+            raise InterruptedError
         if _showing.get() and time.monotonic() - started > PATIENCE:
             from rich.console import Console
             from rich.progress import track
