@@ -1,7 +1,7 @@
 """`fit`, and the analysis that it returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -34,16 +34,16 @@ from maihda.analysis import (
     strata,
 )
 from maihda.analysis.comparison import Methods
+from maihda.analysis.earlier import priors_from, read_results
 from maihda.analysis.intervals import Interval
-from maihda.analysis.methods import Comparison, Interactions
+from maihda.analysis.methods import Interactions
+from maihda.analysis.notes import fitting
 from maihda.analysis.overview import Overview
-from maihda.analysis.strata import Strata
+from maihda.analysis.store import Store
 from maihda.arrays import Floats
 from maihda.data.prepare import prepare
 from maihda.data.sample import Sample
 from maihda.errors import MaihdaError, unknown
-from maihda.model import variants
-from maihda.model.model import Model
 from maihda.model.pair import Pair, fit_pair
 from maihda.spec import Spec
 from maihda.threads import numerical
@@ -70,14 +70,14 @@ def read_keywords(keywords: dict[str, Any]) -> tuple[Spec, Mapping[str, Any] | N
     spec = Spec.from_keywords(**keywords | {"priors": None})
     if not spec.is_bayes:
         raise MaihdaError("`priors` need method='bayes'.")
-    return spec, earlier._as_prior() if isinstance(earlier, Analysis) else bayes.read_results(earlier)
+    return spec, earlier._as_prior() if isinstance(earlier, Analysis) else read_results(earlier)
 
 
 @numerical
 def analyse(sample: Sample, spec: Spec, earlier: Mapping[str, Any] | None = None) -> "Analysis":
     """All that `fit` does once the data are prepared. Each of `fit_groups`' groups comes through here too."""
     pair = fit_pair(sample, spec)
-    priors = spec.priors if earlier is None else bayes.priors_from(earlier, pair)
+    priors = spec.priors if earlier is None else priors_from(earlier, pair)
     analysis = Analysis(pair.with_priors(priors) if priors else pair)
     if earlier and "path" in earlier:
         analysis.inputs["priors"] = earlier["path"]
@@ -91,9 +91,7 @@ class Analysis:
         self._pair, self.spec = pair, pair.spec
         # The files that `save` will not replace.
         self.inputs: dict[str, Path] = {"data": path} if (path := pair.cells.sample.path) else {}
-        self._models = {model.name: model for model in pair.models}
-        self._comparisons: dict[tuple[str, bool], Comparison] = {}
-        self._strata: dict[tuple[str, str, str], Strata] = {}
+        self._store = Store(pair)
 
     @cached_property
     @numerical
@@ -111,8 +109,7 @@ class Analysis:
     @numerical
     def notes(self) -> list[str]:
         """What was assumed, dropped or is doubtful, in plain words, also in any further models fitted so far."""
-        further = list(self._models.values())[2:]
-        return [*self._notes, *(note for model in further for note in notes.fit_notes(model))]
+        return [*self._notes, *(note for model in self._store.further for note in fitting.of_model(model))]
 
     @cached_property
     @numerical
@@ -158,7 +155,7 @@ class Analysis:
     @numerical
     def variances(self, model: str | None = None) -> pl.DataFrame:
         """The variances of both models, or of the one named."""
-        return measures.variances(self._pair, self._model(model) if model else None)
+        return measures.variances(self._pair, self._store.model(model) if model else None)
 
     @numerical
     def coefficients(self, exponentiate: bool = False, model: str | None = None) -> pl.DataFrame:
@@ -166,7 +163,7 @@ class Analysis:
 
         `exponentiate` gives odds or rate ratios; `std_error` stays that of their log.
         """
-        return coefficients.coefficients(self._pair, exponentiate, self._model(model) if model else None)
+        return coefficients.coefficients(self._pair, exponentiate, self._store.model(model) if model else None)
 
     def fits(self) -> pl.DataFrame:
         """Each model's log-likelihood, information criteria and convergence; if Bayesian, its DIC, WAIC and LOO."""
@@ -181,7 +178,7 @@ class Analysis:
         `model` is "null", "adjusted", "structured" (with a random term for each pair of dimensions) or "random" (the
         same, with random main effects). Covariates are averaged over the whole sample, unless `at` fixes their values.
         """
-        return self._summary_of_strata(model, scale, at).table()
+        return self._store.strata(model, scale, at).table()
 
     @numerical
     def interactions(
@@ -203,13 +200,14 @@ class Analysis:
         if order is not None:
             if model != "adjusted":
                 raise MaihdaError("`order` chooses the model, so leave `model` out.")
-            if (model := f"order {order}") not in self._models:
-                self._models[model] = replace(depth.step(self._pair, order, self.spec), name=model)
+            model = self._store.of_order(order).name
         if scale == "additive":
-            return additive.additive(self._model(model), predict.observed_at(self._model(model), at), threshold, adjust)
+            return additive.additive(
+                self._store.model(model), predict.observed_at(self._store.model(model), at), threshold, adjust
+            )
         if scale not in ("outcome", "link"):
             raise unknown("scale called", scale, ("outcome", "link", "additive"))
-        return self._summary_of_strata(model, scale, at).interactions(threshold, adjust)
+        return self._store.strata(model, scale, at).interactions(threshold, adjust)
 
     def depth(self) -> pl.DataFrame:
         """The stratum variance that is left after main effects, two-way interactions and so on, until none is."""
@@ -227,12 +225,12 @@ class Analysis:
     @numerical
     def pairs(self) -> pl.DataFrame:
         """How strongly each pair of dimensions interacts in the structured model, as an SD on the link scale."""
-        return pairs.pairs(self._model("structured"))
+        return pairs.pairs(self._store.model("structured"))
 
     @numerical
     def pair_effects(self) -> pl.DataFrame:
         """The interaction of each combination of each pair of dimensions in the structured model, on the link scale."""
-        return pairs.pair_effects(self._model("structured"))
+        return pairs.pair_effects(self._store.model("structured"))
 
     @numerical
     def diagnostics(self) -> pl.DataFrame:
@@ -251,14 +249,14 @@ class Analysis:
         `interactions`, such as [("sex", "race")], adds a regression with those. A dimension made with `bins` enters
         regressions and trees as the number that it was cut from, unless `continuous` is false.
         """
-        return comparison.compare(self._comparison(interactions, continuous), methods)
+        return comparison.compare(self._store.comparison(interactions, continuous), methods)
 
     @numerical
     def compare_coefficients(
         self, methods: Methods = None, interactions: Interactions | None = None, *, continuous: bool = True
     ) -> pl.DataFrame:
         """The coefficients of the single-level regressions; for a binary outcome, as risk or odds ratios."""
-        return comparison.coefficients(self._comparison(interactions, continuous), methods)
+        return comparison.coefficients(self._store.comparison(interactions, continuous), methods)
 
     @numerical
     def cross_validate(
@@ -270,22 +268,24 @@ class Analysis:
         continuous: bool = True,
     ) -> pl.DataFrame:
         """Each method's mean squared error for held-out people: all, and those in the smaller half of strata."""
-        return cross_validation.cross_validate(self._comparison(interactions, continuous), methods, folds)
+        return cross_validation.cross_validate(self._store.comparison(interactions, continuous), methods, folds)
 
     @numerical
     def tree(self, method: str = "ctree", *, continuous: bool = True) -> pl.DataFrame:
         """The nodes of a "cart", "ctree" or "chaid" tree."""
-        return comparison.learner(self._comparison(None, continuous), method).nodes()
+        return comparison.learner(self._store.comparison(None, continuous), method).nodes()
 
     @numerical
     def splits(self, *, continuous: bool = True) -> pl.DataFrame:
         """Which variables each tree splits on."""
-        return comparison.splits(self._comparison(None, continuous))
+        return comparison.splits(self._store.comparison(None, continuous))
 
     @numerical
     def importance(self, permutations: int = 100, *, continuous: bool = True) -> pl.DataFrame:
         """Each variable's importance in a random forest, by impurity and by permutation, with a p-value."""
-        return comparison.learner(self._comparison(None, continuous), "forest", ["forest"]).importance(permutations)
+        return comparison.learner(self._store.comparison(None, continuous), "forest", ["forest"]).importance(
+            permutations
+        )
 
     @numerical
     def prior_sensitivity(self) -> pl.DataFrame:
@@ -295,12 +295,12 @@ class Analysis:
     @numerical
     def draws(self, model: str = "adjusted") -> dict[str, Floats]:
         """The posterior draws, as (chain, draw, ...) arrays for ArviZ. "stratum_mean" is in the order of `strata`."""
-        return bayes.exported(self._model(model))
+        return bayes.exported(self._store.model(model))
 
     @numerical
     def probabilities(self, model: str = "adjusted", at: Mapping[str, object] | None = None) -> pl.DataFrame:
         """Each stratum's chance of each category of an ordinal outcome."""
-        chosen = self._model(model)
+        chosen = self._store.model(model)
         return strata.probabilities(chosen, predict.observed_at(chosen, at))
 
     @numerical
@@ -310,7 +310,7 @@ class Analysis:
         Covariates that `data` lacks are averaged over. A combination that is not `in_sample` gets its additive
         prediction, with an interval that allows for its unknown interaction.
         """
-        return predict.predict(self._model(model), data, scale)
+        return predict.predict(self._store.model(model), data, scale)
 
     @numerical
     def shares(self) -> pl.DataFrame:
@@ -334,13 +334,13 @@ class Analysis:
         category is compared with its dimension's reference category, and the highest stratum with the lowest. A set's
         mean weights its strata by their people, or with `weighting="equal"` equally.
         """
-        chosen = self._model(model)
+        chosen = self._store.model(model)
         return contrasts.contrasts(chosen, predict.observed_at(chosen, at), versus, group, weighting)
 
     @numerical
     def slopes(self, model: str = "adjusted", scale: str = "link") -> pl.DataFrame:
         """Each stratum's slopes, their additive part and the rest. For growth, also its level at the baseline."""
-        return slopes.slopes(self._model(model), scale)
+        return slopes.slopes(self._store.model(model), scale)
 
     @numerical
     def along(self) -> pl.DataFrame:
@@ -355,7 +355,7 @@ class Analysis:
     @numerical
     def trajectories(self, model: str = "adjusted", times: object = None, scale: str = "outcome") -> pl.DataFrame:
         """Each stratum's mean at these times, or by default across the observed ones."""
-        return growth.trajectories(self._model(model), times, scale)
+        return growth.trajectories(self._store.model(model), times, scale)
 
     def structures(self) -> pl.DataFrame:
         """The null growth model with and without the strata's slopes. With few strata the test has little power."""
@@ -383,10 +383,10 @@ class Analysis:
         The report is .html, .docx, .tex or .md; its tables .xlsx, .csv or .json; the draws .npz; and the figures .png,
         .svg, .pdf or .tiff, of which `figures` picks some and `width` is "single", "middle", "double" or millimetres.
 
-        `include` adds further analyses: "depth", "structured",
-        "random", "additive", "contributions", "contrasts", "diagnostics", "sensitivity", "compare", "importance",
-        "cross_validate", or "all" that apply. `versus` and `group` add the `contrasts` that they name. `methods`,
-        `interactions`, `folds` and `permutations` go to the analyses that take them.
+        `include` adds further analyses: "depth", "structured", "random", "additive", "contributions", "contrasts",
+        "diagnostics", "sensitivity", "compare", "importance", "cross_validate", or "all" that apply. `versus` and
+        `group` add the `contrasts` that they name. `methods`, `interactions`, `folds` and `permutations` go to the
+        analyses that take them.
         """
         from maihda.present.save import save
 
@@ -441,26 +441,6 @@ class Analysis:
     def _notes(self) -> list[str]:
         return notes.notes(self._pair)
 
-    def _comparison(self, interactions: Interactions | None, continuous: bool) -> Comparison:
-        key = repr(interactions or None), continuous
-        if key not in self._comparisons:
-            self._comparisons[key] = Comparison(self._pair, interactions, continuous)
-        return self._comparisons[key]
-
     def _as_prior(self) -> dict[str, Any]:
         tables = {"coefficients": self.coefficients(), "variances": self.variances()}
         return {"overview": asdict(self.overview)} | {name: table.to_dicts() for name, table in tables.items()}
-
-    def _model(self, name: str) -> Model:
-        """Further models are fitted when first asked for."""
-        if name not in self._models:
-            if name not in ("structured", "random"):
-                raise unknown("model called", name, ("null", "adjusted", "structured", "random"))
-            self._models[name] = variants.structured(self._pair, name)
-        return self._models[name]
-
-    def _summary_of_strata(self, model: str, scale: str, at: Mapping[str, object] | None) -> Strata:
-        key, chosen = (model, scale, repr(at)), self._model(model)
-        if key not in self._strata:
-            self._strata[key] = Strata(chosen, scale, predict.observed_at(chosen, at), with_departures=model != "null")
-        return self._strata[key]

@@ -1,6 +1,7 @@
-"""Array types, and the numbering of groups that several layers need."""
+"""Array types, and the small operations on arrays that several layers need."""
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,16 @@ from numpy.typing import NDArray
 Floats = NDArray[Any]
 Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
+
+
+def product(*factors: Floats | None) -> Floats | None:
+    """None stands for ones."""
+    present = [factor for factor in factors if factor is not None]
+    return reduce(np.multiply, present) if present else None
+
+
+def or_ones(values: Floats | None, length: int) -> Floats:
+    return np.ones(length) if values is None else values
 
 
 def number_groups(columns: Iterable[tuple[Ints, int]]) -> tuple[Ints, Ints]:

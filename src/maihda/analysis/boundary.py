@@ -55,3 +55,8 @@ def critical_value(width: int, level: float) -> float:
     """For one variance of a covariance matrix this wide, with its covariances."""
     grid = np.linspace(60, 0, 6001)
     return float(np.interp(1 - level, p_value(grid, width - 1, width), grid))
+
+
+def on_boundary(model: Model) -> list[str]:
+    blocks = zip(model.cells.levels, model.fit.ranks, model.design.widths, strict=False)
+    return [level for level, rank, width in blocks if rank < width]

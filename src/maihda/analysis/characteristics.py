@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis import tables
-from maihda.arrays import Floats, Ints, number_groups
+from maihda.arrays import Floats, Ints, number_groups, or_ones
 from maihda.data import times
 from maihda.data.sample import Factor, Numeric
 from maihda.model.cells import Cells
@@ -101,8 +101,7 @@ def _outcome(cells: Cells) -> pl.DataFrame:
     """Its categories, if it has any. Its mean is in the first row of the table."""
     outcome = cells.sample.outcome
     if outcome.trials is not None and not cells.sample.person:
-        frequency = cells.sample.frequency
-        cases = outcome.values.sum() if frequency is None else outcome.values @ frequency
+        cases = outcome.values @ cells.sample.repeats
         counts = _whole(np.array([cells.n_people - cases, cases]))
         columns = {"category": ("Non-cases", "Cases"), "n": counts, "observations": counts, "share": _of_all(cells)}
         return tables.table(columns).with_columns(role=pl.lit("outcome"), variable=pl.lit(outcome.name))
@@ -131,7 +130,7 @@ def _ratio(cells: Cells, codes: Ints) -> Floats:
 
 def _moments(cells: Cells, values: Floats, codes: Ints) -> tuple[Floats, Floats]:
     population, count = cells.response.population, np.bincount(codes, cells.response.people)
-    weights = np.ones(len(codes)) if population is None else population
+    weights = or_ones(population, len(codes))
     total = np.bincount(codes, weights)
     mean = np.bincount(codes, weights * values) / total
     variance = np.bincount(codes, weights * (values - mean[codes]) ** 2) / total

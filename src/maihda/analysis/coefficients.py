@@ -2,14 +2,13 @@
 
 import math
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from scipy import special
 
 from maihda.analysis import tables
-from maihda.analysis.cautions import on_boundary
+from maihda.analysis.boundary import on_boundary
 from maihda.analysis.criteria import criteria
 from maihda.analysis.intervals import direction, measure
 from maihda.arrays import Floats
@@ -18,7 +17,6 @@ from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
 from maihda.model.effects import Name
 from maihda.model.model import Model
-from maihda.model.outcomes import Ordered
 from maihda.model.pair import Pair
 
 BAYES = "Bayesian sampling"
@@ -74,12 +72,7 @@ def values(matrix: Floats, draws: Draws) -> Floats:
 def reported(model: Model) -> tuple[list[Name], Floats, Floats]:
     """The names, the matrix that gives their values from the coefficients and shape, and the degrees of freedom."""
     (names, matrix), response, freedom = model.reported, model.cells.response, _containment(model)
-    matrix = np.pad(matrix, ((0, 0), (0, response.n_shape)))
-    if not isinstance(response, Ordered):
-        return names, matrix, freedom
-    cuts = np.pad(np.eye(response.n_shape), ((1, 0), (len(names), 0))) - matrix[0]
-    thresholds = [Name(f"threshold {low}|{high}") for low, high in pairwise(response.outcome.labels)]
-    return thresholds + names[1:], np.vstack([cuts, matrix[1:]]), np.r_[np.full(len(cuts), freedom[0]), freedom[1:]]
+    return response.reported(names, np.pad(matrix, ((0, 0), (0, response.n_shape))), freedom)
 
 
 def _containment(model: Model) -> Floats:

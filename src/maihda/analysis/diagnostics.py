@@ -5,7 +5,7 @@ Most compare the data with replicas drawn from the fitted model, so they need no
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ from maihda.analysis.pointwise import Observed, predictors
 from maihda.arrays import Floats, Ints
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
-from maihda.model.outcomes import Continuous, Ordered
 from maihda.model.spread import CLEAR
 
 REPLICAS = 400
@@ -131,6 +130,12 @@ def _discrepancies(model: Model, observed: Observed) -> Iterator[_Discrepancy]:
         squares = _totals(stratum, y - batch.moments[0]) ** 2
         return np.asarray((squares / np.maximum(variance, 1e-300)).sum(axis=0) / (variance > 0).sum(axis=0))
 
+    def groupings() -> list[Ints]:
+        """By each dimension, and by the quartiles of each covariate."""
+        columns = cells.layout.covariates[:10, observed.cell]
+        quartiles = [np.searchsorted(np.unique(np.quantile(column, [0.25, 0.5, 0.75])), column) for column in columns]
+        return [*(dimension.codes[stratum] for dimension in cells.sample.dimensions), *quartiles]
+
     yield _Discrepancy(
         "posterior predictive check",
         "mean squared standardised residual of the strata",
@@ -139,54 +144,26 @@ def _discrepancies(model: Model, observed: Observed) -> Iterator[_Discrepancy]:
         "The strata's observed means lie further from the model than those of data simulated from it. Look for "
         "clustering that belongs in `context`, and at the other checks.",
     )
-    if isinstance(response, Continuous):
-        advice = "The residuals are skewed. Means are still estimated well in large strata; in small ones intervals "
-        advice += "may be lopsided. Consider analysing the outcome's logarithm, or a count or ordinal family."
-        yield _Discrepancy(
-            "symmetric residuals", "skewness", lambda batch, y: (batch.standardised(y) ** 3).mean(axis=0), True, advice
-        )
-    if response.has_counts or (response.has_cases and observed.size.max() > 1):
-        remedy = (
-            "family='negative_binomial'"
-            if response.has_counts and not response.n_shape
-            else "a `context` or covariate that explains it"
-        )
-        advice = (
-            "The counts vary more than the model allows, so the VPC is too high and intervals too narrow. Try "
-            f"{remedy}."
-        )
-        yield _Discrepancy(
-            "overdispersion",
-            "mean squared Pearson residual",
-            lambda batch, y: (batch.standardised(y) ** 2).mean(axis=0),
-            False,
-            advice,
-        )
-    if response.has_counts:
-        advice = "There are more zeros than the model expects. "
-        advice += "" if response.n_shape else "Try family='negative_binomial' first. "
-        advice += "Consider analysing any against none as a binary outcome, and the positive counts on their own."
-        yield _Discrepancy("excess zeros", "share of zeros", lambda _, y: (y == 0).mean(axis=0), False, advice)
-    if isinstance(response, Ordered) and response.n_shape:
-        groupings = [dimension.codes[stratum] for dimension in cells.sample.dimensions]
-        for column in cells.layout.covariates[:10, observed.cell]:
-            groupings.append(np.searchsorted(np.unique(np.quantile(column, [0.25, 0.5, 0.75])), column))
-        advice = "Some dimension or covariate does not shift all thresholds alike, so one odds ratio hides a pattern. "
-        advice += "Analyse the outcome as binary at each threshold that matters."
-        yield _Discrepancy(
-            "proportional odds",
-            "largest standardised χ²",
-            lambda batch, y: _misfit(response, groupings, batch, y),
-            False,
-            advice,
-        )
+    own: dict[str, tuple[str, Callable[[_Batch, Floats], Floats], bool]] = {  # for the families to choose from
+        "symmetric residuals": ("skewness", partial(_moment, 3), True),
+        "overdispersion": ("mean squared Pearson residual", partial(_moment, 2), False),
+        "excess zeros": ("share of zeros", lambda _, y: (y == 0).mean(axis=0), False),
+        "proportional odds": ("largest standardised χ²", partial(_misfit, cache(groupings)), False),
+    }
+    for check, advice in response.checks(observed.size).items():
+        yield _Discrepancy(check, *own[check], advice)
 
 
-def _misfit(response: Ordered, groupings: list[Ints], batch: _Batch, y: Floats) -> Floats:
+def _moment(power: int, batch: _Batch, y: Floats) -> Floats:
+    return np.asarray((batch.standardised(y) ** power).mean(axis=0))
+
+
+def _misfit(groupings: Callable[[], list[Ints]], batch: _Batch, y: Floats) -> Floats:
     """Of the worst table of a grouping by the outcome's categories."""
+    response = batch.model.cells.response
     chances = -np.diff([*response.above(response.link.inverse, batch.eta, batch.draws)], axis=0, prepend=1, append=0)
     worst = np.full(y.shape[1], -np.inf)
-    for groups in groupings:
+    for groups in groupings():
         counts = np.array(
             [[_totals(groups, values) for values in (y == code, chance)] for code, chance in enumerate(chances)]
         )

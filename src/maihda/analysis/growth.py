@@ -20,6 +20,8 @@ from maihda.model.pair import Pair, refit
 
 MOST_OBSERVED_TIMES = 12
 EVEN_TIMES = 11
+# The yardstick as a share of the variance of the strata's slopes, from which the slope PCV is too low, or unsupported.
+YARDSTICK_BIASES, YARDSTICK_SWAMPS = 1 / 3, 0.7
 FARTHEST = 5  # spans of the data, beyond their ends
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from maihda.arrays import Floats, Ints
+from maihda.arrays import Floats, Ints, or_ones
 from maihda.data.sample import Factor, Numeric, Sample
 
 Column = Factor | Numeric
@@ -33,12 +33,7 @@ class Inputs:
 
     @cached_property
     def people(self) -> Floats:
-        frequency, trials = self.sample.frequency, self.sample.outcome.trials
-        return (
-            np.ones(len(self.sample.stratum))
-            * (1 if frequency is None else frequency)
-            * (1 if trials is None else trials)
-        )
+        return or_ones(self.sample.people, len(self.sample.stratum))
 
     def individuals(self) -> tuple[Ints, Floats, Floats]:
         """Rows of identical people: the sample's row, their outcome and their number."""

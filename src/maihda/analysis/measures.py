@@ -1,6 +1,6 @@
 """The tables of summary measures, variances and shares."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import polars as pl
@@ -9,8 +9,8 @@ from maihda.analysis import growth, partition, tables
 from maihda.analysis.discrimination import auc
 from maihda.analysis.intervals import variance_measure
 from maihda.arrays import Floats
+from maihda.inference.draws import Draws
 from maihda.model.model import Model
-from maihda.model.outcomes import Continuous, OverdispersedCount
 from maihda.model.pair import Pair
 
 MEDIAN_RATIOS = {"odds": "mor", "rate": "mrr"}
@@ -20,15 +20,15 @@ def measures(pair: Pair) -> pl.DataFrame:
     response, baseline = pair.cells.response, pair.cells.axes.baseline
     rows = [("vpc", model.name, partition.share(model, baseline)) for model in pair.models]
     rows.append(("pcv", "adjusted", partition.pcv(pair, baseline)))
-    if response.has_cases or response.has_counts:
+    if response.has_outcome_share:
         rows += [("vpc_outcome", model.name, partition.outcome_vpc(model, baseline)) for model in pair.models]
     if response.has_cases:
         rows += [("auc", model.name, auc(model)) for model in pair.models]
         rows.append(("auc_fixed", "adjusted", auc(pair.adjusted, with_strata=False)))
     if ratio := response.link.ratio:
         rows += [(MEDIAN_RATIOS[ratio], model.name, partition.median_ratio(model, baseline)) for model in pair.models]
-    if isinstance(response, OverdispersedCount):
-        rows += [("theta", model.name, _theta(model, response)) for model in pair.models]
+    for name, parameter in response.parameters().items():
+        rows += [(name, model.name, _parameter(model, parameter)) for model in pair.models]
     keys = dict.fromkeys(("measure", "model", "term"), pl.String)
     return tables.from_rows(keys, [*((name, model, None, values) for name, model, values in rows), *_of_slopes(pair)])
 
@@ -67,7 +67,7 @@ def variances_of(model: Model) -> Iterator[tuple[str, str, Floats]]:
             for other in entries[index + 1 :]:
                 left, right = axes.report[entry, entries], axes.report[other, entries]
                 yield level, f"{axes.names[entry]}:{axes.names[other]}", _covariance(model, term, left, right)
-    if isinstance(model.cells.response, Continuous):
+    if model.cells.response.has_residual:
         yield "residual", "intercept", variance_measure(model, lambda draws: draws.residual)
 
 
@@ -75,7 +75,6 @@ def _covariance(model: Model, term: int, left: Floats, right: Floats) -> Floats:
     return variance_measure(model, lambda draws: draws.covariances[term] @ left @ right)
 
 
-def _theta(model: Model, response: OverdispersedCount) -> Floats:
-    """θ, in the negative binomial variance μ + μ²/θ."""
-    interval = variance_measure(model, lambda draws: 1 / response.dispersion(draws))
+def _parameter(model: Model, parameter: Callable[[Draws], Floats]) -> Floats:
+    interval = variance_measure(model, parameter)
     return interval if model.spec.intervals != "conventional" else interval * [1, np.nan, np.nan]

@@ -15,7 +15,6 @@ from maihda.data.sample import Factor
 from maihda.errors import MaihdaError, unknown
 from maihda.model import variants
 from maihda.model.effects import with_margins
-from maihda.model.outcomes import Continuous
 from maihda.model.pair import Pair
 from maihda.spec import terms_of
 
@@ -63,7 +62,7 @@ class Comparison:
             raise MaihdaError(f"The other methods cannot allow for `{used}`. Fit without it to compare them.")
         self.inputs = Inputs(sample, continuous)
         self.is_binary = pair.cells.response.has_cases
-        self.is_plain = (self.is_binary or isinstance(pair.cells.response, Continuous)) and sample.person is None
+        self.is_plain = (self.is_binary or pair.cells.response.has_residual) and sample.person is None
         named = terms_of("interactions", interactions, pair.spec.strata) if interactions else None
         self.interactions = [tuple(pair.spec.strata.index(name) for name in term) for term in named or ()]
         self._fitted: dict[str, Fitted] = {}

@@ -7,7 +7,6 @@ import polars as pl
 from scipy.special import rel_entr
 
 from maihda.arrays import Floats, Ints
-from maihda.data.rows import product
 from maihda.data.sample import Loss, Sample
 from maihda.model.cells import Cells
 
@@ -35,7 +34,7 @@ def table(cells: Cells) -> pl.DataFrame:
 
 
 def _no_loss(sample: Sample, people: Floats) -> Loss:
-    rows = np.bincount(sample.stratum, product(sample.frequency, sample.outcome.trials))
+    rows = np.bincount(sample.stratum, sample.people)
     labels, codes = zip(*((factor.labels, factor.codes) for factor in sample.dimensions), strict=True)
     return Loss(labels, codes, rows, np.zeros(len(rows)), people, np.zeros(len(rows)))
 

@@ -21,8 +21,7 @@ def simple_means(cells: Cells, level: float | None, scale: str = "outcome") -> F
         within = ((copies[:, 1:] - copies[:, :1]) ** 2).mean(axis=0, where=present[:, None])
         reach = np.sqrt(within + between * special.ndtri((1 + level) / 2) ** 2)
         interval[1:] = interval[0] - reach[0], interval[0] + reach[1]
-        if response.has_cases or response.has_counts:
-            interval = interval.clip(0, 1 if response.has_cases else None)
+        interval = interval.clip(*response.bounds)
     return response.on_link(interval) if scale == "link" and not is_as_fitted else interval
 
 

@@ -3,6 +3,8 @@
 Each function takes a position (see `model.axes`), or where it makes sense a direction.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
@@ -14,7 +16,6 @@ from maihda.arrays import Floats
 from maihda.inference.draws import Draws
 from maihda.model.bootstrap import bootstrap
 from maihda.model.model import Model
-from maihda.model.outcomes import Count
 from maihda.model.pair import Pair
 
 NEGLIGIBLE_RELIABILITY = 1e-3
@@ -34,15 +35,16 @@ def share(model: Model, position: Floats, level: str = "stratum") -> Floats:
 
 
 def share_of(model: Model, draws: Draws, position: Floats, level: str = "stratum") -> Floats:
-    residual = model.cells.response.level_one(draws, _mean_count(model, draws, position))
+    variation = _Variation(model, draws, position)
+    residual = model.cells.response.level_one(variation)
     part = residual if level == "residual" else model.variance(draws, level, position)
-    return np.asarray(part / (_between(model, draws, position) + residual))
+    return np.asarray(part / (variation.total() + residual))
 
 
 def trajectory_vpc(model: Model, position: Floats) -> Floats:
     """The strata's share without the occasions' variance (Bell, Evans, Holman and Leckie 2024, equation 5)."""
     interval = variance_measure(
-        model, lambda draws: model.variance(draws, "stratum", position) / _between(model, draws, position)
+        model, lambda draws: model.variance(draws, "stratum", position) / _Variation(model, draws, position).total()
     )
     return interval if np.isnan(interval[0]) else reaching(model, position, interval)
 
@@ -50,32 +52,10 @@ def trajectory_vpc(model: Model, position: Floats) -> Floats:
 def outcome_vpc(model: Model, position: Floats) -> Floats:
     """The strata's share of the variance of the outcome itself, for a binary outcome or a count."""
     response = model.cells.response
-
-    def of_counts(draws: Draws) -> Floats:
-        assert isinstance(response, Count)
-        other, total, mean = (
-            model.other_variance(draws, position),
-            _between(model, draws, position),
-            _mean_count(model, draws, position),
-        )
-        assert mean is not None
-        return np.asarray(
-            (np.exp(-other) - np.exp(-total)) / (1 + response.dispersion(draws) + np.exp(-total) * (1 / mean - 1))
-        )
-
-    def of_cases(draws: Draws) -> Floats:
-        sizes = model.cells.represented
-        offsets, weights = normal_spread(model.variance(draws, "stratum", position))
-        eta = model.effects_at(draws.coefficients, position) @ (model.effects.matrix @ sizes / sizes.sum()) + offsets
-        chances = Predictor(model, draws).curve(tuple(range(len(model.cells.covariates))), {}, position)(eta)
-        mean = weights @ chances
-        return np.asarray(weights @ (chances - mean) ** 2 / (mean * (1 - mean) + 1e-300))
-
-    return reaching(
-        model,
-        position,
-        variance_measure(model, of_counts) if response.has_counts else variance_measure(model, of_cases, 2000),
+    interval = variance_measure(
+        model, lambda draws: response.outcome_share(_Variation(model, draws, position)), response.outcome_share_draws
     )
+    return reaching(model, position, interval)
 
 
 def median_ratio(model: Model, position: Floats) -> Floats:
@@ -124,24 +104,39 @@ def pcv(pair: Pair, position: Floats) -> Floats:
     return np.array([estimate, min(low, estimate), max(high, estimate)])
 
 
-def _between(model: Model, draws: Draws, position: Floats) -> Floats:
-    return np.asarray(model.variance(draws, "stratum", position) + model.other_variance(draws, position))
+class _Variation(NamedTuple):
+    """What a family may need to know of the levels above the individual, computed only if it asks."""
 
+    model: Model
+    draws: Draws
+    position: Floats
 
-def _mean_count(model: Model, draws: Draws, position: Floats) -> Floats | None:
-    """The marginal mean count, exposure included. It is exact at the estimates, and log-linear around them."""
-    cells, features, link = model.cells, model.effects.matrix, model.cells.response.link
-    if not cells.response.has_counts:
-        return None
-    estimate, columns = (
-        model.point.coefficients,
-        cells.layout.covariates[: len(cells.layout.covariates) - len(cells.axes.of_fixed)],
-    )
-    place = slice(model.n_features, model.n_features + len(columns))
-    eta = (model.effects_at(estimate, position)[0] @ features)[cells.stratum] + estimate[0, place] @ columns
-    counts = cells.totals(cells.response.base) * link.inverse(eta)
-    shares, change = counts / counts.sum(), draws.coefficients - estimate
-    moved = model.effects_at(change, position) @ (features @ np.bincount(cells.stratum, shares)) + change[:, place] @ (
-        columns @ shares
-    )
-    return np.asarray(counts.sum() / cells.n_observations * link.inverse(moved + _between(model, draws, position) / 2))
+    def other(self) -> Floats:
+        return np.asarray(self.model.other_variance(self.draws, self.position))
+
+    def total(self) -> Floats:
+        return np.asarray(self.model.variance(self.draws, "stratum", self.position) + self.other())
+
+    def stratum_means(self) -> tuple[Floats, Floats]:
+        model, draws, position = self
+        sizes = model.cells.represented
+        offsets, weights = normal_spread(model.variance(draws, "stratum", position))
+        eta = model.effects_at(draws.coefficients, position) @ (model.effects.matrix @ sizes / sizes.sum()) + offsets
+        return Predictor(model, draws).curve(tuple(range(len(model.cells.covariates))), {}, position)(eta), weights
+
+    def mean_count(self) -> Floats:
+        """It is exact at the estimates, and log-linear around them."""
+        model, draws, position = self
+        cells, features, link = model.cells, model.effects.matrix, model.cells.response.link
+        estimate, columns = (
+            model.point.coefficients,
+            cells.layout.covariates[: len(cells.layout.covariates) - len(cells.axes.of_fixed)],
+        )
+        place = slice(model.n_features, model.n_features + len(columns))
+        eta = (model.effects_at(estimate, position)[0] @ features)[cells.stratum] + estimate[0, place] @ columns
+        counts = cells.totals(cells.response.base) * link.inverse(eta)
+        shares, change = counts / counts.sum(), draws.coefficients - estimate
+        moved = model.effects_at(change, position) @ (features @ np.bincount(cells.stratum, shares)) + change[
+            :, place
+        ] @ (columns @ shares)
+        return np.asarray(counts.sum() / cells.n_observations * link.inverse(moved + self.total() / 2))

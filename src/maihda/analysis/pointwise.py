@@ -25,12 +25,9 @@ class Observed:
     @classmethod
     def of(cls, cells: Cells) -> Self:
         outcome, frequency = cells.sample.outcome, cells.sample.frequency
-        ones = np.ones(len(outcome.values))
-        size = (
-            outcome.trials if outcome.trials is not None else outcome.exposure if outcome.exposure is not None else ones
-        )
+        size = outcome.size
         if cells.cell is None:
-            return cls(np.arange(len(ones)), outcome.values, size, ones if frequency is None else frequency)
+            return cls(np.arange(len(size)), outcome.values, size, cells.sample.repeats)
         keys = [(cells.cell, len(cells.stratum)), number_values(outcome.values), number_values(size)]
         groups, example = number_groups(keys)
         return cls(

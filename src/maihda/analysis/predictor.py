@@ -14,7 +14,6 @@ from maihda.engine.links import Identity
 from maihda.errors import unknown
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
-from maihda.model.outcomes import Ordered
 from maihda.runner import progress
 
 CHUNK_VALUES = 64_000  # rows × draws
@@ -176,7 +175,7 @@ class Predictor:
     @cached_property
     def _origin(self) -> Floats | float:
         """An ordinal model is reported with thresholds and no intercept, and its predictor must agree with them."""
-        return self.draws.coefficients @ self.model.reported[1][0] if isinstance(self.cells.response, Ordered) else 0.0
+        return self.draws.coefficients @ self.model.reported[1][0] if self.cells.response.has_thresholds else 0.0
 
     @cached_property
     def _is_linear(self) -> bool:

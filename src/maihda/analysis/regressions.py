@@ -125,7 +125,7 @@ def regression(inputs: Inputs, terms: Terms, link: str) -> Regression:
     kept = independent_columns(matrix @ matrix.T)
     contexts = [Term(context.codes[example].astype(np.intp), context.levels) for context in sample.contexts]
     layout = Layout.of([Term(np.zeros(len(example), np.intp), 1), *contexts], matrix[kept[1:]], 0)
-    y = sample.outcome.values / (1 if sample.outcome.trials is None else sample.outcome.trials)
+    y = sample.outcome.values / sample.outcome.size
     means, centre, unit, chosen = np.bincount(cell, people * y) / sizes, 0.0, 1.0, LINKS[link]
     observations: Observations
     if link == "identity":

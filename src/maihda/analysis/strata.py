@@ -17,7 +17,6 @@ from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats
 from maihda.errors import MaihdaError, unknown
 from maihda.model.model import Model
-from maihda.model.outcomes import Ordered
 from maihda.runner import progress
 from maihda.spec import Spec
 
@@ -139,7 +138,7 @@ def _discoveries(p_values: Floats, rate: float) -> Bools:
 def probabilities(model: Model, targets: Targets) -> pl.DataFrame:
     """The chance of each category of an ordinal outcome."""
     response = model.cells.response
-    if not isinstance(response, Ordered):
+    if not response.has_thresholds:
         raise MaihdaError("Category probabilities are for ordinal outcomes. Use strata() for this one.")
 
     def chances(predictor: Predictor, chunk: Targets) -> Floats:

@@ -1,6 +1,5 @@
 """From an analysis file to its analyses, each with all of its settings."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,12 +10,13 @@ from typing import Any
 from maihda.batch import keys
 from maihda.batch.entry import FORMAT, AnalysisFile, Entry, located
 from maihda.errors import MaihdaError
+from maihda.spec.toml import read_toml
 
 Settings = dict[str, Any]
 
 
 def read_file(path: Path) -> AnalysisFile:
-    top = _load(path)
+    top = read_toml(path)
     with located(path.name):
         _check_format(top.get("format", FORMAT))
         keys.check_keys(top, keys.OF_FILE)
@@ -43,20 +43,6 @@ def read_file(path: Path) -> AnalysisFile:
         _refuse_idle(shared, everything)
     title = top.get("title", tables[0].get("label") if len(entries) == 1 else None)
     return AnalysisFile(path, title, tuple(_distinguished(entries)), _paths(top.get("out", []), path.parent))
-
-
-def _load(path: Path) -> Settings:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise MaihdaError(f"Cannot read {path}: {error.strerror}. Check its name and folder.") from None
-    except UnicodeDecodeError:
-        raise MaihdaError(f"{path.name} is not UTF-8 text. Save it again with the encoding UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise MaihdaError(
-            f"{path.name} is not valid TOML: {error}. Give each key once, put text in straight quotes, and write "
-            "folders with /."
-        ) from None
 
 
 def _check_format(given: Any) -> None:
@@ -139,7 +125,6 @@ def _entry(settings: Settings, folder: Path, label: str, place: str) -> Entry:
         by=settings.get("by"),
         label=label,
         place=place,
-        labels=settings.get("labels", {}),
         out=_paths(settings.get("out", []), folder),
     )
 

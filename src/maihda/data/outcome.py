@@ -11,7 +11,7 @@ from maihda.data.labels import as_number, key, listing, number_label
 from maihda.data.predictors import find_category, require_category
 from maihda.data.sample import Factor, Outcome
 from maihda.errors import MaihdaError
-from maihda.spec import LINKS, MAX_ORDINAL_CATEGORIES, Spec
+from maihda.spec import FAMILIES, MAX_ORDINAL_CATEGORIES, Spec, check_family
 
 _YES, _NO = {"1", "yes", "y", "true", "t"}, {"0", "no", "n", "false", "f"}
 _MAX_COUNT = 2.0**53  # whole numbers are exact up to here
@@ -21,16 +21,16 @@ _RATING_POINTS = 11
 def make_outcome(column: Column, spec: Spec, rows: Rows, trials: Floats | None, exposure: Floats | None) -> Outcome:
     family = spec.implied_family or _detect_family(column, rows)
     if not spec.implied_family:
-        spec.check_family(family)
-    name, link = column.name, spec.link or LINKS[family][0]
-    if family == "ordinal":
-        return _ordinal(_categories(column, spec, rows), column, spec, link, rows.notes)
-    if family == "binomial" and trials is None:
-        return _binary(_categories(column, spec, rows), spec, link, rows)
+        check_family(spec, family)
+    name, kind, link = column.name, FAMILIES[family].values, spec.link or FAMILIES[family].links[0]
+    if kind == "ordered":
+        return _ordinal(_categories(column, spec, rows), column, spec, family, link, rows.notes)
+    if kind == "cases" and trials is None:
+        return _binary(_categories(column, spec, rows), spec, family, link, rows)
 
     assert isinstance(column, Measured)
     low, high = column.span(rows)
-    values = column.floats() if family == "gaussian" else counts(column, rows)
+    values = column.floats() if kind == "measurements" else counts(column, rows)
     if trials is not None:
         column.refuse(values > trials, rows, f"that is more than its number of trials in {spec.trials!r}")
         if high == 0 or (values == trials).all():
@@ -115,7 +115,7 @@ def _categories(column: Column, spec: Spec, rows: Rows) -> Factor:
     return factor
 
 
-def _binary(factor: Factor, spec: Spec, link: str, rows: Rows) -> Outcome:
+def _binary(factor: Factor, spec: Spec, family: str, link: str, rows: Rows) -> Outcome:
     named = [value for value in spec.event if not rows.is_part or find_category(factor, value) is not None]
     if spec.event and not named:
         raise _constant(factor.name, "no events")
@@ -128,7 +128,7 @@ def _binary(factor: Factor, spec: Spec, link: str, rows: Rows) -> Outcome:
     is_event = np.zeros(len(factor.labels))
     is_event[events] = 1
     event = " or ".join(factor.labels[code] for code in events)
-    return Outcome(factor.name, "binomial", link, is_event.take(factor.codes), event=event)
+    return Outcome(factor.name, family, link, is_event.take(factor.codes), event=event)
 
 
 def _usual_event(factor: Factor) -> int:
@@ -149,7 +149,7 @@ def _usual_event(factor: Factor) -> int:
     return votes.pop()
 
 
-def _ordinal(factor: Factor, column: Column, spec: Spec, link: str, notes: list[str]) -> Outcome:
+def _ordinal(factor: Factor, column: Column, spec: Spec, family: str, link: str, notes: list[str]) -> Outcome:
     name, size = factor.name, len(factor.labels)
     if size > MAX_ORDINAL_CATEGORIES:
         raise MaihdaError(
@@ -167,7 +167,7 @@ def _ordinal(factor: Factor, column: Column, spec: Spec, link: str, notes: list[
         scores = [float(position) for position in range(1, size + 1)]
     values = np.argsort(order).astype(np.float64).take(factor.codes)
     labels = tuple(factor.labels[code] for code in order)
-    return Outcome(name, "ordinal", link, values, labels=labels, scores=tuple(scores))
+    return Outcome(name, family, link, values, labels=labels, scores=tuple(scores))
 
 
 def _given_order(factor: Factor, spec: Spec, notes: list[str]) -> list[int]:

@@ -12,7 +12,7 @@ from maihda.data.contexts import departures
 from maihda.data.labels import as_number, key, listing, number_label
 from maihda.data.sample import Factor, Grouping, Numeric
 from maihda.errors import MaihdaError, unknown
-from maihda.spec import MAX_STRATA, Spec, Value
+from maihda.spec import MAX_STRATA, Spec, Value, check_stratum_effects
 
 MIN_STRATA = 4  # the fewest that leave anything beyond the main effects of two dimensions
 MANY_CATEGORIES = 30  # beyond this, bare numbers are more likely a measurement than codes
@@ -61,7 +61,7 @@ def make_covariate(column: Column, spec: Spec, rows: Rows) -> Factor | Numeric:
 
 def make_slopes(columns: Sequence[Column], strata: Grouping, spec: Spec, rows: Rows) -> tuple[Factor | Numeric, ...]:
     slopes = tuple([make_covariate(column, spec, rows) for column in columns])
-    spec.check_stratum_effects([len(slope.labels) - 1 if isinstance(slope, Factor) else 1 for slope in slopes])
+    check_stratum_effects(spec, [len(slope.labels) - 1 if isinstance(slope, Factor) else 1 for slope in slopes])
     for slope in slopes:
         varies = departures(slope.codes if isinstance(slope, Factor) else slope.values, strata)
         if not varies.any():

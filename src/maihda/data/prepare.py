@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from maihda.arrays import Floats, Ints
+from maihda.arrays import Floats, Ints, product
 from maihda.data import bins, copies, panel, times
 from maihda.data.columns import Coded, Column, Measured, Rows
 from maihda.data.contexts import make_contexts, make_grouping, nesting
@@ -14,7 +14,7 @@ from maihda.data.loss import count_loss
 from maihda.data.outcome import counts, make_outcome
 from maihda.data.predictors import find_category, make_covariate, make_slopes, make_strata
 from maihda.data.read import read
-from maihda.data.rows import cell_reader, choose_rows, measured, people_read, product, read_columns, take
+from maihda.data.rows import cell_reader, choose_rows, measured, people_read, read_columns, take
 from maihda.data.sample import Factor, Grouping, Numeric, Sample
 from maihda.data.survey import check_people, make_survey
 from maihda.data.table import Request, Table

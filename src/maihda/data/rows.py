@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from maihda.arrays import Bools, Floats, Ints
+from maihda.arrays import Bools, Floats, Ints, product
 from maihda.data import copies, recode, times, where
 from maihda.data.columns import CellReader, Column, Measured, Rows
 from maihda.data.identifiers import read_identifiers
@@ -32,7 +32,7 @@ def read_columns(table: Table, spec: Spec, contexts: Container[str], notes: list
         if name in used or name in contexts
     }
     for name, recoding in spec.recode.items():
-        is_amount = name == spec.outcome and (spec.trials or spec.implied_family not in (None, "binomial", "ordinal"))
+        is_amount = name == spec.outcome and spec.outcome_is_amount
         if (is_amount or name in spec.bins) and recode.makes_words(recoding):
             raise MaihdaError(f"{name!r} is used as numbers, so `recode` can only give it numbers as new values.")
         if not table.is_part:
@@ -92,10 +92,6 @@ def measured(column: Column) -> Measured:
     return column
 
 
-def product(first: Floats | None, second: Floats | None) -> Floats | None:
-    return second if first is None else first if second is None else first * second
-
-
 def _is_zero(column: Column) -> Bools:
     is_zero: Bools = measured(column).values == 0
     return is_zero if column.gaps is None else is_zero & ~column.gaps
@@ -132,6 +128,6 @@ def _wants_numbers(name: str, raw: RawColumn, spec: Spec) -> bool:
         return False
     if name in spec.covariates or name in spec.slopes:
         return not raw.is_categorical
-    if name != spec.outcome or spec.trials or spec.implied_family not in (None, "binomial", "ordinal"):
+    if name != spec.outcome or spec.outcome_is_amount:
         return True
     return not (spec.event or spec.order or raw.ordered)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from maihda.arrays import Floats, Ints, number_groups
+from maihda.arrays import Floats, Ints, number_groups, or_ones, product
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,11 @@ class Outcome:
     scores: tuple[float, ...] = ()  # their own values if they are ascending numbers, else 1, 2, ...
     transform: str | None = None  # "log" if the values are logarithms of the user's
 
+    @property
+    def size(self) -> Floats:
+        """What each value is out of: its trials, its exposure, or one."""
+        return or_ones(product(self.trials, self.exposure), len(self.values))
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -114,6 +119,16 @@ class Sample:
     @property
     def n_strata(self) -> int:
         return len(self.dimensions[0].codes)
+
+    @property
+    def repeats(self) -> Floats:
+        """How many rows each stands for, written out."""
+        return or_ones(self.frequency, len(self.stratum))
+
+    @property
+    def people(self) -> Floats | None:
+        """In each row; None means one."""
+        return product(self.outcome.trials, self.frequency)
 
     def take(self, rows: Ints) -> "Sample":
         """These rows, which must hold every stratum and category. Groupings are numbered afresh."""

@@ -175,8 +175,7 @@ class Scores:
 
     @cached_property
     def _unit_sizes(self) -> Floats:
-        frequency, example = self.cells.sample.frequency, self._units[1]
-        return np.ones(len(example)) if frequency is None else frequency[example]
+        return self.cells.sample.repeats[self._units[1]]
 
     @cached_property
     def _clusters(self) -> tuple[Ints, Ints, Floats]:

@@ -40,6 +40,7 @@ class _Replicator:
     cells: Cells
     design: Design
     effects: Effects
+    pooled: Effects | None
     point: Draws
 
     @numerical
@@ -49,22 +50,25 @@ class _Replicator:
             rng.multivariate_normal(
                 np.zeros(term.width), covariance[0], term.levels, method="eigh", check_valid="ignore"
             ).T[None]
-            for term, covariance in zip(layout.terms, point.covariances, strict=True)
+            for term, covariance in zip(layout.terms, point.covariances, strict=False)  # pooled terms follow
         ]
+        variances = np.repeat(np.ravel(point.covariances[len(terms) :]), self.design.pooled or 0)
+        coefficients = np.hstack([rng.normal(0, np.sqrt(variances))[None], point.coefficients])
         features = len(self.design.features)
-        terms[0] = terms[0] + np.tensordot(point.coefficients[:, :features], self.design.features, 1)
-        eta = layout.predictor(terms, point.coefficients[:, features:])[0]
+        terms[0] = terms[0] + np.tensordot(coefficients[:, :features], self.design.features, 1)
+        eta = layout.predictor(terms, coefficients[:, features:])[0]
         cells = collapse(
             _redrawn(self.cells, eta if self.cells.cell is None else eta[self.cells.cell], point, rng), self.spec
         )
         null = [Effects(cells.sample.dimensions, ())] if self.effects.terms else []
-        models = [fit_model("bootstrap", self.spec, cells, effects) for effects in (self.effects, *null)]
+        models = [fit_model("bootstrap", self.spec, cells, self.effects, self.pooled)]
+        models += [fit_model("bootstrap", self.spec, cells, effects) for effects in null]
         if not all(model.fit.optimum.converged for model in models):
             raise MaihdaError("The fit did not converge.")
         return [replace(model.point, strata=np.zeros((0, 0, 1)), others=[]) for model in models]
 
 
-_done: WeakKeyDictionary[Model, Bootstrap] = WeakKeyDictionary()
+_done: WeakKeyDictionary[Model, Bootstrap | str] = WeakKeyDictionary()  # or why it failed
 
 
 def bootstrap(model: Model) -> Bootstrap:
@@ -72,16 +76,20 @@ def bootstrap(model: Model) -> Bootstrap:
         if model.cells.n_observations > MOST_ROWS and not model.cells.response.has_cases:
             raise MaihdaError(f"The bootstrap is limited to {MOST_ROWS:,} rows. Use the default intervals.")
         seeds = model.rng("bootstrap").integers(2**62, size=min(model.spec.draws, MOST_REPLICATES)).tolist()
-        function = _Replicator(replace(model.spec, draws=0), model.cells, model.design, model.effects, model.point)
+        function = _Replicator(
+            replace(model.spec, draws=0), model.cells, model.design, model.effects, model.pooled, model.point
+        )
         results = replicate(function, seeds, label=f"Bootstrapping the {model.name} model")
         failures = [result.reason for result in results if isinstance(result, Failure)]
         fits = [result for result in results if not isinstance(result, Failure)]
         if len(fits) < len(failures):
-            raise MaihdaError(f"Most bootstrap replicates failed. {failures[0]} Use the default intervals.")
-        _done[model] = Bootstrap(
-            Draws.joined([fit[0] for fit in fits]), Draws.joined([fit[-1] for fit in fits]), failures
-        )
-    return _done[model]
+            _done[model] = f"Most bootstrap replicates failed. {failures[0]} Use the default intervals."
+        else:
+            own, null = (Draws.joined([fit[index] for fit in fits]) for index in (0, -1))
+            _done[model] = Bootstrap(own, null, failures)
+    if isinstance(done := _done[model], str):
+        raise MaihdaError(done)
+    return done
 
 
 def _redrawn(cells: Cells, eta: Floats, point: Draws, rng: np.random.Generator) -> Sample:
@@ -92,13 +100,7 @@ def _redrawn(cells: Cells, eta: Floats, point: Draws, rng: np.random.Generator) 
         rows = np.repeat(np.arange(len(eta)), sample.frequency.astype(np.intp))
         sample, eta = replace(sample.take(rows), frequency=None), eta[rows]
     outcome = sample.outcome
-    size = (
-        outcome.trials
-        if outcome.trials is not None
-        else outcome.exposure
-        if outcome.exposure is not None
-        else np.ones(len(eta))
-    )
+    size = outcome.size
     values = response.simulate(size[:, None], eta[:, None], point, rng)[:, 0].astype(float)
     if np.ptp(values / size) == 0 or len(outcome.labels) > len(np.unique(values)):
         raise MaihdaError("The simulated outcome lacks some of its values.")

@@ -11,7 +11,7 @@ from maihda.model.cells import Cells, collapse
 from maihda.model.effects import Effects
 from maihda.model.imputed import Fits, Imputed, separate, stacked
 from maihda.model.model import Model
-from maihda.runner import progress
+from maihda.runner import progress, stage
 from maihda.spec import Spec
 
 
@@ -24,6 +24,7 @@ def make_cells(sample: Sample, spec: Spec, effects: Effects) -> Cells:
     return replace(together, copies=tuple(_allowing(collapse(copy, spec, together), spec, effects) for copy in copies))
 
 
+@stage("Fitting")
 def fit_model(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: Effects | None = None) -> Model:
     restricted = is_restricted(spec, cells)
     if not cells.copies:
@@ -58,7 +59,7 @@ def _unfolded(sample: Sample) -> Sample:
     """Cases out of trials as a row of cases and a row of others, since it is people who were sampled, not rows."""
     cases, trials = sample.outcome.values, sample.outcome.trials
     assert trials is not None
-    people = np.array([trials - cases, cases]) * (1 if sample.frequency is None else sample.frequency)
+    people = np.array([trials - cases, cases]) * sample.repeats
     is_case, rows = np.nonzero(people)
     sample = sample.take(rows)
     outcome = replace(sample.outcome, values=is_case.astype(float), trials=None)

@@ -22,8 +22,7 @@ FEWEST_DRAWS = 100  # from one copy
 def stacked(sample: Sample) -> Sample:
     """All copies together, counting as one."""
     assert sample.copy is not None
-    frequency = np.ones(len(sample.stratum)) if sample.frequency is None else sample.frequency
-    return replace(sample, frequency=frequency / sample.copy.levels)
+    return replace(sample, frequency=sample.repeats / sample.copy.levels)
 
 
 def separate(sample: Sample) -> list[Sample]:
@@ -36,7 +35,7 @@ def separate(sample: Sample) -> list[Sample]:
         borrowed = example[np.bincount(sample.stratum[rows], minlength=sample.n_strata) == 0]
         copy = replace(sample, copy=None).take(np.concatenate([rows, borrowed]))
         if len(borrowed):
-            own = np.ones(len(rows)) if sample.frequency is None else sample.frequency[rows]
+            own = sample.repeats[rows]
             copy = replace(copy, frequency=np.concatenate([own, np.full(len(borrowed), ABSENT)]))
         copies.append(copy)
     return copies

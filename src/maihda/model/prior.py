@@ -12,7 +12,6 @@ from maihda.inference.approximation import Approximation
 from maihda.inference.priors import Priors, SdPrior, fitting_sd
 from maihda.model.coding import Coding
 from maihda.model.informed import Terms, informed
-from maihda.model.outcomes import Continuous, Ordered
 
 INTERCEPT_SD = 10.0
 INFINITE_ERROR = 30.0  # a standard error, on the link's scale, that only an estimate on its way to infinity has
@@ -84,10 +83,10 @@ class Prior:
         coefficients = {
             name.term: (row * response.scale, row[0] * response.centre) for name, row in zip(names, matrix, strict=True)
         }
-        if isinstance(response, Ordered):
+        if response.has_thresholds:
             del coefficients["intercept"]
         sds: dict[str, tuple[tuple[int, int] | None, float]] = (
-            {"residual": (None, response.scale)} if isinstance(response, Continuous) else {}
+            {"residual": (None, response.scale)} if response.has_residual else {}
         )
         for term, (level, entries) in enumerate(self.coding.cells.levels.items()):
             sds[level] = (term, 0), response.scale

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maihda.arrays import Floats
+from maihda.arrays import Floats, or_ones
 from maihda.data.sample import Sample
 
 
@@ -17,10 +17,9 @@ class Weights(NamedTuple):
 
 def shares(sample: Sample) -> Floats:
     """How many distinct people each row stands for. In a panel, a person is shared among their occasions."""
-    counts = np.ones(len(sample.stratum)) if sample.frequency is None else sample.frequency
     if sample.person:
-        return np.asarray(counts / np.bincount(sample.person.codes)[sample.person.codes])
-    return counts if sample.outcome.trials is None else counts * sample.outcome.trials
+        return np.asarray(sample.repeats / np.bincount(sample.person.codes)[sample.person.codes])
+    return or_ones(sample.people, len(sample.stratum))
 
 
 def effective_sizes(sample: Sample, weights: Floats) -> Floats:
@@ -34,8 +33,7 @@ def weigh(sample: Sample, scaling: str, design_effects: Floats | None) -> Weight
     raw = sample.survey.weights if sample.survey else None
     given = scaled = None
     if raw is not None and (np.ptp(raw) > 0 or scaling == "none"):
-        people, rows = shares(sample), [size for size in (sample.frequency, sample.outcome.trials) if size is not None]
-        given = raw / np.average(raw, weights=np.prod(rows, axis=0) if rows else None)
+        people, given = shares(sample), raw / np.average(raw, weights=sample.people)
         if scaling in ("effective", "size"):
             wanted = effective_sizes(sample, given) if scaling == "effective" else np.bincount(sample.stratum, people)
             scaled = given * (wanted / np.bincount(sample.stratum, people * given))[sample.stratum]

@@ -1,19 +1,23 @@
 """What an analysis asks for: one frozen record behind keywords, flags and analysis files."""
 
 from maihda.spec.conditions import Condition
-from maihda.spec.limits import LINKS, MAX_CATEGORIES, MAX_ORDINAL_CATEGORIES, MAX_STRATA
+from maihda.spec.families import FAMILIES
+from maihda.spec.limits import MAX_CATEGORIES, MAX_ORDINAL_CATEGORIES, MAX_STRATA
 from maihda.spec.record import DESCRIBING, Spec
+from maihda.spec.rules import check_family, check_stratum_effects
 from maihda.spec.values import Value, nested_names, terms_of
 
 __all__ = [
     "DESCRIBING",
-    "LINKS",
+    "FAMILIES",
     "MAX_CATEGORIES",
     "MAX_ORDINAL_CATEGORIES",
     "MAX_STRATA",
     "Condition",
     "Spec",
     "Value",
+    "check_family",
+    "check_stratum_effects",
     "nested_names",
     "terms_of",
 ]

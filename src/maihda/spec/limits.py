@@ -1,12 +1,5 @@
-"""What can be asked for: the families with their links, and the limits on size."""
+"""The limits on what can be asked for."""
 
-LINKS = {  # each family's default comes first
-    "gaussian": ("identity",),
-    "binomial": ("logit", "probit", "cloglog"),
-    "poisson": ("log",),
-    "negative_binomial": ("log",),
-    "ordinal": ("logit", "probit"),
-}
 MAX_STRATA = 200_000
 MAX_CATEGORIES = 500
 MAX_ORDINAL_CATEGORIES = 50

@@ -1,7 +1,6 @@
 """From what the user gives as a design to a design object."""
 
 import inspect
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass, replace
 from os import PathLike
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 
 from maihda.errors import MaihdaError, unknown
 from maihda.model.model import Model
+from maihda.spec.toml import read_toml
 from maihda.study.described import Described
 from maihda.study.designs import Design
 from maihda.study.drawn import Drawn
@@ -44,14 +44,7 @@ def description(given: object) -> Mapping[str, Any]:
         return given
     if not isinstance(given, str | PathLike):
         raise MaihdaError(f"`design` must be a dict or a .toml file, not {type(given).__name__}.")
-    try:
-        return tomllib.loads(Path(given).expanduser().read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise MaihdaError(f"Cannot read the design {given}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise MaihdaError(f"The design {given} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise MaihdaError(f"The design {given} is not valid TOML: {error}. Correct that line.") from None
+    return read_toml(Path(given).expanduser())
 
 
 def made(maker: Callable[..., Made], options: Mapping[str, Any]) -> Made:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis.predictor import Predictor, Targets
-from maihda.arrays import Floats, Ints
+from maihda.arrays import Floats, Ints, or_ones
 from maihda.data.sample import Factor
 from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
@@ -28,7 +28,7 @@ class Drawn:
 
     model: Model = field(repr=False)
     point: Draws = field(repr=False)
-    fingerprint: str
+    fingerprint: str  # in the repr, by which a checkpoint knows its design
     rows: int | None = None
 
     @classmethod
@@ -57,10 +57,10 @@ class Drawn:
         for effects, context in zip(contexts, sample.contexts, strict=True):
             eta += effects[context.codes]
 
-        people = np.ones(len(eta)) if response.people is None else response.people
+        people = or_ones(response.people, len(eta))
         counts = people.astype(np.int64) if self.rows is None else rng.multinomial(self.rows, people / people.sum())
         rows = np.flatnonzero(counts) if response.has_cases else np.repeat(np.arange(len(eta)), counts)
-        base = counts if response.has_cases else np.ones(len(eta)) if outcome.exposure is None else outcome.exposure
+        base = counts if response.has_cases else outcome.size
         values = response.simulate(base[rows, None], eta[rows, None], point, rng)[:, 0]
         if outcome.labels:
             values = np.array(outcome.scores)[values]

@@ -69,13 +69,13 @@ class Trial:
         methods = {method: _estimates(comparison, method) for method in self.methods}
         for estimates in methods.values():
             estimates["values"] = placed(estimates["values"], np.nan)
-        response, frequency = cells.response, cells.sample.frequency
+        response = cells.response
         base = len(response.scores) if response.base is None else response.base.sum()
         return Record(
             truth=study.truth["truth"].to_numpy()[order],
             interacts=study.truth["interacts"].to_numpy()[order],
             n=placed(cells.sizes, 0),
-            mean=float(np.sum(response.scores * (1 if frequency is None else frequency)) / base),
+            mean=float(np.sum(response.scores * cells.sample.repeats) / base),
             methods=methods,
         )
 

@@ -79,7 +79,7 @@ def decode(text: Text, encoding: str | None, notes: list[str]) -> Text:
             return Text(text.name, text.whole().decode(encoding).encode())
         except UnicodeError:
             raise MaihdaError(f"{text.name} is not in {encoding}. Correct `encoding`, or leave it out.") from None
-    if _is_utf8(text):  # and so can be streamed
+    if _is_utf8(text):  # streamed as it is; the detector would take labels such as £0-£9 for Korean
         return text
     import charset_normalizer
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from maihda.analysis.cautions import YARDSTICK_BIASES, YARDSTICK_SWAMPS
+from maihda.analysis.growth import YARDSTICK_BIASES, YARDSTICK_SWAMPS
 from maihda.present import curves, wording
 from maihda.present.document import COUNT, P_VALUE, PERCENT, Column, Figure, Finding, Section, Style, Table, resolving
 from maihda.present.protection import Protected

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from maihda.analysis import growth
+from maihda.analysis.boundary import on_boundary
 from maihda.data.times import to_series
 from maihda.model.model import Model
 from maihda.model.pair import Pair
 
 FEW_LEVELS = 10
-# The yardstick as a share of the variance of the strata's slopes, from which the slope PCV is too low, or unsupported.
-YARDSTICK_BIASES, YARDSTICK_SWAMPS = 1 / 3, 0.7
 
 
-def cautions(pair: Pair) -> Iterator[str]:
+def notes(pair: Pair) -> Iterator[str]:
     sample = pair.cells.sample
     for context in sample.contexts:
         if context.levels < FEW_LEVELS:
@@ -36,18 +35,13 @@ def cautions(pair: Pair) -> Iterator[str]:
             f"The VPC, PCV and stratum estimates are at the mean of {names}, and change along it. The intercept's "
             "variance is at zero or the reference category. A slope is an association, not an effect of intervening."
         )
-        if pair.cells.response.collapses:
+        if not pair.cells.response.has_residual:
             yield (
                 f"An estimate at the mean of {names} is not the average over its values, which strata(at=...) gives "
                 "one by one."
             )
     if sample.time:
         yield from _growth(pair)
-
-
-def on_boundary(model: Model) -> list[str]:
-    blocks = zip(model.cells.levels, model.fit.ranks, model.design.widths, strict=False)
-    return [level for level, rank, width in blocks if rank < width]
 
 
 def _boundaries(model: Model) -> Iterator[str]:
@@ -114,12 +108,12 @@ def _growth(pair: Pair) -> Iterator[str]:
         growth.mean_yardstick(null),
     )
     comparison = f"The sampling variance of one stratum's slope ({noise:.2g}) is"
-    if noise > YARDSTICK_SWAMPS * slope:
+    if noise > growth.YARDSTICK_SWAMPS * slope:
         yield (
             f"{comparison} not clearly below the variance of the strata's slopes ({slope:.2g}), so these data do not "
             "support a decomposition of the slope. More strata, people or occasions would."
         )
-    elif noise > YARDSTICK_BIASES * slope:
+    elif noise > growth.YARDSTICK_BIASES * slope:
         yield (
             f"{comparison} over a third of the variance of the strata's slopes ({slope:.2g}), so the slope PCV tends "
             "to be too low."
