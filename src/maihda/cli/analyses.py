@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from maihda.batch.entry import Entry
 from maihda.cli.flags import Flags, Further, Out, keywords_of, options_of
-from maihda.cli.streams import deliver, say, say_written
+from maihda.cli.streams import deliver, say, say_written, working
 from maihda.errors import MaihdaError
 from maihda.spec import Spec
 
@@ -79,7 +79,6 @@ def _run_command(entry: Entry, out: Sequence[Path]) -> None:
     from maihda.present.group_protection import Shown
     from maihda.present.replacing import replace_all
     from maihda.present.save import check_destinations
-    from maihda.runner import show_progress
 
     spec, options = running.check(entry)
     reports = [path for path in out if not _is_analysis_file(path)]
@@ -87,7 +86,7 @@ def _run_command(entry: Entry, out: Sequence[Path]) -> None:
     records = {path: writing.text(entry, reports, path).encode() for path in out if _is_analysis_file(path)}
     for path in records:
         writing.check_destination(path, (entry.data, earlier))
-    with show_progress():
+    with working("Analysing"):
         shown, document = running.analyse(entry, entry.data, options, brief=not reports).part
     deliver(document, reports)
     replace_all(records)
@@ -99,12 +98,13 @@ def _run_command(entry: Entry, out: Sequence[Path]) -> None:
 def _run_file(file: Path, out: Sequence[Path]) -> None:
     from maihda.batch.running import run_unsaved
     from maihda.groups import Groups
-    from maihda.runner import show_progress
 
-    with show_progress():
+    with working("Analysing"):
         analyses = run_unsaved(file, out or None)
-        deliver(analyses.summary, ())
-        say_written(analyses.save_requested())
+    deliver(analyses.summary, ())
+    with working("Saving"):
+        written = analyses.save_requested()
+    say_written(written)
     partly = [f"a group of {label}" for label, each in analyses.items() if isinstance(each, Groups) and each.failures]
     if failed := [*analyses.failures, *partly]:
         _fail(f"Not analysed: {'; '.join(failed)}. The summary says why.")

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from maihda.cli.flags import DescribeFlags, keywords_of
-from maihda.cli.streams import say
+from maihda.cli.streams import say, working
 
 
 def describe(
@@ -22,7 +22,8 @@ def describe(
     from maihda import describing
     from maihda.present.terminal import note_lines
 
-    description = describing.describe(file.expanduser(), **keywords)
+    with working("Describing"):
+        description = describing.describe(file.expanduser(), **keywords)
     say(str(description), sys.stdout)
     for line in note_lines(description.notes):
         say(line, sys.stderr)

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,17 +11,26 @@ if TYPE_CHECKING:
     from maihda.present.document import Document
 
 
+@contextmanager
+def working(label: str) -> Iterator[None]:
+    """One bar for the whole, since many short steps can add up to a long wait. Nothing may be printed meanwhile."""
+    from maihda.runner import show_progress, stage
+
+    with show_progress(), stage(label):
+        yield
+
+
 def deliver(document: "Document", out: Sequence[Path]) -> None:
     from maihda.present import terminal
     from maihda.present.save import save_document
-    from maihda.runner import show_progress
 
     say(terminal.written(document, notes=False), sys.stdout)
     for line in terminal.note_lines(document.notes):
         say(line, sys.stderr)
     if out:
-        with show_progress():
-            say_written(save_document(document, *out))
+        with working("Saving"):
+            written = save_document(document, *out)
+        say_written(written)
 
 
 def say_written(paths: Collection[Path]) -> None:

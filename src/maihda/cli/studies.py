@@ -2,6 +2,7 @@
 
 import sys
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from maihda.cli.flags import METHODS, FitFlags, by_column, given, keywords_of
-from maihda.cli.streams import deliver, say
+from maihda.cli.streams import deliver, say, working
 from maihda.errors import MaihdaError
 from maihda.spec import Spec
 
@@ -124,10 +125,12 @@ def simulate(
     check_destinations(out, None, design=path, priors=keywords["priors"])
     if running.checkpoint and running.checkpoint.expanduser().resolve() in [each.resolve() for each in out]:
         raise MaihdaError("--checkpoint and --out name the same file. Give each its own.")
-    fitted = fit(path, **keywords) if is_data else None
-    for line in note_lines(fitted.notes if fitted else ()):
+    with working("Analysing"):
+        fitted = fit(path, **keywords) if is_data else None
+        notes = fitted.notes if fitted else ()
+    for line in note_lines(notes):
         say(line, sys.stderr)
-    _deliver(studies.simulate(fitted or design, **options | given(vars(running))), out)
+    _deliver(lambda: studies.simulate(fitted or design, **options | given(vars(running))), out)
 
 
 def plan(
@@ -149,7 +152,7 @@ def plan(
     from maihda.present.save import check_destinations
 
     check_destinations(out, None, design=design)
-    _deliver(studies.plan(design, **keywords), out)
+    _deliver(lambda: studies.plan(design, **keywords), out)
 
 
 def accuracy(
@@ -166,10 +169,13 @@ def accuracy(
     say(terminal.table(plans.closed_forms(accuracy(vpc=vpc, pcv=pcv, n=n, cv=cv))), sys.stdout)
 
 
-def _deliver(result: Any, out: tuple[Path, ...]) -> None:
+def _deliver(study: Callable[[], Any], out: tuple[Path, ...]) -> None:
     from maihda.present.studies import describe
 
-    deliver(replace(describe(result), inputs=result._inputs), out)
+    with working("Working"):
+        result = study()
+        document = replace(describe(result), inputs=result._inputs)
+    deliver(document, out)
 
 
 def _value(text: str) -> object:

@@ -11,6 +11,7 @@ from maihda.data.files import columnar, delimited, kinds, statistical, workbook
 from maihda.data.frames import read_frame
 from maihda.data.table import Request, Table
 from maihda.errors import MaihdaError
+from maihda.runner import stage
 
 READERS: dict[kinds.Kind, Callable[[Path, Request], Table]] = {
     kinds.TEXT: delimited.read_delimited,
@@ -43,6 +44,7 @@ def read(data: object, request: Request) -> Table:
     return table
 
 
+@stage("Reading the data")
 def _read_file(path: Path, request: Request) -> Table:
     try:
         if path.is_dir():

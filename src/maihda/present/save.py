@@ -12,6 +12,7 @@ from maihda.present.protection import Protected, protect
 from maihda.present.replacing import replace_all
 from maihda.present.report import describe, requested
 from maihda.present.result import Result
+from maihda.runner import stage
 from maihda.spec import Spec
 
 Destination = str | os.PathLike[str]
@@ -31,7 +32,8 @@ def save_document(document: Document, *paths: Destination) -> list[Path]:
     _check(named, inputs)
     contents: dict[Path, bytes] = {}
     for path in named:
-        contents |= files(document, path)
+        with stage(f"Writing {path.name}"):
+            contents |= files(document, path)
     _check(contents, inputs)
     replace_all(contents)
     return list(contents)
