@@ -105,8 +105,9 @@ COMMANDS = [
     "--missing -9 --methods simple regression forest --interactions sex:ethnicity --folds 2 --permutations 2",
     f"{BASE} --outcome few --trials three --figures strata 1 --width 170",
     f"{BASE} --outcome few --order 3 2 1",
-    f"{BASE} --outcome visits --family negative_binomial --exposure weight --by age_group",
-    f"{BASE} --outcome bmi --weights weight --weight-scaling size --psu cluster --design-strata zone",
+    f"{BASE} --outcome visits --family negative_binomial --exposure weight --by age_group --labels age_group=Age",
+    f"{BASE} --outcome bmi --weights weight --weight-scaling size --psu cluster --design-strata zone "
+    "--labels weight=Weight 'bmi=Body mass' --missing weight=-9",
     f"{BASE} --outcome blood_pressure --context zone/cluster --slopes bmi",
     f"{BASE} --outcome bmi --method bayes --priors 'stratum~half_normal(0.5)'",
     f"{BASE} --outcome bmi --method bayes --priors earlier.json",

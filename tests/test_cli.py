@@ -37,6 +37,14 @@ def refused(command, capsys):
     return error
 
 
+def test_labels_name_the_columns_and_reach_the_analysis_file(capsys):
+    main([*PLAIN.split(), "--labels", "hypertension=high blood pressure", "--out", "again.toml"])
+    first = capsys.readouterr().out
+    assert "MAIHDA of high blood pressure in" in first
+    main(["run", "again.toml"])
+    assert capsys.readouterr().out.splitlines()[0] == first.splitlines()[0]
+
+
 def test_run_prints_the_summary_and_writes_each_file(capsys):
     main(f"{PLAIN} --out report.html --out results.json".split())
     out, error = capsys.readouterr()

@@ -195,3 +195,32 @@ def test_the_draft_admits_a_boundary_and_a_failure(people, monkeypatch):
     fits = result.fits().with_columns(converged=pl.col("model") == "null")
     monkeypatch.setattr(result, "fits", lambda: fits)
     assert "Model 2 did not converge" in result.draft()
+
+
+def test_labels_leave_nothing_in_a_draft_to_retype(people):
+    gaps = people.with_columns(pl.when(pl.col("site") > 0).then("age"))
+    text = fit(gaps, "case", covariates="age", labels={"case": "asthma", "age": "age in years"}).draft()
+    assert "the prevalence of asthma was" in text
+    assert "missing age in years" in text
+    assert "= 1" not in text
+    assert "prevalence of asthma = 0 was" in fit(people, "case", event=0, labels={"case": "asthma"}).draft()
+
+
+@pytest.mark.parametrize("labels", [{"yy": "Y"}, {"y": " "}, {"y": 1}, ["y"], []])
+def test_a_bad_label_is_refused(people, labels):
+    with pytest.raises(maihda.MaihdaError, match="`labels`"):
+        fit(people, labels=labels)
+
+
+def test_cases_out_of_trials_are_not_named_as_an_event(people):
+    counts = people.group_by(STRATA, maintain_order=True).agg(pl.sum("case"), n=pl.len())
+    assert "case = case" not in fit(counts, "case", trials="n").draft()
+
+
+def test_a_draft_about_two_groups_gives_their_difference(people):
+    both = maihda.fit_groups(people, "sex", outcome="y", strata=["band", "area"], draws=200, labels={"sex": "gender"})
+    text = draft.text(groups.describe(Shown(both)).draft())
+    assert "each group of gender" in text
+    first, second = both
+    points = f"{100 * (both[second].vpc.estimate - both[first].vpc.estimate):+.1f}".replace("-", "\N{MINUS SIGN}")
+    assert f"VPC ({second} minus {first}) was {points} percentage points (" in text

@@ -49,6 +49,14 @@ def test_a_small_stratum_keeps_its_row_with_the_additive_prediction_alone(result
     assert result.strata().filter(n=1)["observed"].item() == pytest.approx(157.7)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "totals"), [((3,), [None, None]), ((1, 2), [None, None]), ((4, 4), [None, None]), ((2, 4), [6, 330])]
+)
+def test_a_band_is_hidden_only_if_it_tells_and_never_alone(sizes, totals):
+    extra = [(a, b, 100.0 + k) for (a, b), size in zip(("rv", "pw"), sizes, strict=False) for k in range(size)]
+    assert [row["people"] for row in saved(fit(survey(*extra)))["sizes"] if row["strata"]] == totals
+
+
 def test_ranks_leave_no_gap_where_a_small_stratum_would_be(result):
     assert result.strata().filter(n=1)["rank"].item() == 1
     shown = sorted(saved(result)["strata"][:-1], key=lambda row: -row["estimate"])

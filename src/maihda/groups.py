@@ -24,7 +24,7 @@ from maihda.threads import numerical
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_BY_COLUMN = ("bins", "missing", "recode", "where")  # the keywords that may also prepare the columns of `by`
+_BY_COLUMN = ("bins", "labels", "missing", "recode", "where")  # the keywords that may also concern the columns of `by`
 
 
 @numerical
@@ -59,7 +59,7 @@ def fit_groups(data: object, by: str | Sequence[str], **keywords: Any) -> "Group
     said = {note for result in results.values() if isinstance(result, Analysis) for note in result.notes}
     notes += [f"In all groups together: {note}" for note in shared.pooled.notes if note not in said]
     labels = {dimension.name: dimension.labels for dimension in shared.pooled.dimensions}
-    return Groups(names, shared.spec, parts, results, people, labels, notes)
+    return Groups(names, shared.spec, parts, results, people, labels, notes, coding.labels)
 
 
 class Specified(NamedTuple):
@@ -125,8 +125,10 @@ class Groups(Mapping[str, Analysis]):
         people: Mapping[str, int],
         categories: Mapping[str, tuple[str, ...]],
         notes: Sequence[str],
+        by_labels: Mapping[str, str],
     ) -> None:
         self.by, self.spec, self.people, self.categories, self.shared_notes = by, spec, people, categories, notes
+        self.by_labels = by_labels
         self.members = {part.label: part.categories for part in parts}
         self.failures = {label: result for label, result in results.items() if isinstance(result, str)}
         self._analyses = {label: result for label, result in results.items() if isinstance(result, Analysis)}

@@ -68,6 +68,7 @@ def overview(pair: Pair) -> Overview:
         family=sample.outcome.family,
         link=sample.outcome.transform or sample.outcome.link,
         event=sample.outcome.event,
+        event_was_named=bool(spec.event),
         unit=cells.response.unit,
         dimensions=tables.dimensions(sample),
         covariates={covariate.name: covariate.coding for covariate in cells.covariates},
@@ -90,6 +91,6 @@ def overview(pair: Pair) -> Overview:
         imputations=sample.copy.levels if sample.copy else None,
         transform=sample.outcome.transform,
         unequal_spread=any(model.allows_for_spread for model in pair.models),
-        labels=dict(sample.labels),
+        labels={**sample.labels, **spec.labels},
         time_unit="year" if time and time.is_date else None,
     )

@@ -13,7 +13,7 @@ def crude(pair: Pair) -> Pair:
     terms = {name.term for covariate in pair.cells.covariates for name in covariate.names}
     by_column = {
         keyword: {name: value for name, value in getattr(spec, keyword).items() if name not in spec.covariates}
-        for keyword in ("reference", "recode", "bins", "missing")
+        for keyword in ("reference", "recode", "bins", "missing", "labels")
         if not isinstance(getattr(spec, keyword), tuple)
     }
     priors = {

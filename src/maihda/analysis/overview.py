@@ -26,6 +26,7 @@ class Overview:
     family: str
     link: str  # the scale on which effects add, which a transformed outcome sets too
     event: str | None
+    event_was_named: bool  # if not, it is the 1, true or yes of a pair
     unit: str  # what a stratum's estimate is: "mean", "probability", "rate" or "expected score"
     dimensions: tuple[Dimension, ...]
     covariates: dict[str, str]  # each covariate's coding, in words
@@ -44,7 +45,7 @@ class Overview:
     slope_terms: tuple[str, ...]
     time: str | None
     baseline: str | None
-    labels: dict[str, str]  # the file's variable labels, for the columns that have one
+    labels: dict[str, str]  # the user's or the file's, for the columns that have one
     time_unit: str | None  # "year" for dates
     sampling: Sampling | None
     imputations: int | None

@@ -34,7 +34,9 @@ def sampling(pair: Pair) -> Sampling | None:
 
 def unweighted(pair: Pair) -> Pair:
     """The same analysis as if of a simple random sample."""
-    spec = replace(pair.spec, weights=None, weight_scaling="effective", psu=None, design_strata=None)
+    labels = {name: label for name, label in pair.spec.labels.items() if name in pair.spec.modelled}
+    spec = replace(pair.spec, missing=(), labels=labels)  # these may name the design's columns
+    spec = replace(spec, weights=None, weight_scaling="effective", psu=None, design_strata=None)
     return fit_pair(replace(pair.sample, survey=None), spec) if pair.sample.survey else pair
 
 

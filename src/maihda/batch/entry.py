@@ -1,8 +1,8 @@
 """What an analysis file asks for, once its shared keys and crossings are spelt out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,6 @@ class Entry:
     by: Any = None  # as `fit_groups` takes it
     label: str = ""
     place: str = ""  # where it was asked for, for messages
-    labels: Mapping[str, str] = field(default_factory=dict)  # of columns
     out: tuple[Path, ...] = ()  # for its own report
 
 

@@ -9,7 +9,7 @@ from maihda.spec import Spec, nested_names
 
 KEYWORDS = tuple(field.name for field in fields(Spec))
 OPTIONS = tuple(field.name for field in fields(Options))
-SHARED = (*KEYWORDS, *OPTIONS, "data", "by", "labels")
+SHARED = (*KEYWORDS, *OPTIONS, "data", "by")
 OF_FILE = ("format", "title", "out", "analysis")
 OF_ANALYSIS = ("label", "out")
 

@@ -26,7 +26,7 @@ def load(entries: Sequence[Entry], requests: Mapping[str, Request]) -> dict[str,
         with suppress(MaihdaError):  # reading for each alone finds the one at fault, or the sheet of each
             table = read(sharing[0].data, whole) if len(sharing) > 1 else None
         for entry, request in zip(sharing, own, strict=True):
-            tables[entry.label] = _labelled(_read(entry, table, request), entry.labels)
+            tables[entry.label] = _read(entry, table, request)
     return tables
 
 
@@ -39,8 +39,3 @@ def _read(entry: Entry, table: Table | None, request: Request) -> Table:
         key = next((role for words, role in roles.items() if words in str(error)), "data")
         with located(f"{entry.place}, key `{key}`"):
             raise
-
-
-def _labelled(table: Table, labels: Mapping[str, str]) -> Table:
-    columns = {name: replace(raw, label=labels.get(name) or raw.label) for name, raw in table.columns.items()}
-    return replace(table, columns=columns)

@@ -55,6 +55,7 @@ _HELP = {
         "recode": "Merge or rename categories: 'race:Mexican,Other Hispanic=Hispanic' sex:1=Male sex:2=Female.",
         "bins": "Cut a column at points, age=40,60, or into equal groups, income=4groups.",
         "missing": "Codes for a missing value in every column, -9 999, or by column, bmi=-9,999.",
+        "labels": "What reports call the columns: 'high_bp=high blood pressure' age_group=age.",
         "transform": "log, to model the outcome's logarithm and report means in its own units.",
         "sheet": "A workbook's sheet, by name or by number from 1.",
         "encoding": "A text file's encoding, if it is ambiguous.",
@@ -113,7 +114,18 @@ else:
     DescribeFlags = _flags("DescribeFlags", tuple(set(vars(Flags())) - set(DESCRIBING)))
     FitFlags = _flags(  # of a fit to simulate from
         "FitFlags",
-        ("draws", "seed", "slopes", "person", "time", "degree", "stratum_slope", "reference_time", "date_format"),
+        (
+            "draws",
+            "seed",
+            "labels",
+            "slopes",
+            "person",
+            "time",
+            "degree",
+            "stratum_slope",
+            "reference_time",
+            "date_format",
+        ),
     )
 
 Out = Annotated[
@@ -192,6 +204,8 @@ def keywords_of(flags: object) -> dict[str, Any]:
         keywords["recode"] = recodings(words)
     if words := keywords.get("reference"):
         keywords["reference"] = by_column("--reference", "sex=Male", words, str)
+    if words := keywords.get("labels"):
+        keywords["labels"] = by_column("--labels", "'sbp=blood pressure'", words, str)
     if words := keywords["bins"]:
         keywords["bins"] = by_column("--bins", "age=40,60 or income=4groups", words, _bins)
     if (words := keywords["missing"]) and any("=" in word for word in words):

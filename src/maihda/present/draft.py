@@ -44,7 +44,7 @@ def of_analysis(result: Protected, further: Mapping[str, tuple[Finding, ...]]) -
 
 def of_groups(shown: Shown) -> tuple[Passage, ...]:
     first, overview = next(iter(shown.results.values())), shown.overview
-    separately = [f"We analysed each group of {listed(named(overview, name) for name in shown.by)} separately."]
+    separately = [f"We analysed each group of {listed(shown.by_names)} separately."]
     if overview.intervals:
         separately.append("Intervals for differences between groups combine the groups' own (Zou and Donner 2008).")
     how = (
@@ -55,7 +55,9 @@ def of_groups(shown: Shown) -> tuple[Passage, ...]:
         methods.software(shown.spec, hides=any(result.hidden for result in shown.results.values())),
     )
     doubts = (
-        f"In {label}: {text}" for label, own in shown.results.items() for text in (*_doubts(own), *_boundaries(own))
+        f"In {shown.named(label)}, {text}"
+        for label, own in shown.results.items()
+        for text in (*_doubts(own), *_boundaries(own))
     )
     return _passages(how, (_groups(shown), doubts))
 
@@ -90,7 +92,7 @@ def _sample(result: Protected) -> Iterator[str]:
     overview, counts = result.overview, list(result.sample().iter_rows())
     excluded = counts[1 : [item for item, _ in counts].index("rows analysed")]
     if excluded:
-        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in excluded)
+        reasons = "; ".join(f"{wording.exclusion(overview, reason)}: {count:,}" for reason, count in excluded)
         copies = " in all the data sets" * bool(overview.imputations)
         yield f"Of {counts[0][1]:,} records{copies}, we excluded {sum(count for _, count in excluded):,} ({reasons})."
     observations = f"{overview.observations:,} observations of " * bool(overview.time)
@@ -225,14 +227,16 @@ def _groups(shown: Shown) -> Iterator[str]:
     compared = shown.differences(across.pairs(shown.labels)).drop_nulls("conf_low")
     for name in across.COMPARED:
         table = shown.measure(name).with_columns(group=pl.Series(shown.labels)).drop_nulls("estimate").sort("estimate")
-        values = [f"{PERCENT.text(*row[:3])} in {row[3]}" for row in table.iter_rows()]
+        values = [f"{PERCENT.text(*row[:3])} in {shown.named(row[3])}" for row in table.iter_rows()]
         if len(values) > _MOST_NAMED:
             yield f"The {name.upper()}{where(overview)} ranged from {values[0]} to {values[-1]}."
         elif values:
             yield f"The {name.upper()}{where(overview)} was {listed(values)}."
-        if len(own := compared.filter(measure=name)):
+        if len(own := compared.filter(measure=name)) == 1:
+            yield shown.gap(own.row(0, named=True), "was")
+        elif len(own):
             clear = len(own.filter((pl.col("conf_low") > 0) | (pl.col("conf_high") < 0)))
             yield (
                 f"The interval of its difference excluded zero for {clear or 'none'} of "
-                f"{counted(len(own), 'pair', 'pairs')} of groups, with no correction for their number."
+                f"the {len(own):,} pairs of groups, with no correction for their number."
             )

@@ -52,8 +52,10 @@ def strata(result: Protected, overview: Overview) -> Iterator[str]:
     name, spec = named(overview, overview.outcome), result.spec
     if spec.trials:
         yield f"The outcome was {name}, as cases out of {named(overview, spec.trials)}."
+    elif overview.event is not None and wording.outcome_name(overview) == name:
+        yield f"The outcome was {name} (yes or no)."
     elif overview.event is not None:
-        yield f"The outcome was binary, with {wording.outcome_name(overview)} counted as a case."
+        yield f"The outcome was binary, with {name} = {overview.event} counted as a case."
     elif overview.family == "ordinal":
         yield f"The outcome was {name}, in the order {listed(result.distribution()['category'])}."
     elif overview.family == "gaussian":

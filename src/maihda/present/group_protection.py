@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -11,18 +11,23 @@ from maihda.analysis import groups as across
 from maihda.analysis.intervals import Interval
 from maihda.analysis.overview import Overview
 from maihda.analysis.tables import INTERVAL
+from maihda.data.labels import as_number
 from maihda.errors import MaihdaError
 from maihda.present import wording
+from maihda.present.document import Style
 from maihda.present.options import Options
 from maihda.present.protection import protect
 from maihda.present.result import Result
 from maihda.spec import Spec
+
+POINTS = Style(1, 100, signed=True)
 
 
 class Groups(Protocol):
     """What this layer needs of the result of `fit_groups`."""
 
     by: tuple[str, ...]
+    by_labels: Mapping[str, str]  # what the user calls those columns
     spec: Spec
     members: dict[str, tuple[str, ...]]
     failures: dict[str, str]
@@ -61,6 +66,20 @@ class Shown:
             ]
             dimensions.append(replace(same[0], labels=tuple(labels)))
         return replace(overviews[0], dimensions=tuple(dimensions), converged=all(each.converged for each in overviews))
+
+    @property
+    def by_names(self) -> list[str]:
+        return [self._groups.by_labels.get(name) or wording.named(self.overview, name) for name in self.by]
+
+    def named(self, label: str) -> str:
+        """A bare number would not read as a group."""
+        return label if as_number(label) is None else f"{self.by_names[0]} {label}"
+
+    def gap(self, row: Mapping[str, Any], verb: str = "is") -> str:
+        """A row of `differences`, as a sentence."""
+        value, limits = POINTS.parts(*(row[name] for name in INTERVAL))
+        between = f"{self.named(row['group'])} minus {self.named(row['versus'])}"
+        return f"The difference in the {row['measure'].upper()} ({between}) {verb} {value} percentage points {limits}."
 
     def absence(self, label: str) -> str:
         """In a word or two, why a group lacks a value."""

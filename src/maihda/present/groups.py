@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from maihda.analysis import groups as across
-from maihda.data.labels import as_number
 from maihda.errors import MaihdaError, unknown
 from maihda.present import draft, group_figures, ranked, report, terminal, wording
-from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Style, Table
-from maihda.present.group_protection import Groups, Shown
+from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Table
+from maihda.present.group_protection import POINTS, Groups, Shown
 from maihda.present.options import Options
 from maihda.present.protection import Protected
 from maihda.present.save import check_destinations, save_document
@@ -25,7 +24,6 @@ from maihda.runner import progress
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
 
-_POINTS = Style(1, 100, signed=True)
 _ALL_PAIRS = 5  # with more groups than this, the page compares each with the first
 _SIDE_BY_SIDE = 6  # with more, the strata's estimates are shown without their intervals
 _FIGURES = {"measures": group_figures.measures, "strata": group_figures.strata}
@@ -56,7 +54,7 @@ def describe(shown: Shown, *, brief: bool = False) -> Document:
     tables = (_measures(shown), _differences(shown), _sample(shown), _strata(shown))
     source = f", in {overview.source}" if overview.source else ""
     return Document(
-        title=f"MAIHDA of {wording.outcome_name(overview)} by {' and '.join(shown.by)}{source}",
+        title=f"MAIHDA of {wording.outcome_name(overview)} by {' and '.join(shown.by_names)}{source}",
         description=_description(shown),
         warnings=warnings,
         findings=tuple(_findings(shown)),
@@ -97,12 +95,13 @@ def _own_reports(results: Mapping[str, Protected], brief: bool) -> dict[str, Doc
 def _description(shown: Shown) -> str:
     overview, spec = shown.overview, shown.spec
     people = sum(result.overview.people for result in shown.results.values())
+    covariates = ", ".join(wording.named(overview, name) for name in overview.covariates)
     of = f" (of {len(shown.labels)})" if shown.reasons else ""
     link = "" if overview.link == "identity" else f" {overview.link}"
     return sentences(
         f"{people:,} people in {counted(len(shown.results), 'group', 'groups')}{of}.",
-        f"Strata: {' × '.join(spec.strata)}.",
-        f"Covariates: {', '.join(overview.covariates)}." if overview.covariates else "",
+        f"Strata: {' × '.join(wording.introduced(overview, name) for name in spec.strata)}.",
+        f"Covariates: {covariates}." if covariates else "",
         f"Weighted by {spec.weights}." if spec.weights else "",
         f"Pooled over the copies in {spec.imputation}." if spec.imputation else "",
         f"Baseline is {overview.time} = {overview.baseline}." if overview.time else "",
@@ -119,7 +118,7 @@ def _findings(shown: Shown) -> Iterator[Finding]:
     }
     for name, (label, meaning) in meanings.items():
         table = shown.measure(name).with_columns(group=pl.Series(shown.labels)).drop_nulls("estimate").sort("estimate")
-        ends = [f"{PERCENT.text(row[0])} in {_named(shown, row[-1])}" for row in table.iter_rows()]
+        ends = [f"{PERCENT.text(row[0])} in {shown.named(row[-1])}" for row in table.iter_rows()]
         if ends:
             values = f"runs from {ends[0]} to {ends[-1]}" if len(ends) > 1 else f"is {ends[0]}"
             yield Finding(label, f"{meaning} {values}.")
@@ -130,12 +129,14 @@ def _findings(shown: Shown) -> Iterator[Finding]:
         for name in across.COMPARED
         if len(own := compared.filter(measure=name))
     ]
-    if counts:
+    caution = "An interval that includes zero does not show that two groups are alike."
+    if len(shown.results) == 2 and counts:
+        yield Finding("Differences", wording.sentences(*map(shown.gap, compared.iter_rows(named=True))), caution)
+    elif counts:
         yield Finding(
             "Differences",
             f"Pairs of groups whose difference has an interval that excludes zero: {' and '.join(counts)}.",
-            "There is no allowance for the number of pairs. An interval that includes zero does not show that two "
-            "groups are alike.",
+            f"There is no allowance for the number of pairs. {caution}",
         )
 
 
@@ -144,7 +145,7 @@ def _measures(shown: Shown) -> Table:
     strata = [shown.results[label].overview.strata if label in shown.results else None for label in shown.labels]
     fates = [shown.absence(label) if label in shown.reasons else "" for label in shown.labels]
     columns = (
-        Column(", ".join(shown.by), pl.Series(shown.labels)),
+        Column(", ".join(shown.by_names), pl.Series(shown.labels)),
         Column("People", shown.groups()["n"], COUNT),
         Column("Strata", pl.Series(strata, dtype=pl.Int64), COUNT),
         *(interval(name.upper(), shown.measure(name), PERCENT) for name in across.COMPARED),
@@ -165,8 +166,8 @@ def _differences(shown: Shown) -> Table:
     table = shown.differences(pairs)
     columns = (
         Column("Group", pl.Series([group for group, _ in pairs])),
-        Column("Less", pl.Series([versus for _, versus in pairs])),
-        *(interval(name.upper(), table.filter(measure=name), _POINTS) for name in across.COMPARED),
+        Column("Minus", pl.Series([versus for _, versus in pairs])),
+        *(interval(name.upper(), table.filter(measure=name), POINTS) for name in across.COMPARED),
     )
     note = sentences(
         "Each interval combines the two groups' own (Zou and Donner's MOVER method)." * bool(shown.overview.intervals),
@@ -182,10 +183,12 @@ def _sample(shown: Shown) -> Table:
     excluded = [
         item for item in others if any(item in list(own)[: list(own).index("rows analysed")] for own in counts.values())
     ]
-    columns = [Column(", ".join(shown.by), pl.Series(shown.labels))]
+    columns = [Column(", ".join(shown.by_names), pl.Series(shown.labels))]
     for item in (read, *excluded, "rows analysed"):
         values = [counts[label].get(item, 0) if label in counts else None for label in shown.labels]
-        columns.append(Column(capital(item), pl.Series(values, dtype=pl.Int64), COUNT))
+        columns.append(
+            Column(capital(wording.exclusion(shown.overview, item)), pl.Series(values, dtype=pl.Int64), COUNT)
+        )
     return Table("sample", "The sample in each group", tuple(columns), sentences(*_absent(shown)))
 
 
@@ -193,7 +196,10 @@ def _strata(shown: Shown) -> Table:
     overview, (keys, tables) = shown.overview, shown.strata()
     style, few = wording.outcome_style(_first(shown)), len(tables) <= _SIDE_BY_SIDE
     columns = (
-        *(Column(each.name, keys[each.column], is_dimension=True) for each in overview.dimensions),
+        *(
+            Column(wording.heading(overview, each.name), keys[each.column], is_dimension=True)
+            for each in overview.dimensions
+        ),
         *(interval(name, own, style) if few else Column(name, own["estimate"], style) for name, own in tables.items()),
     )
     note = sentences(
@@ -264,11 +270,6 @@ def _cautions(shown: Shown) -> Iterator[str]:
             "The differences' intervals take the groups to be independent samples. That is not so if the same units of "
             f"{' or '.join(map(repr, units))} are in several groups."
         )
-
-
-def _named(shown: Shown, label: str) -> str:
-    """A bare number would not read as a group."""
-    return label if as_number(label) is None else f"{shown.by[0]} {label}"
 
 
 def _absent(shown: Shown) -> list[str]:

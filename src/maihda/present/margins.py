@@ -1,6 +1,8 @@
-"""Small cells in the table of the sample, whose totals could give away what other rows and tables hide."""
+"""Small cells in the tables of the sample, whose totals could give away what other rows and tables hide."""
 
 import polars as pl
+
+from maihda.analysis.accounting import SIZE_BANDS
 
 _VALUES = ("n", "observations", "share", "mean", "sd", "outcome", "outcome_sd")
 
@@ -14,6 +16,21 @@ def hide_small(table: pl.DataFrame, min_cell: int) -> pl.DataFrame:
     table = table.with_row_index().sort("n", "index")
     table = table.with_columns(suppressed=hide.fill_null(False)).sort("index")
     return table.drop("index").with_columns(pl.when(~pl.col("suppressed")).then(pl.col(_VALUES)).name.keep())
+
+
+def hide_bands(table: pl.DataFrame, small_strata: int, min_cell: int) -> pl.DataFrame:
+    """A band's total gives its strata's sizes if it has only one, or if all are as small or as large as can be.
+
+    The totals add up to the sample, so one is never hidden alone.
+    """
+    strata, people = pl.col("strata"), pl.col("people")
+    has_small = (strata.cum_sum() - strata < small_strata) & (strata > 0)  # bands run from small to large
+    least = pl.Series(SIZE_BANDS)
+    most = (least.shift(-1) - 1).fill_null(min_cell - 1).clip(upper_bound=max(min_cell - 1, 0))
+    telling = has_small & ((strata == 1) | (people < min_cell) | (people == strata * least) | (people == strata * most))
+    other = ~telling & (strata > 0)
+    hide = telling | ((telling.sum() == 1) & other & (other.cum_sum() == 1))
+    return table.with_columns(pl.when(~hide).then(people).name.keep())
 
 
 def coarsen(table: pl.DataFrame, exposed: set[tuple[str | None, str | None]], spread: float) -> pl.DataFrame:

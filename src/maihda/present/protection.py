@@ -210,9 +210,7 @@ class Protected:
         return _blank(table, pl.col("suppressed"), ["people", "rows", "dropped", "share"])
 
     def sizes(self) -> pl.DataFrame:
-        """Bands run from small to large, so the first ones hold the small strata, whose counts their totals reveal."""
-        before = pl.col("strata").cum_sum() - pl.col("strata")
-        return _blank(self._result.sizes(), (before < self.hidden) & (pl.col("strata") > 0), ["people"])
+        return margins.hide_bands(self._result.sizes(), self.hidden, self.min_cell)
 
     @_once
     def strata(self, *, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:

@@ -7,7 +7,7 @@ _WORKS = {
     "Barnard and Rubin 1999": "Barnard J, Rubin DB (1999). Small-sample degrees of freedom with multiple imputation. "
     "Biometrika 86:948–955.",
     "Bell et al. 2019": "Bell A, Holman D, Jones K (2019). Using shrinkage in multilevel models to understand "
-    "intersectionality: a simulation study and a guide for best practice. Methodology 15:88–96.",
+    "intersectionality. Methodology 15:88–96.",
     "Bell et al. 2024": f"Bell A, Evans C, Holman D, Leckie G (2024). Extending intersectional {_MAIHDA} to study "
     "individual longitudinal trajectories, with application to mental health in the UK. Social Science & Medicine "
     "351:116955.",

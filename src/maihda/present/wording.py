@@ -119,8 +119,15 @@ def introduced(overview: Overview, column: str) -> str:
 
 
 def outcome_name(overview: Overview) -> str:
+    """With its event, unless that goes without saying: a number of cases, or the yes of a labelled column."""
     name = named(overview, overview.outcome)
-    return name if overview.event is None else f"{name} = {overview.event}"
+    is_plain = overview.event in (None, overview.outcome) or (name != overview.outcome and not overview.event_was_named)
+    return name if is_plain else f"{name} = {overview.event}"
+
+
+def exclusion(overview: Overview, reason: str) -> str:
+    """A row of the sample's accounting, with the label of a column that was missing."""
+    return {f"missing {name}": f"missing {named(overview, name)}" for name in overview.labels}.get(reason, reason)
 
 
 def quantity(overview: Overview) -> str:

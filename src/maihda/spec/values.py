@@ -66,6 +66,13 @@ def by_column(keyword: str, given: Any, columns: tuple[str, ...]) -> Mapping[str
     return given
 
 
+def as_labels(given: Any, columns: tuple[str, ...]) -> dict[str, str]:
+    for name, label in by_column("labels", given, columns).items():
+        if not isinstance(label, str) or not label.strip() or "\0" in label:
+            raise MaihdaError(f"`labels` must give {name!r} some text, such as 'Blood pressure', not {label!r}.")
+    return {name: " ".join(label.split()) for name, label in given.items()}
+
+
 def as_missing(given: Any, columns: tuple[str, ...]) -> tuple[Value, ...] | dict[str, tuple[Value, ...]]:
     if isinstance(given, Mapping):
         return {name: as_values("missing", codes) for name, codes in by_column("missing", given, columns).items()}

@@ -4,12 +4,13 @@ import polars as pl
 
 from maihda.present.document import COUNT, PERCENT, Column, Section, Table
 from maihda.present.protection import Protected
-from maihda.present.wording import capital, sentences
+from maihda.present.wording import capital, exclusion, sentences
 
 
 def sample(result: Protected) -> Section:
     counts, sizes = result.sample(), result.sizes().filter(pl.col("strata") > 0)
-    accounting = (Column("", pl.Series(map(capital, counts["item"]))), Column("Number", counts["count"], COUNT))
+    items = pl.Series([capital(exclusion(result.overview, item)) for item in counts["item"]])
+    accounting = (Column("", items), Column("Number", counts["count"], COUNT))
     bands = (
         Column("People in the stratum", sizes["size"]),
         Column("Strata", sizes["strata"], COUNT),
@@ -22,14 +23,14 @@ def sample(result: Protected) -> Section:
     note = sentences(
         f"Of {overview.possible_strata:,} possible strata, {overview.strata:,} were observed.",
         "Sizes are unweighted." * bool(result.spec.weights),
-        "A total is hidden if it would reveal the sizes of small strata." * sizes["people"].has_nulls(),
+        "Totals are hidden where they would give the sizes of small strata." * sizes["people"].has_nulls(),
     )
     flow = Table("sample", "From the rows read to the sample analysed", accounting)
     return Section(tables=(flow, Table("sizes", "Strata by size", bands, note)))
 
 
 def variables(result: Protected) -> Section:
-    """The key between the file's labels and the column names that terms and notes use."""
+    """The key between the labels and the column names that terms and notes use."""
     if not (labels := result.overview.labels):
         return Section()
     columns = (Column("Column", pl.Series(list(labels))), Column("Label", pl.Series(list(labels.values()))))
