@@ -105,6 +105,13 @@ def test_encoding_settles_a_code_page(saved):
         sample_of(path, encoding="utf-8")
 
 
+def test_utf8_that_looks_like_another_encoding_is_read_as_utf8(saved):
+    sample = sample_of(
+        saved("sex,area,y\n" + "".join(f"{i % 2},{('£0-£9', '£10+')[i % 3 > 0]},{i / 7}\n" for i in range(60)))
+    )
+    assert sample.dimensions[1].labels == ("£0-£9", "£10+")
+
+
 def with_outcomes(cells, separator):
     text = io.StringIO()
     rows = [(i % 2, i % 3, cells[i % len(cells)]) for i in range(12)]

@@ -1,6 +1,7 @@
 """Agreement with R and with published figures on real and published data sets."""
 
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -45,8 +46,9 @@ def test_published_pcv_of_the_tutorial(shared_data):
     assert round(100 * result.pcv.estimate, 1) == 91.4
 
 
-# The figures below are those printed in the R package MAIHDA's vignette on longitudinal analysis.
-PANEL_STRATA = ["gender", "ethnicity", "education"]
+# The figures printed in the R package MAIHDA's vignette on longitudinal analysis.
+VIGNETTE = runpy.run_path(str(Path(__file__).parents[1] / "validation" / "published_longitudinal.py"))
+PANEL_STRATA = VIGNETTE["STRATA"]
 
 
 @pytest.fixture(scope="module")
@@ -64,38 +66,21 @@ def test_published_size_of_the_panel(panel):
     assert (panel.strata().height, panel.strata()["n"].sum(), panel.overview.observations) == (12, 600, 3000)
 
 
-@pytest.mark.parametrize(
-    ("model", "level", "term", "variance", "sd"),
-    [
-        ("null", "stratum", "intercept", "0.40774", "0.6385"),
-        ("null", "stratum", "wave", "0.04284", "0.2070"),
-        ("null", "stratum", "intercept:wave", "0.08848", None),
-        ("null", "person", "intercept", "0.25558", "0.5055"),
-        ("null", "person", "wave", "0.01936", "0.1391"),
-        ("null", "person", "intercept:wave", "-0.00110", None),
-        ("null", "residual", "intercept", "0.35982", "0.5999"),
-        ("adjusted", "stratum", "intercept", "0.0332", None),
-        ("adjusted", "stratum", "wave", "0.0058", None),
-    ],
-)
-def test_published_growth_variances(panel, model, level, term, variance, sd):
+@pytest.mark.parametrize(("model", "level", "term"), VIGNETTE["VARIANCES"])
+def test_published_growth_variances(panel, model, level, term):
+    variance, *sd = VIGNETTE["VARIANCES"][model, level, term].split()
     ours = panel.variances().filter(model=model, level=level, term=term)["estimate"].item()
     # The printed covariance of people is near zero, so its error is a larger share of it.
     assert ours == printed(variance, optimiser=2e-4 if abs(ours) > 0.002 else 2e-3)
-    assert sd is None or np.sqrt(ours) == printed(sd)
+    assert not sd or np.sqrt(ours) == printed(sd[0])
 
 
 @pytest.mark.parametrize(
     ("measure", "model", "figure"),
     [
-        ("vpc", "null", "0.3985"),
-        ("vpc_intercept", "null", "0.6146997"),
-        ("vpc_slope", "null", "0.6887613"),
-        ("pcv", "adjusted", "0.919"),
-        ("pcv_slope", "adjusted", "0.866"),
-        ("yardstick", "null", "0.0014"),
-        ("slope_variance", "null", "0.0428"),
-        ("slope_variance", "adjusted", "0.0058"),
+        ("vpc", "null", VIGNETTE["VPC_RANGE"].split()[0]),
+        *((*key, figure) for key, figure in VIGNETTE["MEASURES"].items()),
+        *(("slope_variance", model, VIGNETTE["VARIANCES"][model, "stratum", "wave"].split()[0]) for model in MODELS),
     ],
 )
 def test_published_growth_measures(panel, measure, model, figure):
@@ -106,47 +91,29 @@ def test_published_range_of_the_vpc_over_time(panel):
     vpcs = panel.over_time().filter(measure="vpc", model="null")
 
     assert vpcs["time"].to_list() == [0, 1, 2, 3, 4]
-    assert [vpcs["estimate"].min(), vpcs["estimate"].max()] == [printed("0.3985"), printed("0.6628")]
+    assert [vpcs["estimate"].min(), vpcs["estimate"].max()] == list(map(printed, VIGNETTE["VPC_RANGE"].split()))
 
 
 def test_published_range_of_the_yardstick(panel):
     variances = panel.yardstick()["sampling_variance"]
-    assert [variances.min(), variances.max()] == [printed("0.0006"), printed("0.0025")]
+    assert [variances.min(), variances.max()] == list(map(printed, VIGNETTE["YARDSTICK_RANGE"].split()))
 
 
-@pytest.mark.parametrize(
-    ("term", "figures"),
-    [
-        ("intercept", ["4.986465", "0.1870", "26.6719", "0.000000000127", "4.5699", "5.4030"]),
-        ("wave", ["-0.006306", "0.0607", "-0.1039", "0.919", "-0.1415", "0.1289"]),
-    ],
-)
-def test_published_growth_coefficients(panel, term, figures):
+@pytest.mark.parametrize("term", VIGNETTE["COEFFICIENTS"])
+def test_published_growth_coefficients(panel, term):
+    figures = VIGNETTE["COEFFICIENTS"][term].split()
+    freedom = int(figures.pop(3))
     (row,) = rows(panel.coefficients().filter(term=term), "null")
     statistic = row["estimate"] / row["std_error"]
     ours = [row["estimate"], row["std_error"], statistic, row["p_value"], row["conf_low"], row["conf_high"]]
 
-    assert row["df"] == 10
+    assert row["df"] == freedom
     assert ours == [printed(figure) for figure in figures]
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "Men EthB Low -0.63793 0.08953 -0.81340 -0.4625",
-        "Women EthB Low -0.06461 0.08594 -0.23306 0.1038",
-        "Men EthA High 0.86073 0.07782 0.70820 1.0133",
-        "Men EthB High 0.09123 0.10259 -0.10985 0.2923",
-        "Women EthA High 0.93600 0.08804 0.76344 1.1086",
-        "Women EthC High 0.35847 0.13544 0.09300 0.6239",
-        "Men EthC High -0.11459 0.13286 -0.37500 0.1458",
-        "Men EthA Low -0.32848 0.07050 -0.46665 -0.1903",
-        "Women EthA Low 0.15991 0.07326 0.01633 0.3035",
-        "Men EthC Low -0.82706 0.13286 -1.08747 -0.5667",
-    ],
-)
-def test_published_stratum_effects_at_baseline(panel, line):
-    words = line.split()
+@pytest.mark.parametrize("stratum", VIGNETTE["EFFECTS"])
+def test_published_stratum_effects_at_baseline(panel, stratum):
+    words = [*stratum.split(), *VIGNETTE["EFFECTS"][stratum].split()]
     (row,) = panel.strata("null", scale="link").filter(**dict(zip(PANEL_STRATA, words, strict=False))).to_dicts()
     effect, low, high = (row[column] - row["expected"] for column in ("estimate", "conf_low", "conf_high"))
 

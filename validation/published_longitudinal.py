@@ -10,6 +10,15 @@ import polars as pl
 import maihda
 
 STRATA = ["gender", "ethnicity", "education"]
+VPC_RANGE = "0.3985 0.6628"  # at the first and the last wave
+YARDSTICK_RANGE = "0.0006 0.0025"
+MEASURES = {
+    ("vpc_intercept", "null"): "0.6146997",
+    ("vpc_slope", "null"): "0.6887613",
+    ("pcv", "adjusted"): "0.919",
+    ("pcv_slope", "adjusted"): "0.866",
+    ("yardstick", "null"): "0.0014",
+}
 VARIANCES = {  # with the SD, where it is printed
     ("null", "stratum", "intercept"): "0.40774 0.6385",
     ("null", "stratum", "wave"): "0.04284 0.2070",
@@ -44,15 +53,16 @@ def figures(path):
     result = maihda.fit(path, outcome="wellbeing", strata=STRATA, person="id", time="wave", intervals="conventional")
 
     def measures(model, *names):
-        return [result.measures().filter(measure=name, model=model)["estimate"].item() for name in names]
+        ours = [result.measures().filter(measure=name, model=model)["estimate"].item() for name in names]
+        return " ".join(MEASURES[name, model] for name in names), ours
 
     vpcs = result.over_time([0, 4]).filter(measure="vpc", model="null")["estimate"]
-    yield "VPC at waves 0 and 4", "0.3985 0.6628", list(vpcs)
-    yield "Trajectory VPCs: intercept, slope", "0.6146997 0.6887613", measures("null", "vpc_intercept", "vpc_slope")
-    yield "PCVs: intercept, slope", "0.919 0.866", measures("adjusted", "pcv", "pcv_slope")
-    each = result.yardstick()["sampling_variance"]
-    sampling = [*measures("null", "yardstick"), each.min(), each.max()]
-    yield "Sampling variance of a slope: mean, least, most", "0.0014 0.0006 0.0025", sampling
+    yield "VPC at waves 0 and 4", VPC_RANGE, list(vpcs)
+    yield "Trajectory VPCs: intercept, slope", *measures("null", "vpc_intercept", "vpc_slope")
+    yield "PCVs: intercept, slope", *measures("adjusted", "pcv", "pcv_slope")
+    (printed, mean), each = measures("null", "yardstick"), result.yardstick()["sampling_variance"]
+    sampling = [*mean, each.min(), each.max()]
+    yield "Sampling variance of a slope: mean, least, most", f"{printed} {YARDSTICK_RANGE}", sampling
     for (model, level, term), printed in VARIANCES.items():
         value = result.variances().filter(model=model, level=level, term=term)["estimate"].item()
         what = "variance, SD" if " " in printed else "covariance" if ":" in term else "variance"

@@ -20,7 +20,7 @@ class Continuous(Response):
     has_residual = True
 
     def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
-        # Without the sampling weights: one huge weight would shrink the scale, and with it the priors and the intervals.
+        # Without the sampling weights: a huge one would shrink the scale, and with it the priors and the intervals.
         values, frequency = self.outcome.values, self.sample.frequency
         rows = len(values) if frequency is None else frequency.sum()
         self.centre = total(product(values, frequency)) / rows
