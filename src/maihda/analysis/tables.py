@@ -25,9 +25,11 @@ def own_name(name: str, suffix: str, sample: Sample) -> str:
 
 
 def free_name(name: str, suffix: str, columns: Iterable[Factor | Numeric]) -> str:
-    """A user's column keeps its name in our tables, unless one of our columns has it."""
-    taken, column = _OURS | {column.name for column in columns}, name
-    while name in _OURS and column in taken:
+    """A column keeps its name in our tables, unless one of ours has it or Polars would take it for a pattern."""
+    if name not in _OURS and name != "*" and not (name.startswith("^") and name.endswith("$")):
+        return name
+    taken, column = _OURS | {column.name for column in columns}, name + suffix
+    while column in taken:
         column += suffix
     return column
 

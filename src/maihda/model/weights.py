@@ -6,6 +6,9 @@ import numpy as np
 
 from maihda.arrays import Floats, or_ones
 from maihda.data.sample import Sample
+from maihda.errors import MaihdaError
+
+MOST_PEOPLE = 1e12  # beyond this, rounding swamps the likelihood
 
 
 class Weights(NamedTuple):
@@ -37,8 +40,19 @@ def weigh(sample: Sample, scaling: str, design_effects: Floats | None) -> Weight
         if scaling in ("effective", "size"):
             wanted = effective_sizes(sample, given) if scaling == "effective" else np.bincount(sample.stratum, people)
             scaled = given * (wanted / np.bincount(sample.stratum, people * given))[sample.stratum]
+        elif scaling == "overall":
+            scaled = raw / np.average(raw, weights=people)
         else:
-            scaled = raw if scaling == "none" else raw / np.average(raw, weights=people)
+            _refuse_unscaled(float(raw @ people), sample.n_strata)
+            scaled = raw
     if design_effects is not None:
         scaled = (1.0 if scaled is None else scaled) / design_effects[sample.stratum]
     return Weights(given, scaled)
+
+
+def _refuse_unscaled(total: float, strata: int) -> None:
+    if not strata < total <= MOST_PEOPLE:
+        raise MaihdaError(
+            f"With weight_scaling='none' the weights count as people, and they sum to {total:.3g}, which is too "
+            f"{'many' if total > strata else f'few for {strata:,} strata'}. Remove `weight_scaling`."
+        )
