@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from maihda.arrays import Floats, Ints, or_ones
-from maihda.data.sample import Factor, Numeric, Sample
+from maihda.data.sample import Factor, Numeric, Sample, unfold
 
 Column = Factor | Numeric
 GRID_ROWS = 100_000
@@ -37,12 +37,10 @@ class Inputs:
 
     def individuals(self) -> tuple[Ints, Floats, Floats]:
         """Rows of identical people: the sample's row, their outcome and their number."""
-        outcome, rows = self.sample.outcome, np.arange(len(self.people))
+        outcome = self.sample.outcome
         if outcome.trials is None:
-            return rows, outcome.values, self.people
-        cases = np.rint(self.people * outcome.values / outcome.trials)
-        counts = np.concatenate([cases, self.people - cases])
-        return np.tile(rows, 2)[counts > 0], np.repeat([1.0, 0.0], len(rows))[counts > 0], counts[counts > 0]
+            return np.arange(len(self.people)), outcome.values, self.people
+        return unfold(outcome.values, outcome.trials, self.sample.repeats)
 
     @cached_property
     def grid(self) -> list[Ints | Floats]:

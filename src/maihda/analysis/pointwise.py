@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from maihda.arrays import Floats, Ints, number_groups, number_values
+from maihda.data.sample import unfold
 from maihda.engine.layout import Term
 from maihda.inference.draws import Draws
 from maihda.model.cells import Cells
@@ -39,9 +40,8 @@ class Observed:
 
     def as_people(self) -> Self:
         """Cases out of trials become the people that they stand for."""
-        count = np.concatenate([self.y, self.size - self.y]) * np.tile(self.count, 2)
-        y = np.repeat([1.0, 0.0], len(self))
-        return type(self)(np.tile(self.cell, 2), y, np.ones(len(y)), count).take(np.flatnonzero(count))
+        rows, y, count = unfold(self.y, self.size, self.count)
+        return type(self)(self.cell[rows], y, np.ones(len(y)), count)
 
 
 def predictors(model: Model, draws: Draws, cell: Ints) -> Floats:

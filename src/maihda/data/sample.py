@@ -136,6 +136,13 @@ class Sample:
         return replace(self, **{name: _taken(getattr(self, name), rows) for name in of_rows})
 
 
+def unfold(cases: Floats, trials: Floats, repeats: Floats) -> tuple[Ints, Floats, Floats]:
+    """Cases out of trials as rows of identical people: the row that each came from, their outcome and their number."""
+    people = np.array([cases, trials - cases]) * repeats
+    is_other, rows = np.nonzero(people)
+    return rows, 1.0 - is_other, people[is_other, rows]
+
+
 def _taken(part: Any, rows: Ints) -> Any:
     """Every array in a column is of the rows."""
     if isinstance(part, Grouping):

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from maihda.arrays import Floats
-from maihda.data.sample import Sample
+from maihda.data.sample import Sample, unfold
 from maihda.model.anchor import find_anchor, is_restricted
 from maihda.model.cells import Cells, collapse
 from maihda.model.effects import Effects
@@ -57,10 +55,7 @@ def _allowing(cells: Cells, spec: Spec, effects: Effects) -> Cells:
 
 def _unfolded(sample: Sample) -> Sample:
     """Cases out of trials as a row of cases and a row of others, since it is people who were sampled, not rows."""
-    cases, trials = sample.outcome.values, sample.outcome.trials
-    assert trials is not None
-    people = np.array([trials - cases, cases]) * sample.repeats
-    is_case, rows = np.nonzero(people)
+    assert sample.outcome.trials is not None
+    rows, values, people = unfold(sample.outcome.values, sample.outcome.trials, sample.repeats)
     sample = sample.take(rows)
-    outcome = replace(sample.outcome, values=is_case.astype(float), trials=None)
-    return replace(sample, outcome=outcome, frequency=people[is_case, rows])
+    return replace(sample, outcome=replace(sample.outcome, values=values, trials=None), frequency=people)

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _CHOICES = {
     "family": tuple(FAMILIES),
-    "link": ("identity", "logit", "probit", "cloglog", "log"),
+    "link": tuple(dict.fromkeys(link for family in FAMILIES.values() for link in family.links)),
     "method": ("reml", "ml", "bayes"),
     "intervals": ("posterior", "conventional", "bootstrap"),
     "transform": ("log",),
