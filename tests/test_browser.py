@@ -13,8 +13,9 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
 import maihda
-from maihda.present import html, report
+from maihda.present import report
 from maihda.present.document import Passage
+from maihda.present.formats import html
 from maihda.present.protection import protect
 
 LABELS = ["</script><b>x", "$5k-$10k", "Māori '\"", "日本"]
@@ -165,7 +166,7 @@ def test_labels_stay_text_and_nothing_is_loaded(page):
 def test_a_small_stratum_is_nowhere_in_the_source(result, saved):
     row = result.strata().filter(n=1).row(0, named=True)
     hidden = [f"{row[name]:,.0f}" for name in ("observed", "estimate", "conf_low", "conf_high")]
-    open_source = html.page(protect(result, 0))
+    open_source = html.written(report.describe(protect(result, 0)))
     assert all(text in open_source for text in hidden)
     source = saved.read_text(encoding="utf-8")
     assert not [text for text in [*hidden, "7654.3"] if text in source]

@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import maihda
-from maihda.present import fonts
+from maihda.present.figures import fonts
 
 LONG = "Native Hawaiian or Other Pacific Islander, not Hispanic or Latino"
 

@@ -7,9 +7,11 @@ import polars as pl
 import pytest
 
 import maihda
-from maihda.present import draft, groups, report, terminal
-from maihda.present.group_protection import Shown
+from maihda.present import groups, report, terminal
+from maihda.present.drafting import draft
+from maihda.present.further import requested
 from maihda.present.protection import protect
+from maihda.present.protection.groups import Shown
 
 STRATA = ["sex", "band", "area"]
 
@@ -144,7 +146,7 @@ def test_the_crude_model_keeps_the_rows_of_the_adjusted_ones(people):
 
 def test_models_stand_side_by_side_with_reference_rows_and_labels(people):
     result = fit(people, "case", covariates=["job"], reference={"job": "y"}, effects=[*STRATA, ("band", "sex")])
-    shown = protect(result, options=report.requested(result.spec, include=["structured"]))
+    shown = protect(result, options=requested(result.spec, include=["structured"]))
     shown.overview = replace(shown.overview, labels={"job": "Occupation"})
     table = report.describe(shown).tables[2]
     assert [column.heading.split()[0] for column in table.columns[2:-1]] == ["Crude", "Null", "Adjusted", "Structured"]
@@ -222,5 +224,5 @@ def test_a_draft_about_two_groups_gives_their_difference(people):
     text = draft.text(groups.describe(Shown(both)).draft())
     assert "each group of gender" in text
     first, second = both
-    points = f"{100 * (both[second].vpc.estimate - both[first].vpc.estimate):+.1f}".replace("-", "\N{MINUS SIGN}")
+    points = f"{100 * (both[second].vpc.estimate - both[first].vpc.estimate):+.1f}"
     assert f"VPC ({second} minus {first}) was {points} percentage points (" in text

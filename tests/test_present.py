@@ -11,8 +11,9 @@ import polars as pl
 import pytest
 
 import maihda
-from maihda.present import html, terminal
+from maihda.present import report, terminal
 from maihda.present.document import P_VALUE, PERCENT, Style, resolving
+from maihda.present.formats import html
 from maihda.present.protection import protect
 from maihda.study.example import example
 
@@ -64,7 +65,7 @@ def test_the_summary_fits_a_screen_and_gives_the_headline_numbers(result, monkey
 
 
 def test_the_report_is_in_order_and_needs_nothing_else(result):
-    text = html.page(result)
+    text = html.written(report.describe(result))
     page = Page(text)
     parts = ["findings", "tables", "figures", "notes"]
     assert [name for name in page.ids if name in parts] == parts
@@ -73,7 +74,7 @@ def test_the_report_is_in_order_and_needs_nothing_else(result):
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert "link" not in page.tags
     assert all(f"{estimate:.1%}" in page.texts for estimate in result.strata()["estimate"])
-    assert text == html.page(result)
+    assert text == html.written(report.describe(result))
 
 
 def test_json_holds_every_table_unrounded(result, tmp_path):
@@ -98,7 +99,9 @@ def test_json_holds_every_table_unrounded(result, tmp_path):
     ],
 )
 def test_every_kind_of_analysis_has_a_report(survey, keywords, phrase):
-    text = " ".join(Page(html.page(maihda.fit(survey, strata=STRATA, **{"draws": 200} | keywords))).texts)
+    text = " ".join(
+        Page(html.written(report.describe(maihda.fit(survey, strata=STRATA, **{"draws": 200} | keywords)))).texts
+    )
     assert phrase in text
     assert not re.search(r"\b(nan|inf|None(?! of))\b", text)
 
@@ -107,7 +110,7 @@ def test_no_variation_between_strata_leaves_the_pcv_undefined():
     rows = [(a, b, float(y)) for a in "pqr" for b in "stuv" for y in range(12)]
     result = maihda.fit(pl.DataFrame(rows, schema=["a", "b", "y"], orient="row"), outcome="y", strata=["a", "b"])
     assert "Undefined" in terminal.summary(result)
-    assert "The lower bar" not in html.page(result)
+    assert "The lower bar" not in html.written(report.describe(result))
 
 
 def test_labels_stay_text(survey):
@@ -119,8 +122,8 @@ def test_labels_stay_text(survey):
         pl.col("age_group").alias("n"),
     )
     result = maihda.fit(renamed, outcome="$a^$ <u>", strata=["<i>$e$", "suppressed", "n"], draws=200)
-    text = html.page(result)
-    assert not {"b", "i", "u"} & {*Page(text).tags, *Page(html.fragment(result)).tags}
+    text = html.written(report.describe(result))
+    assert not {"b", "i", "u"} & {*Page(text).tags, *Page(html.fragment(report.describe(result))).tags}
     figure = ElementTree.fromstring(re.findall(r"<svg.*?</svg>", text, re.DOTALL)[1])
     assert {*labels, "<i>$e$", "Female", "60+"} <= set(figure.itertext())
     assert "<i>$e$" in terminal.summary(result)
@@ -130,9 +133,12 @@ def test_a_fit_that_did_not_converge_says_so_everywhere(result):
     shown = protect(result)
     shown.overview = replace(shown.overview, converged=False)
     assert "did not converge" in terminal.summary(shown, notes=False)
-    assert "did not converge" in html.fragment(shown)
-    assert all("did not converge" in part for part in html.page(shown).split("<figure"))
-    assert all("did not converge" in svg for svg in re.findall(r"<svg.*?</svg>", html.page(shown), re.DOTALL))
+    assert "did not converge" in html.fragment(report.describe(shown))
+    assert all("did not converge" in part for part in html.written(report.describe(shown)).split("<figure"))
+    assert all(
+        "did not converge" in svg
+        for svg in re.findall(r"<svg.*?</svg>", html.written(report.describe(shown)), re.DOTALL)
+    )
 
 
 @pytest.mark.parametrize("model", ["null", "adjusted"])
@@ -153,7 +159,7 @@ def test_thousands_of_strata_make_a_small_report():
     }
     data = pl.DataFrame(columns)
     data = data.select((pl.all() + "x"), y=random.normal(size=30_000) + data["a"].cast(int).to_numpy())
-    text = html.page(maihda.fit(data, outcome="y", strata=list("abc"), draws=100))
+    text = html.written(report.describe(maihda.fit(data, outcome="y", strata=list("abc"), draws=100)))
     assert "Too many categories to show: c" in text
     assert "too many for a page" in text
     assert len(text) < 2_000_000

@@ -11,7 +11,9 @@ import pytest
 
 import maihda
 from maihda.cli import main
-from maihda.present import html, report, terminal
+from maihda.present import report, terminal
+from maihda.present.formats import html
+from maihda.present.further import requested
 from maihda.present.protection import protect
 
 RUN = ["run", "survey.csv", "--outcome", "y", "--strata", "a", "b", "c", "--draws", "400"]
@@ -35,7 +37,7 @@ def fit(data, **keywords):
 
 
 def shown(result, *include):
-    return protect(result, options=report.requested(result.spec, include=include))
+    return protect(result, options=requested(result.spec, include=include))
 
 
 def findings(result, *include):
@@ -94,12 +96,12 @@ def test_an_analysis_that_the_data_do_not_allow_gives_its_reason():
 def test_the_additive_section_owns_up_to_the_link():
     result = fit(survey().with_columns(pl.col("y") > 1))
     assert "shrunk towards adding up on the logit scale" in findings(result, "additive")["Additive"]
-    assert 'id="figure-additive"' in html.page(shown(result, "additive"))
+    assert 'id="figure-additive"' in html.written(report.describe(shown(result, "additive")))
 
 
 def test_a_bayesian_report_speaks_of_no_likelihood():
     result = fit(survey(), method="bayes")
-    page = html.page(result)
+    page = html.written(report.describe(result))
     assert all(words in page for words in ("credible intervals", "Probability of direction", "WAIC", "half-t"))
     assert not re.search(r"\bAIC|p-value|Log-likelihood|Converged", page)
     result.overview = replace(result.overview, converged=False)

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 import maihda
-from maihda.present import html, terminal
+from maihda.present import terminal
+from maihda.present.formats import html
 from maihda.present.formats import json as json_format
 from maihda.present.report import describe
 
@@ -28,7 +29,7 @@ def saved(result, folder, **options):
 
 
 def words(result):
-    return re.sub(r"<style.*?</style>|<[^>]*>", " ", html.page(result), flags=re.DOTALL)
+    return re.sub(r"<style.*?</style>|<[^>]*>", " ", html.written(describe(result)), flags=re.DOTALL)
 
 
 def known(row):
@@ -81,7 +82,7 @@ def test_the_report_gives_every_share_and_measure(growth, slopes):
         for estimate in (*result.shares()["estimate"], *shares["estimate"].drop_nulls()):
             assert f"{estimate:.1%}" in text
         assert "Covariance: intercept and" in text
-    assert "figure-shrinkage" not in html.page(growth)
+    assert "figure-shrinkage" not in html.written(describe(growth))
 
 
 def test_json_holds_the_new_tables(growth, slopes, tmp_path):

@@ -10,8 +10,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import maihda
 from maihda.cli import main
-from maihda.present import html, report
+from maihda.present import report
+from maihda.present.formats import html
 from maihda.present.formats import json as json_format
+from maihda.present.further import requested
 from maihda.present.protection import protect
 from maihda.present.report import describe
 
@@ -31,7 +33,7 @@ def fit(data, **keywords):
 
 
 def shown(result, **options):
-    return protect(result, options=report.requested(result.spec, **options))
+    return protect(result, options=requested(result.spec, **options))
 
 
 def test_the_flags_give_the_tables_of_the_methods_with_those_names(tmp_path, monkeypatch, capsys):
@@ -89,7 +91,7 @@ def test_no_method_shows_a_small_stratum():
     rows = [row for row in json.loads(text)["compare"] if (row["a"], row["b"]) == ("r", "v")]
     assert [(row["n"], row["estimate"], row["suppressed"]) for row in rows] == [(None, None, True)] * 6
     assert not any(value in text for value in (":157.7", ":157.69"))
-    assert ">157.7<" not in html.page(result)
+    assert ">157.7<" not in html.written(describe(result))
 
 
 @pytest.mark.parametrize("small", [("r", "v"), ("p", "v"), ("r", "s"), ("p", "s")])

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 import maihda
-from maihda.present import html, terminal
+from maihda.present import terminal
+from maihda.present.formats import html
 from maihda.present.formats import json as json_format
 from maihda.present.report import describe
 
@@ -66,16 +67,20 @@ def test_ranks_leave_no_gap_where_a_small_stratum_would_be(result):
 
 def test_text_hides_the_values_and_says_how_to_show_them(result):
     own = f"{result.strata().filter(n=1)['estimate'].item():.1f}"
-    for text in (terminal.summary(result), html.fragment(result), html.page(result).split("<svg")[0]):
+    for text in (
+        terminal.summary(result),
+        html.fragment(describe(result)),
+        html.written(describe(result)).split("<svg")[0],
+    ):
         assert own not in text
     for text in (
         terminal.summary(result),
-        html.fragment(result),
-        html.page(result),
+        html.fragment(describe(result)),
+        html.written(describe(result)),
         json_format.written(describe(result)),
     ):
         assert "min_cell=0" in text
-    assert ">157.7<" not in html.page(result)
+    assert ">157.7<" not in html.written(describe(result))
     assert ">157.7<" in html.page(fit(survey(("r", "v", 157.7)), min_cell=0))
 
 
@@ -107,7 +112,7 @@ def test_a_small_category_loses_its_predictions_and_coefficients(reference, hidd
     lost = [row for row in tables["coefficients"] if row["estimate"] is None]
     assert {row["term"] for row in lost} == hidden
     assert all(known(row) <= {"model", "term", "variable", "category"} for row in lost)
-    assert "would reveal a small category" in html.page(result)
+    assert "would reveal a small category" in html.written(describe(result))
 
 
 def test_a_small_combination_with_its_own_coefficient_is_hidden_too():
@@ -127,7 +132,7 @@ def test_notes_do_not_tell_that_a_small_category_has_no_events():
 def test_everything_can_be_hidden():
     result = fit(survey(), min_cell=1000)
     assert all(row["estimate"] is None for row in saved(result)["strata"])
-    assert "hidden for 11 strata" in html.page(result)
+    assert "hidden for 11 strata" in html.written(describe(result))
 
 
 @pytest.mark.parametrize(

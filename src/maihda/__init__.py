@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from maihda.batch.running import Analyses, run
     from maihda.describing import Description, describe
     from maihda.groups import Groups, fit_groups
-    from maihda.present.accuracy import plot_accuracy, plot_means
+    from maihda.present.figures.accuracy import plot_accuracy, plot_means
     from maihda.studies import Plan, Simulation, plan, simulate
     from maihda.study.accuracy import accuracy, stratum_accuracy
     from maihda.study.example import example
@@ -40,8 +40,8 @@ __all__ = [
 _HOMES = {
     "accuracy": "study.accuracy",
     "stratum_accuracy": "study.accuracy",
-    "plot_accuracy": "present.accuracy",
-    "plot_means": "present.accuracy",
+    "plot_accuracy": "present.figures.accuracy",
+    "plot_means": "present.figures.accuracy",
     "Analysis": "api",
     "fit": "api",
     "Analyses": "batch.running",

@@ -373,7 +373,7 @@ class Analysis:
         further analyses of those names. Growth models add "over_time", "trajectories" and "slopes"; models with slopes
         add "slopes" and "along".
         """
-        from maihda.present.figures import plot
+        from maihda.present.figures.catalogue import plot
 
         return plot(self, name, **options)
 
@@ -404,9 +404,10 @@ class Analysis:
         return summary(self)
 
     def _repr_html_(self) -> str:
-        from maihda.present.html import fragment
+        from maihda.present.formats.html import fragment
+        from maihda.present.report import describe
 
-        return fragment(self)
+        return fragment(describe(self))
 
     @cached_property
     @numerical

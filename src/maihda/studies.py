@@ -68,7 +68,7 @@ class _Presented:
 
     def plot(self, name: str | None = None) -> "Figure":
         """A matplotlib figure."""
-        from maihda.present.studies import plot
+        from maihda.present.studies.outputs import plot
 
         return plot(self, name)
 
@@ -77,12 +77,12 @@ class _Presented:
     ) -> None:
         """Write the results, in the format that each path's ending names."""
         from maihda.present.figure_files import chosen
-        from maihda.present.studies import save
+        from maihda.present.studies.outputs import save
 
         save(self, self._inputs, chosen(figures, width), *paths)
 
     def __repr__(self) -> str:
-        from maihda.present.studies import summary
+        from maihda.present.studies.outputs import summary
 
         return summary(self)
 

@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present.options import Options
+from maihda.present.options import OPTIONS_OF, Options
 from maihda.spec import Spec, nested_names
 
 KEYWORDS = tuple(field.name for field in fields(Spec))
@@ -32,12 +32,6 @@ _MISPLACED = {
     **dict.fromkeys(OF_FILE, "It belongs at the top of the file, above the first [[analysis]]."),
     "label": "It belongs under [[analysis]]. To name the whole report, use `title`.",
     "with": "The flag --with is `include` here.",
-}
-_OPTIONS_OF = {
-    "contrasts": ("versus", "group"),
-    "compare": ("methods", "interactions"),
-    "cross_validate": ("methods", "interactions", "folds"),
-    "importance": ("permutations",),
 }
 
 
@@ -77,7 +71,7 @@ def options_in(settings: dict[str, Any]) -> dict[str, Any]:
         if isinstance(own, bool):
             continue
         for key, value in own.items():
-            if key not in (valid := _OPTIONS_OF.get(name, ())):
+            if key not in (valid := OPTIONS_OF.get(name, ())):
                 takes = f"only {', '.join(valid)}" if valid else "no options"
                 raise MaihdaError(f"`include.{name}` has `{key}`, but takes {takes}.")
             if options.setdefault(key, value) != value:

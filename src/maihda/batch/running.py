@@ -20,9 +20,10 @@ from maihda.groups import Groups, fit_groups, specify
 from maihda.present import combined, groups, report, terminal
 from maihda.present.combined import Part
 from maihda.present.document import Document
-from maihda.present.group_protection import Shown
+from maihda.present.further import requested
 from maihda.present.options import Options
 from maihda.present.protection import protect
+from maihda.present.protection.groups import Shown
 from maihda.present.save import Destination, check_destinations, save_document
 from maihda.runner import progress
 from maihda.runner.attempts import reason_for
@@ -77,7 +78,7 @@ class Done(NamedTuple):
 def check(entry: Entry) -> Checked:
     """The request, checked as far as is possible without the data."""
     spec = specify(entry.by, entry.keywords).spec if entry.by else read_keywords(entry.keywords)[0]
-    return Checked(spec, report.requested(spec, **entry.options))
+    return Checked(spec, requested(spec, **entry.options))
 
 
 def analyse(entry: Entry, data: object, options: Options, *, brief: bool = False) -> Done:

@@ -76,7 +76,7 @@ def _run_command(entry: Entry, out: Sequence[Path]) -> None:
         Spec.from_keywords(**entry.keywords | ({"priors": None} if isinstance(earlier, Path) else {}))
 
     from maihda.batch import running, writing
-    from maihda.present.group_protection import Shown
+    from maihda.present.protection.groups import Shown
     from maihda.present.replacing import replace_all
     from maihda.present.save import check_destinations
 

@@ -163,14 +163,15 @@ def accuracy(
     cv: Annotated[float, _flag("Population", "The sizes' coefficient of variation, if they are unequal.")] = 0,
 ) -> None:
     """Print the accuracy of simple, null and adjusted means, from closed forms."""
-    from maihda.present import plans, terminal
+    from maihda.present import terminal
+    from maihda.present.studies import plans
     from maihda.study.accuracy import accuracy
 
     say(terminal.table(plans.closed_forms(accuracy(vpc=vpc, pcv=pcv, n=n, cv=cv))), sys.stdout)
 
 
 def _deliver(study: Callable[[], Any], out: tuple[Path, ...]) -> None:
-    from maihda.present.studies import describe
+    from maihda.present.studies.outputs import describe
 
     with working("Working"):
         result = study()

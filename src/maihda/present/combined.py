@@ -10,13 +10,16 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis import groups as across
-from maihda.present import canvas, wording
-from maihda.present.canvas import DARK, GREY, MID, font, numbers
-from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Style, Table
-from maihda.present.group_protection import Shown
+from maihda.present import wording
+from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Table
+from maihda.present.figures import canvas
+from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers
+from maihda.present.measures import MEASURES, measure
+from maihda.present.prose import counted, sentences
 from maihda.present.protection import Protected
+from maihda.present.protection.groups import Shown
+from maihda.present.scales import on_latent
 from maihda.present.sections.columns import interval
-from maihda.present.wording import counted, sentences
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
@@ -117,9 +120,7 @@ def _row(result: Protected) -> dict[str, Any]:
         "converged": about.converged,
     }
     for name, model in _MEASURES.items():
-        row |= {
-            name + end: value for end, value in zip(_ENDS, wording.measure(result, name, model) or (), strict=False)
-        }
+        row |= {name + end: value for end, value in zip(_ENDS, measure(result, name, model) or (), strict=False)}
     return row
 
 
@@ -155,7 +156,7 @@ def _table(
         Column("Strata", table["strata"], COUNT),
         interval("VPC", table, PERCENT, "vpc"),
         interval("PCV", table, PERCENT, "pcv"),
-        *([interval("AUC", table, Style(3), "auc")] if has_auc else []),
+        *([interval("AUC", table, MEASURES["auc"].style, "auc")] if has_auc else []),
         *([Column("Status", fates.fill_null(""))] if fates.is_not_null().any() else []),
     )
     note = sentences(
@@ -171,12 +172,12 @@ def _table(
 
 def _scales(results: list[Protected]) -> str:
     abouts = [result.overview for result in results]
-    scales = {wording.latent_scale(about): dict[str, None]() for about in abouts if about.link != "identity"}
+    scales: dict[str, dict[str, None]] = {}
     for about in abouts:
-        scales.get(wording.latent_scale(about), {})[wording.named(about, about.outcome)] = None
+        scales.setdefault(on_latent(about), {})[wording.named(about, about.outcome)] = None
     return sentences(
-        *(f"The VPC is on the {scale} for {', '.join(outcomes)}." for scale, outcomes in scales.items()),
-        "VPCs on different scales are not directly comparable." * (len({about.link for about in abouts}) > 1),
+        *(f"The VPC is{scale} for {', '.join(outcomes)}." for scale, outcomes in scales.items() if scale),
+        "VPCs on different scales are not directly comparable." * (len(scales) > 1),
         "Models with slopes are summarised at baseline, or at those columns' means."
         * any(map(bool, map(wording.where, abouts))),
     )

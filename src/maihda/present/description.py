@@ -10,7 +10,7 @@ from maihda.analysis.description import Inventory
 from maihda.data.labels import number_label
 from maihda.present import terminal
 from maihda.present.document import COUNT, PERCENT, Column, Table, resolving
-from maihda.present.wording import counted, sentences
+from maihda.present.prose import counted, sentences
 
 _MOST_CATEGORIES = 30
 _MOST_STRATA = 500

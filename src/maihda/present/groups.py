@@ -11,14 +11,21 @@ import polars as pl
 
 from maihda.analysis import groups as across
 from maihda.errors import MaihdaError, unknown
-from maihda.present import draft, group_figures, ranked, report, terminal, wording
+from maihda.present import report, terminal, wording
 from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Table
-from maihda.present.group_protection import POINTS, Groups, Shown
+from maihda.present.drafting import draft
+from maihda.present.figures import groups as group_figures
+from maihda.present.figures import ranked
+from maihda.present.further import requested
 from maihda.present.options import Options
+from maihda.present.prose import capital, counted, sentences
 from maihda.present.protection import Protected
+from maihda.present.protection.groups import POINTS, Groups, Shown
 from maihda.present.save import check_destinations, save_document
+from maihda.present.scales import models_name, on_latent
 from maihda.present.sections.columns import interval
-from maihda.present.wording import capital, counted, intervals_are, sentences
+from maihda.present.styles import outcome_style
+from maihda.present.wording import intervals_are
 from maihda.runner import progress
 
 if TYPE_CHECKING:
@@ -41,7 +48,7 @@ def plot(groups: Groups, name: str) -> "Drawing":
 
 def save(groups: Groups, *paths: str | PathLike[str], **options: Any) -> list[Path]:
     check_destinations(paths, None)
-    return save_document(describe(Shown(groups, report.requested(groups.spec, **options))), *paths)
+    return save_document(describe(Shown(groups, requested(groups.spec, **options))), *paths)
 
 
 def describe(shown: Shown, *, brief: bool = False) -> Document:
@@ -97,7 +104,6 @@ def _description(shown: Shown) -> str:
     people = sum(result.overview.people for result in shown.results.values())
     covariates = ", ".join(wording.named(overview, name) for name in overview.covariates)
     of = f" (of {len(shown.labels)})" if shown.reasons else ""
-    link = "" if overview.link == "identity" else f" {overview.link}"
     return sentences(
         f"{people:,} people in {counted(len(shown.results), 'group', 'groups')}{of}.",
         f"Strata: {' × '.join(wording.introduced(overview, name) for name in spec.strata)}.",
@@ -105,8 +111,8 @@ def _description(shown: Shown) -> str:
         f"Weighted by {spec.weights}." if spec.weights else "",
         f"Pooled over the copies in {spec.imputation}." if spec.imputation else "",
         f"Baseline is {overview.time} = {overview.baseline}." if overview.time else "",
-        f"{capital(overview.family.replace('_', ' '))}{link}{' growth' if overview.time else ''} models, by "
-        f"{overview.estimation}, fitted to each group separately.",
+        f"{models_name(overview)}, by {overview.estimation}, fitted to each group separately.",
+        "The models are of the outcome's logarithm." if overview.transform else "",
         wording.mixed_intervals_are(overview) or "Point estimates only.",
     )
 
@@ -131,7 +137,7 @@ def _findings(shown: Shown) -> Iterator[Finding]:
     ]
     caution = "An interval that includes zero does not show that two groups are alike."
     if len(shown.results) == 2 and counts:
-        yield Finding("Differences", wording.sentences(*map(shown.gap, compared.iter_rows(named=True))), caution)
+        yield Finding("Differences", sentences(*map(shown.gap, compared.iter_rows(named=True))), caution)
     elif counts:
         yield Finding(
             "Differences",
@@ -152,8 +158,7 @@ def _measures(shown: Shown) -> Table:
         *([Column("", pl.Series(fates))] if shown.reasons else []),
     )
     note = sentences(
-        f"The VPC is the null model's{wording.where(overview)}"
-        + ("." if overview.family == "gaussian" else f", on the {wording.latent_scale(overview)}."),
+        f"The VPC is the null model's{wording.where(overview)}{on_latent(overview, ', ')}.",
         intervals_are(overview, of_variances=True),
         *_absent(shown),
     )
@@ -194,7 +199,7 @@ def _sample(shown: Shown) -> Table:
 
 def _strata(shown: Shown) -> Table:
     overview, (keys, tables) = shown.overview, shown.strata()
-    style, few = wording.outcome_style(_first(shown)), len(tables) <= _SIDE_BY_SIDE
+    style, few = outcome_style(_first(shown)), len(tables) <= _SIDE_BY_SIDE
     columns = (
         *(
             Column(wording.heading(overview, each.name), keys[each.column], is_dimension=True)

@@ -4,11 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 Selection = Mapping[str, object]  # a category, or a list of categories, for some of the dimensions
+OPTIONS_OF = {  # the further analyses that take options
+    "contrasts": ("versus", "group"),
+    "compare": ("methods", "interactions"),
+    "cross_validate": ("methods", "interactions", "folds"),
+    "importance": ("permutations",),
+}
 
 
 @dataclass(frozen=True)
 class Options:
-    """The keywords of `save`. `report.requested` makes and checks them."""
+    """The keywords of `save`. `further.requested` makes and checks them."""
 
     include: tuple[str, ...] = ()  # the optional sections
     versus: Selection | None = None

@@ -1,31 +1,23 @@
 """Gathers the sections into the one document that every writer consumes."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, TypeVar
 
-from maihda.analysis.methods import METHODS
-from maihda.errors import MaihdaError, unknown
-from maihda.present import contents, draft, figure_files, wording
-from maihda.present.document import Document, Figure, Finding, Section, Table
-from maihda.present.options import Options
+from maihda.present import contents, figure_files, wording
+from maihda.present.document import Document, Figure, Section, Table
+from maihda.present.drafting import draft
+from maihda.present.further import OPTIONAL, requested
+from maihda.present.prose import sentences
 from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
+from maihda.present.scales import models_name
 from maihda.present.sections import (
-    additive,
     bayes,
     characteristics,
-    compare,
     contexts,
-    contrasts,
-    contributions,
-    cross_validation,
     depth,
-    diagnostics,
     growth,
-    importance,
     missingness,
     models,
     sample,
@@ -33,9 +25,7 @@ from maihda.present.sections import (
     side_by_side,
     slopes,
     strata,
-    structured,
 )
-from maihda.spec import Spec, terms_of
 
 SECTIONS = (
     sample.sample,
@@ -57,102 +47,10 @@ SECTIONS = (
 )
 
 
-def _or_reason(label: str, section: Callable[[Protected], Section]) -> Callable[[Protected], Section]:
-    """An analysis that these data do not allow says why, and does not cost the user the rest of the report."""
-
-    def attempted(result: Protected) -> Section:
-        try:
-            return section(result)
-        except MaihdaError as error:
-            return Section((Finding(label, f"Not available. {error}"),))
-
-    return attempted
-
-
-OPTIONAL = {  # what `include` and --with can name
-    "depth": _or_reason("Depth", depth.depth),
-    "structured": _or_reason("Structured", structured.structured),
-    "random": _or_reason("Random", structured.random),
-    "additive": _or_reason("Additive", additive.additive),
-    "contributions": _or_reason("Contributions", contributions.contributions),
-    "contrasts": contrasts.contrasts,
-    "diagnostics": _or_reason("Diagnostics", diagnostics.diagnostics),
-    "sensitivity": _or_reason("Sensitivity", bayes.sensitivity),
-    "compare": compare.compare,
-    "importance": _or_reason("Importance", importance.importance),
-    "cross_validate": _or_reason("Prediction", cross_validation.cross_validate),
-}
-_IMPLIES = {"folds": "cross_validate", "permutations": "importance"}
 CLOSING = (models.fit, bayes.fit)
 _STANDARD = ("characteristics", "sizes", "models", "extremes", "distributions", "strata", "interactions")  # they lead
 
 _Item = TypeVar("_Item", Table, Figure)
-
-
-def requested(spec: Spec, **keywords: Any) -> Options:
-    """The options of a report, checked as far as they can be without the data."""
-    valid = [field.name for field in fields(Options)]
-    for keyword in keywords:
-        if keyword not in valid:
-            raise unknown("option of a report called", keyword, valid)
-    given = keywords.get("include") or ()
-    include = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    unsuited = _unsuited(spec)
-    for name in include:
-        if not isinstance(name, str) or name not in (*OPTIONAL, "all"):
-            raise unknown("further analysis called", name, (*OPTIONAL, "all"))
-        if name in unsuited:
-            raise MaihdaError(unsuited[name])
-    if "all" in include:
-        include = [name for name in OPTIONAL if name not in unsuited]
-    options = Options(**keywords)
-    for keyword, selection in (("versus", options.versus), ("group", options.group)):
-        if selection is None:
-            continue
-        if not isinstance(selection, Mapping) or not selection:
-            raise MaihdaError(f'`{keyword}` must give categories by dimension, like {{"sex": "Male"}}.')
-        for name in selection:
-            if name not in spec.strata:
-                raise unknown("dimension", name, spec.strata)
-        include.append("contrasts")
-    if options.group and not options.versus:
-        raise MaihdaError("`group` needs `versus`, the strata to compare it with.")
-    _check_methods(spec, options)
-    figure_files.chosen(options.figures, options.width)
-    include += [section for keyword, section in _IMPLIES.items() if keyword in keywords]
-    if (options.methods or options.interactions) and "cross_validate" not in include:
-        include.append("compare")
-    return replace(options, include=tuple(name for name in OPTIONAL if name in include))
-
-
-def _check_methods(spec: Spec, options: Options) -> None:
-    methods = [options.methods] if isinstance(options.methods, str) else options.methods or ()
-    for method in methods:
-        if method not in METHODS:
-            raise unknown("method called", method, METHODS)
-    if options.interactions:
-        terms_of("interactions", options.interactions, spec.strata)
-    elif "regression" in methods:
-        raise MaihdaError("The method 'regression' needs `interactions`, such as sex:race.")
-    for keyword, least in (("folds", 2), ("permutations", 0)):
-        if not isinstance(value := getattr(options, keyword), Integral) or value < least:
-            raise MaihdaError(f"`{keyword}` must be a whole number, {least} or more, not {value!r}.")
-
-
-def _unsuited(spec: Spec) -> dict[str, str]:
-    """The further analyses that do not apply, and why."""
-    reasons = {}
-    if not spec.is_bayes:
-        reasons["sensitivity"] = "'sensitivity' tries other priors, so it needs --method bayes (method='bayes')."
-    for name in ("importance", "cross_validate") if spec.person else ():
-        reasons[name] = f"{name!r} is for outcomes measured once for each person. Leave it out."
-    for name in ("compare", "importance", "cross_validate") if spec.beyond_plain_sample else ():
-        reasons[name] = f"{name!r} cannot allow for `{spec.beyond_plain_sample}`. Leave one of them out."
-    if len(spec.strata) < 3:
-        reasons["structured"] = (
-            "'structured' needs three or more dimensions: with two, their pair is the strata themselves. Leave it out."
-        )
-    return reasons
 
 
 def describe(analysis: Result | Protected, *, brief: bool = False) -> Document:
@@ -173,7 +71,7 @@ def describe(analysis: Result | Protected, *, brief: bool = False) -> Document:
         whole += strata.every_stratum(result)
 
     def warned(item: _Item) -> _Item:  # tables and figures get copied out of a report
-        return replace(item, note=wording.sentences(*warnings, item.note))
+        return replace(item, note=sentences(*warnings, item.note))
 
     return Document(
         title=f"MAIHDA of {wording.outcome_name(overview)}" + (f" in {overview.source}" if overview.source else ""),
@@ -208,19 +106,17 @@ def _description(result: Protected) -> str:
     overview = result.overview
     dimensions = " × ".join(wording.introduced(overview, dimension.name) for dimension in overview.dimensions)
     possible = f" (of {overview.possible_strata:,} possible)" if overview.possible_strata > overview.strata else ""
-    link = "" if overview.family == "gaussian" else f" {overview.link}"
-    family = wording.capital(overview.family.replace("_", " "))
     covariates = "; ".join(
         f"{wording.named(overview, name)} ({coding})" for name, coding in overview.covariates.items()
     )
-    return wording.sentences(
+    return sentences(
         f"{overview.people:,} people in {overview.strata:,} strata{possible}: {dimensions}.",
         f"{overview.observations:,} observations; baseline is {overview.time} = {overview.baseline}."
         if overview.time
         else "",
         f"Covariates: {covariates}." if covariates else "",
         "Strata are assumed to change at one rate." if overview.time and not result.spec.stratum_slope else "",
-        f"{family}{link}{' growth' if overview.time else ''} models, by {overview.estimation}.",
+        f"{models_name(overview)}, by {overview.estimation}.",
         "The models are of the outcome's logarithm." if overview.transform else "",
         f"Weighted by {result.spec.weights}." if result.spec.weights else "",
         f"Clustered by {result.spec.psu}." if result.spec.psu else "",

@@ -8,9 +8,10 @@ from typing import Any
 from maihda.errors import MaihdaError
 from maihda.present.document import Document
 from maihda.present.formats import FORMATS, files
+from maihda.present.further import requested
 from maihda.present.protection import Protected, protect
 from maihda.present.replacing import replace_all
-from maihda.present.report import describe, requested
+from maihda.present.report import describe
 from maihda.present.result import Result
 from maihda.runner import stage
 from maihda.spec import Spec

@@ -1,15 +1,12 @@
-"""Phrases and number styles that several tables, figures and findings share."""
+"""Names and phrases that several tables, figures and findings share."""
 
-import math
-from collections.abc import Iterable
-from dataclasses import replace
 from importlib.metadata import version
 
 import polars as pl
 
 from maihda.analysis.coefficients import BAYES
 from maihda.analysis.overview import Overview
-from maihda.present.document import PERCENT, Style, resolving
+from maihda.present.prose import capital, counted
 from maihda.present.protection import Protected
 
 MODELS = {"null": "Null model", "adjusted": "Adjusted model"}
@@ -33,7 +30,6 @@ METHODS = {
 NOT_CONVERGED = "A model did not converge, so these results should not be relied on."
 SAMPLER_FAILED = "The sampler failed its checks, so these results should not be relied on."
 DIRECTION = "The probability of direction is the posterior probability of the more likely sign."
-_LARGEST_LOG_RATIO = 10
 
 
 def is_bayes(overview: Overview) -> bool:
@@ -74,19 +70,6 @@ def mixed_intervals_are(overview: Overview) -> str:
     )
 
 
-def sentences(*parts: str) -> str:
-    return " ".join(part for part in parts if part)
-
-
-def listed(items: Iterable[str]) -> str:
-    *most, last = list(items) or [""]
-    return f"{', '.join(most)} and {last}" if most else last
-
-
-def counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
 def hidden_strata(number: int, min_cell: int) -> str:
     if not number:
         return ""
@@ -94,10 +77,6 @@ def hidden_strata(number: int, min_cell: int) -> str:
         f"Own results are hidden for {counted(number, 'stratum', 'strata')} of fewer than {min_cell} people. To show "
         "them, use --min-cell 0 (in Python, min_cell=0)."
     )
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def named(overview: Overview, column: str, longest: int = 60) -> str:
@@ -135,14 +114,6 @@ def quantity(overview: Overview) -> str:
     return f"{overview.unit} of {outcome_name(overview)}"
 
 
-def observed_unit(overview: Overview) -> str:
-    return {"probability": "prevalence", "expected score": "mean score"}.get(overview.unit, overview.unit)
-
-
-def is_probability(overview: Overview) -> bool:
-    return overview.unit == "probability"
-
-
 def fixed_part(result: Protected) -> str:
     return "chosen fixed effects" if result.spec.effects else "main effects"
 
@@ -153,73 +124,17 @@ def step_name(order: int) -> str:
     return words.get(order, f"{order}-way") + " interactions" * (order > 1)
 
 
-def link_unit(overview: Overview) -> str:
-    return f"units of {overview.outcome}" if overview.link == "identity" else f"{overview.link} scale"
-
-
-def outcome_style(result: Protected) -> Style:
-    if is_probability(result.overview):
-        rare = (result.strata()["estimate"].drop_nulls() < 0.02).all()
-        return replace(PERCENT, decimals=2) if rare else PERCENT
-    estimate = pl.col("estimate")
-    # Enough digits to tell strata apart, but not so many as to show rounding error where they are all alike.
-    spread = pl.max_horizontal(estimate.max() - estimate.min(), estimate.abs().max() / 100)
-    return resolving(result.strata().select(spread).item(), 3)
-
-
-def difference_style(result: Protected) -> Style:
-    return replace(outcome_style(result), suffix="", signed=True)
-
-
-def difference_unit(overview: Overview) -> str:
-    return "percentage points" if is_probability(overview) else f"difference in {overview.unit}"
-
-
 def identities(overview: Overview, row: dict[str, object]) -> str:
     return ", ".join(f"{heading(overview, each.name)} = {row[each.column]}" for each in overview.dimensions)
-
-
-def measure(
-    result: Protected, name: str, model: str, term: str | None = None
-) -> tuple[float, float | None, float | None] | None:
-    """A measure's estimate and limits, or None if it is undefined or does not apply."""
-    rows = result.measures().filter(pl.col("estimate").is_not_null(), measure=name, model=model)
-    rows = rows.filter(term=term) if term else rows
-    return rows.select("estimate", "conf_low", "conf_high").row(0) if len(rows) else None
 
 
 def with_intervals(overview: Overview, text: str, *, of_variances: bool = False) -> str:
     return f"{text}, with {interval_name(overview, of_variances)}" if overview.intervals else text
 
 
-def units(overview: Overview, scale: str, percent: str) -> tuple[int, str]:
-    """What to multiply a figure's values by, and their unit."""
-    if scale == "link" and overview.link != "identity":
-        return 1, f"{overview.link} scale"
-    return (100, percent) if is_probability(overview) else (1, "")
-
-
 def likelihood_name(overview: Overview) -> str:
     name = "log pseudo-likelihood" if overview.sampling else "log-likelihood"
     return capital("mean " * bool(overview.imputations) + name)
-
-
-def scale_of_interaction(overview: Overview) -> str:
-    link = overview.link
-    departure = {
-        "identity": "adding effects in the outcome's units",
-        "logit": "multiplying odds, not from adding risks",
-        "log": f"multiplying {'rates' if overview.unit == 'rate' else 'means'}, not from adding them",
-    }.get(link, f"adding effects on the {link} scale")
-    return f"An interaction depends on the scale: here it is a departure from {departure}."
-
-
-def latent_scale(overview: Overview) -> str:
-    return "log scale" if overview.link == "log" else f"latent {overview.link} scale"
-
-
-def variance_style(rows: pl.DataFrame) -> Style:
-    return resolving(rows.select(pl.max_horizontal(pl.col("estimate", "conf_high").abs()).max()).item(), 4)
 
 
 def where(overview: Overview) -> str:
@@ -249,43 +164,3 @@ def term_name(overview: Overview, term: str) -> str:
         if term.startswith(f"{name}="):
             return f"{name} = {term.removeprefix(f'{name}=')}"
     return term
-
-
-def ratio_name(overview: Overview) -> str | None:
-    """What an exponentiated coefficient is, if it means anything."""
-    return {"logit": "odds ratio", "log": "rate ratio" if overview.unit == "rate" else "mean ratio"}.get(overview.link)
-
-
-def readable_step(rows: pl.DataFrame) -> float:
-    """The amount of a column, 1 or a smaller power of ten, per which these log ratios make readable ratios."""
-    size = rows.select(pl.max_horizontal(pl.col("estimate", "conf_low", "conf_high").abs()).median()).item()
-    return 10.0 ** -math.ceil(math.log10(size)) if size and _LARGEST_LOG_RATIO < size < math.inf else 1.0
-
-
-def slope_step(result: Protected, term: str, scale: str = "link") -> float:
-    overview = result.overview
-    if scale != "link" or not ratio_name(overview) or term not in (overview.time, *overview.slopes):
-        return 1.0
-    return readable_step(result.slopes().filter(term=term))
-
-
-def slope_name(result: Protected, term: str, scale: str = "link") -> str:
-    """What a stratum's slope is, such as "odds ratio per unit of bmi"."""
-    overview, step = result.overview, slope_step(result, term, scale)
-    category = term != overview.time and term not in overview.slopes
-    what = f"{'difference' if term != overview.time else 'change'} in {outcome_name(overview)}"
-    if scale == "link" and overview.link != "identity":
-        what = ratio_name(overview) or f"{what} on the {overview.link} scale"
-    if step != 1:
-        unit = overview.time_unit if term == overview.time else None
-        return f"{what} per {step:g} {unit or f'of {term}'}"
-    if term == overview.time:
-        return f"{what} per {overview.time_unit or f'unit of {term}'}"
-    return f"{what} for {term_name(overview, term)}" if category else f"{what} per unit of {term}"
-
-
-def slopes_shown(result: Protected, term: str, scale: str = "link") -> pl.DataFrame:
-    """One term's slopes, as ratios where the link allows."""
-    table = result.slopes(scale=scale).filter(term=term)
-    ratios, values = scale == "link" and ratio_name(result.overview), pl.col(pl.Float64).exclude("p_direction")
-    return table.with_columns((values * slope_step(result, term, scale)).exp()) if ratios else table

@@ -8,7 +8,7 @@ from maihda.present.document import Document
 
 # Each module has `files(document, path)`, and is imported on first use.
 FORMATS = {
-    ".html": "page",
+    ".html": "html",
     ".docx": "word",
     ".xlsx": "excel",
     ".json": "json",

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, fonts
 from maihda.present.document import Document
+from maihda.present.figures import canvas, fonts
 from maihda.present.formats import outline
 
 if TYPE_CHECKING:

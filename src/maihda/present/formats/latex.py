@@ -6,8 +6,8 @@ import unicodedata
 from pathlib import Path
 from urllib.parse import quote
 
-from maihda.present import fonts
 from maihda.present.document import Document
+from maihda.present.figures import fonts
 from maihda.present.formats import images, layout, outline
 from maihda.present.formats.outline import Heading, Paragraph, PlacedFigure, PlacedTable
 

@@ -4,9 +4,12 @@ import polars as pl
 
 from maihda.present import wording
 from maihda.present.document import COUNT, PERCENT, Column, Finding, Section, Style, Table
+from maihda.present.prose import sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import is_gaussian
 from maihda.present.sections.columns import interval
-from maihda.present.wording import MODELS, intervals_are, sentences
+from maihda.present.styles import variance_style
+from maihda.present.wording import MODELS, intervals_are
 
 
 def fit(result: Protected) -> Section:
@@ -31,13 +34,14 @@ def fit(result: Protected) -> Section:
 
 def _priors(result: Protected) -> Finding:
     overview, stated = result.overview, len(result.spec.priors)
-    is_gaussian, has_slopes = overview.family == "gaussian", bool(wording.slope_terms(overview))
+    has_slopes = bool(wording.slope_terms(overview))
+    scale = "the outcome's SD" if is_gaussian(overview) else "1"
     defaults = sentences(
         f"By default each SD has a half-t prior with 3 degrees of freedom and a scale of "
-        f"""{"the outcome's SD" if is_gaussian else 1}{" (for a slope, per SD of its column)" * has_slopes}.""",
+        f"""{scale}{" (for a slope, per SD of its column)" * has_slopes}.""",
         "Correlations have an LKJ prior." * has_slopes,
         "Coefficients have flat priors."
-        if is_gaussian
+        if is_gaussian(overview)
         else "Coefficients have normal(0, 1) priors on standardised contrasts; the intercept's is nearly flat.",
     )
     text = f"{stated} stated (see the notes), and otherwise weak defaults." if stated else "Weak defaults."
@@ -65,7 +69,7 @@ def sensitivity(result: Protected) -> Section:
         Column("Priors", vpc["prior"]),
         interval("VPC", vpc, PERCENT),
         interval("PCV", pcv, PERCENT),
-        interval("Stratum variance, adjusted", variance, wording.variance_style(variance)),
+        interval("Stratum variance, adjusted", variance, variance_style(variance)),
         Column("Largest shift", shift["estimate"], Style(2)),
     )
     note = sentences(

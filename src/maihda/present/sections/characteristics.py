@@ -5,11 +5,14 @@ from functools import partial
 
 import polars as pl
 
-from maihda.present import distributions, wording
+from maihda.present import wording
 from maihda.present.document import COUNT, PERCENT, Column, Figure, Section, Style, Table, resolving
+from maihda.present.figures import distributions
+from maihda.present.prose import counted, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import has_categories, is_probability, observed_unit
 from maihda.present.sections.columns import grouped
-from maihda.present.wording import sentences
+from maihda.present.styles import sample_style
 
 
 def characteristics(result: Protected) -> Section:
@@ -29,9 +32,9 @@ def characteristics(result: Protected) -> Section:
     if table["mean"].is_not_null().any():
         styles = tuple(resolving(sd, 2, at_least=1) for sd in table["sd"])
         columns += [Column("Mean", table["mean"], styles, missing=""), Column("SD", table["sd"], styles, missing="")]
-    style = outcome_style(result)
+    style = sample_style(result)
     styles = tuple(_rounded(style, decimals) for decimals in table["decimals"])
-    heading = "%" if wording.is_probability(overview) else wording.observed_unit(overview)
+    heading = "%" if is_probability(overview) else observed_unit(overview)
     name = wording.outcome_name(overview)
     name = name if len(name) <= 30 else "Outcome"
     columns.append(
@@ -63,12 +66,6 @@ def characteristics(result: Protected) -> Section:
     return Section(tables=(described,), figures=(_figure(result),), data=data)
 
 
-def outcome_style(result: Protected) -> Style:
-    """For the outcome's mean among people, which is given to about a hundredth of its SD."""
-    mean, sd = result.characteristics().select("outcome", "outcome_sd").row(0)
-    return wording.outcome_style(result) if wording.is_probability(result.overview) else resolving(sd or mean, 3)
-
-
 def _rounded(style: Style, decimals: int | None) -> Style:
     if decimals is None:
         return style
@@ -79,14 +76,14 @@ def _figure(result: Protected) -> Figure:
     overview, left_out = result.overview, 1 - float(distributions.drawn(result)["share"].sum())
     who = "observations" if overview.time else "people"
     share = "under 0.1%" if left_out < 0.001 else PERCENT.text(left_out)
-    places = ["in the extreme tails"] * (overview.family not in ("binomial", "ordinal"))
+    places = ["in the extreme tails"] * (not has_categories(overview))
     places += [f"in bars that would reveal fewer than {result.min_cell} people"] * (result.min_cell > 1)
     note = sentences(
         f"Panel A shows the {who}, and panel B the strata's observed values{' over all times' * bool(overview.time)},",
         "on the same horizontal scale.",
         f"Both use the weights in {result.spec.weights}." * bool(result.spec.weights),
         f"Not drawn: {share} of the {who}, {' or '.join(places)}." * (left_out > 1e-9),
-        f"Panel B leaves out {wording.counted(result.hidden, 'small stratum', 'small strata')}." * bool(result.hidden),
+        f"Panel B leaves out {counted(result.hidden, 'small stratum', 'small strata')}." * bool(result.hidden),
     )
     caption = f"Distribution of {wording.named(overview, overview.outcome)} among individuals and among strata"
     return Figure("distributions", caption, note, partial(distributions.distributions, result))

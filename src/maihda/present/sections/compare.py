@@ -7,11 +7,15 @@ from functools import partial
 import polars as pl
 
 from maihda.analysis.methods import MULTILEVEL, REGRESSIONS, TREES
-from maihda.present import methods, wording
+from maihda.present import wording
 from maihda.present.document import P_VALUE, Column, Figure, Finding, Section, Table, resolving
+from maihda.present.figures import methods
+from maihda.present.prose import capital, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import is_probability
 from maihda.present.sections.columns import interval, who
-from maihda.present.wording import METHODS, method_names, sentences
+from maihda.present.styles import difference_style, outcome_style
+from maihda.present.wording import METHODS, method_names
 
 EVIDENCE = "in published simulations"
 SOURCE = "The published simulations are of binary outcomes, by Mahendran, Lizotte and Bauer (2022)."
@@ -42,7 +46,7 @@ def failures(table: pl.DataFrame) -> tuple[Finding, ...]:
 
 
 def compare(result: Protected) -> Section:
-    overview, table, style = result.overview, result.compare(), wording.outcome_style(result)
+    overview, table, style = result.overview, result.compare(), outcome_style(result)
     adjusted = pl.concat([result.strata()["estimate"]] * table["method"].n_unique())
     summary = (
         table.with_columns(distance=(pl.col("estimate") - adjusted).abs())
@@ -55,7 +59,7 @@ def compare(result: Protected) -> Section:
             width=(pl.col("conf_high") - pl.col("conf_low")).median(),
         )
     )
-    size = replace(wording.difference_style(result), signed=False)
+    size = replace(difference_style(result), signed=False)
     columns = (
         Column("Method", method_names(summary["method"])),
         Column("Lowest stratum", summary["lowest"], style),
@@ -66,7 +70,7 @@ def compare(result: Protected) -> Section:
     )
     note = sentences(
         "The distance is the mean absolute difference over the strata.",
-        "Distances and widths are in percentage points." * wording.is_probability(overview),
+        "Distances and widths are in percentage points." * is_probability(overview),
         "Hidden strata are left out." * bool(result.hidden),
         "A narrow interval is not an accurate one if its model leaves out interactions." * bool(overview.intervals),
         "The supplement has every stratum.",
@@ -76,7 +80,7 @@ def compare(result: Protected) -> Section:
         _intervals(result, "Lines"),
         "Hidden strata are left out." * bool(result.hidden),
     )
-    caption = f"{wording.capital(wording.quantity(overview))} by each method"
+    caption = f"{capital(wording.quantity(overview))} by each method"
     return Section(
         (*_finding(result, summary), *failures(table)),
         (Table("compare", caption, columns, note), *_by_stratum(result), *_coefficients(result)),
@@ -87,11 +91,11 @@ def compare(result: Protected) -> Section:
 
 
 def _finding(result: Protected, summary: pl.DataFrame) -> Iterator[Finding]:
-    size = replace(wording.difference_style(result), signed=False)
+    size = replace(difference_style(result), signed=False)
     others = summary.filter(pl.col("method") != "adjusted").drop_nulls("distance").sort("distance", maintain_order=True)
     ends = [f"{size.text(row['distance'])} ({METHODS[row['method']]})" for row in others.iter_rows(named=True)]
     if ends:
-        unit = ", in percentage points," * wording.is_probability(result.overview)
+        unit = ", in percentage points," * is_probability(result.overview)
         span = f"from {ends[0]} to {ends[-1]}" if len(ends) > 1 else ends[0]
         text = f"The other methods' mean distance from the adjusted model's stratum estimates{unit} is {span}."
         yield Finding("Methods", text, "Agreement is not accuracy: cross-validation shows which method predicts best.")
@@ -107,17 +111,17 @@ def _intervals(result: Protected, shown_as: str) -> str:
 
 
 def _by_stratum(result: Protected) -> Iterator[Table]:
-    table, style = result.compare().filter(pl.col("status").is_null()), wording.outcome_style(result)
+    table, style = result.compare().filter(pl.col("status").is_null()), outcome_style(result)
     for place, (family, members) in enumerate(_FAMILIES.items(), 1):
         if parts := table.filter(pl.col("method").is_in(members)).partition_by("method", maintain_order=True):
             columns = (*who(result, parts[0]), *(interval(METHODS[own["method"][0]], own, style) for own in parts))
-            caption = f"{wording.capital(wording.quantity(result.overview))} in every stratum, by {family}"
+            caption = f"{capital(wording.quantity(result.overview))} in every stratum, by {family}"
             note = _intervals(result, "Brackets") * any(column.has_limits for column in columns)
             yield Table(f"compare-{place}", caption, columns, note, supplement=True)
 
 
 def _coefficients(result: Protected) -> Iterator[Table]:
-    table, is_binary = result.compare_coefficients(), wording.is_probability(result.overview)
+    table, is_binary = result.compare_coefficients(), is_probability(result.overview)
     if table.is_empty():
         return
     terms, errors = table.select("term").unique(maintain_order=True), dict(table.select("term", "std_error").rows())

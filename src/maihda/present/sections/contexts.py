@@ -4,9 +4,11 @@ import polars as pl
 
 from maihda.present import wording
 from maihda.present.document import PERCENT, Column, Finding, Section, Table
+from maihda.present.prose import capital, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import are_latent
 from maihda.present.sections.columns import side_by_side
-from maihda.present.wording import capital, intervals_are, level_name, sentences
+from maihda.present.wording import intervals_are, level_name
 
 
 def shares(result: Protected) -> Section:
@@ -19,7 +21,7 @@ def shares(result: Protected) -> Section:
     note = sentences(
         "The null model's share between strata is the VPC.",
         "The adjusted model's shares are of the variation that its fixed effects leave.",
-        "" if overview.family == "gaussian" else f"Shares are on the {wording.latent_scale(overview)}.",
+        are_latent(overview, "Shares"),
         intervals_are(overview, of_variances=True),
     )
     caption = f"Each level's share of the variation{wording.where(overview)}"

@@ -4,11 +4,15 @@ from functools import partial
 
 import polars as pl
 
-from maihda.present import figures, ranked, wording
+from maihda.present import wording
 from maihda.present.document import COUNT, Column, Figure, Finding, Section, Style, Table
+from maihda.present.figures import overall, ranked
+from maihda.present.prose import sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import is_probability
 from maihda.present.sections.columns import interval, who
-from maihda.present.wording import intervals_are, quantity, sentences
+from maihda.present.styles import difference_style
+from maihda.present.wording import intervals_are, quantity
 
 _RATIO = Style(2)
 
@@ -33,7 +37,7 @@ def _categories(result: Protected, rows: pl.DataFrame) -> Section:
         "A category is the average of its strata, by their people, so it keeps its own mix of the other identities.",
     )
     note = sentences(meaning, intervals_are(result.overview, "Lines"))
-    figure = Figure("contrasts", caption, note, partial(figures.contrasts, result))
+    figure = Figure("contrasts", caption, note, partial(overall.contrasts, result))
     return Section(tables=(_table(result, rows, "contrasts", caption, meaning),), figures=(figure,))
 
 
@@ -42,8 +46,8 @@ def _pair(result: Protected, rows: pl.DataFrame, label: str) -> Section:
     row = rows.filter(measure="difference").row(0, named=True)
     if row["estimate"] is None:
         return Section((Finding(label, f"Hidden, because one side has fewer than {result.min_cell} people."),))
-    difference = wording.difference_style(result).text(row["estimate"], row["conf_low"], row["conf_high"])
-    difference += " percentage points" if wording.is_probability(overview) else ""
+    difference = difference_style(result).text(row["estimate"], row["conf_low"], row["conf_high"])
+    difference += " percentage points" if is_probability(overview) else ""
     ratios = rows.filter(measure="ratio").drop_nulls("estimate").select("estimate", "conf_low", "conf_high")
     size = difference + "".join(f", a ratio of {_RATIO.text(*ratio)}" for ratio in ratios.iter_rows())
     if gap:
@@ -61,7 +65,7 @@ def _strata(result: Protected, rows: pl.DataFrame) -> Section:
     versus, shown = rows["versus"][0], differences.drop_nulls("estimate")
     if shown.is_empty():
         return Section((Finding("Contrast", f"Hidden, because one side has fewer than {result.min_cell} people."),))
-    caption, style = f"Every stratum against {versus}", wording.difference_style(result)
+    caption, style = f"Every stratum against {versus}", difference_style(result)
     note = sentences(
         _meaning(result), "A negative difference means that the stratum is lower.", intervals_are(overview)
     )
@@ -69,7 +73,7 @@ def _strata(result: Protected, rows: pl.DataFrame) -> Section:
     note = sentences(_meaning(result), intervals_are(overview, "Lines"), ranked.matrix_key(result))
     figure = Figure("versus", caption, note, partial(ranked.against, result, result.options.versus))
     ends = shown["estimate"].sort()
-    points = " percentage points" if wording.is_probability(overview) else ""
+    points = " percentage points" if is_probability(overview) else ""
     text = f"Against {versus}, strata differ by {style.text(ends[0])} to {style.text(ends[-1])}{points}"
     if overview.intervals:
         above, below = (shown["conf_low"] > 0).sum(), (shown["conf_high"] < 0).sum()
@@ -91,8 +95,8 @@ def _table(result: Protected, rows: pl.DataFrame, name: str, caption: str, meani
 
 
 def _sizes(result: Protected, rows: pl.DataFrame) -> list[Column]:
-    heading = "Difference (percentage points)" if wording.is_probability(result.overview) else "Difference"
-    columns = [interval(heading, rows.filter(measure="difference"), wording.difference_style(result))]
+    heading = "Difference (percentage points)" if is_probability(result.overview) else "Difference"
+    columns = [interval(heading, rows.filter(measure="difference"), difference_style(result))]
     ratios = rows.filter(measure="ratio")
     return [*columns, interval("Ratio", ratios, _RATIO)] if ratios["estimate"].is_not_null().any() else columns
 

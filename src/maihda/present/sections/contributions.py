@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from maihda.present import structure, wording
+from maihda.present import wording
 from maihda.present.document import PERCENT, Column, Figure, Finding, Section, Table
+from maihda.present.figures import structure
+from maihda.present.prose import sentences
 from maihda.present.protection import Protected
 from maihda.present.sections.columns import interval
-from maihda.present.wording import intervals_are, sentences
+from maihda.present.wording import intervals_are
 
 _CAPTION = "Each dimension's share of the variation between strata"
 _HEADINGS = {

@@ -4,11 +4,13 @@ from functools import partial
 
 import polars as pl
 
-from maihda.present import methods, wording
+from maihda.present import wording
 from maihda.present.document import Column, Figure, Finding, Section, Table, resolving
+from maihda.present.figures import methods
+from maihda.present.prose import sentences
 from maihda.present.protection import Protected
 from maihda.present.sections.compare import failures
-from maihda.present.wording import METHODS, sentences
+from maihda.present.wording import METHODS
 
 _CAPTION = "How well each method predicts held-out people"
 

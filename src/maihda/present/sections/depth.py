@@ -4,11 +4,14 @@ from functools import partial
 
 import polars as pl
 
-from maihda.present import structure, wording
+from maihda.present import wording
 from maihda.present.document import COUNT, P_VALUE, PERCENT, Column, Figure, Finding, Section, Style, Table
+from maihda.present.figures import structure
+from maihda.present.prose import sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import are_latent
 from maihda.present.sections.columns import interval
-from maihda.present.wording import sentences
+from maihda.present.styles import variance_style
 
 _CAPTION = "How deep the interactions go"
 _STEPS = "Each step adds all terms of one order as fixed effects, until no clear variation is left between strata."
@@ -40,7 +43,7 @@ def depth(result: Protected) -> Section:
     columns = (
         Column("Step", pl.Series(["+ " * bool(order) + wording.step_name(order) for order in table["order"]])),
         Column("Coefficients", table["coefficients"], COUNT),
-        interval("Stratum variance", table, wording.variance_style(table)),
+        interval("Stratum variance", table, variance_style(table)),
         Column("PCV", table["pcv"], PERCENT),
         *([Column("DIC", table["dic"], Style(1))] if is_bayes else []),
         Column("p-value", table["p_value"], P_VALUE),
@@ -59,7 +62,7 @@ def depth(result: Protected) -> Section:
         return sentences(_STEPS, "The PCV is against the null model.", method, *more, intervals, reasons, unsettled)
 
     test = "The p-value is from a restricted likelihood-ratio test of no variance at that step."
-    scale = "" if overview.link == "identity" else f"Variances are on the {wording.latent_scale(overview)}."
+    scale = are_latent(overview, "Variances")
     return Section(
         tuple(findings),
         (Table("depth", _CAPTION + wording.where(overview), columns, note("Brackets", test, scale)),),

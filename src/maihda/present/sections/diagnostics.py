@@ -2,9 +2,9 @@
 
 from maihda.analysis.diagnostics import SIZE
 from maihda.present.document import P_VALUE, Column, Finding, Section, Style, Table
+from maihda.present.prose import capital
 from maihda.present.protection import Protected
 from maihda.present.sections.columns import flags
-from maihda.present.wording import capital
 
 
 def diagnostics(result: Protected) -> Section:

@@ -5,12 +5,16 @@ from functools import partial
 import polars as pl
 
 from maihda.analysis.growth import YARDSTICK_BIASES, YARDSTICK_SWAMPS
-from maihda.present import curves, wording
+from maihda.present import wording
 from maihda.present.document import COUNT, P_VALUE, PERCENT, Column, Figure, Finding, Section, Style, Table, resolving
+from maihda.present.figures import curves
+from maihda.present.measures import measure
+from maihda.present.prose import capital, counted, sentences
 from maihda.present.protection import Protected
 from maihda.present.sections import slopes
 from maihda.present.sections.columns import side_by_side
-from maihda.present.wording import capital, counted, intervals_are, measure, quantity, sentences
+from maihda.present.styles import variance_style
+from maihda.present.wording import intervals_are, quantity
 
 _MEASURES = {
     "vpc_intercept": "Trajectory VPC of the baseline level",
@@ -65,7 +69,7 @@ def trajectories(result: Protected) -> Section:
     figure = Figure("trajectories", caption, note, partial(curves.trajectories, result))
     rows = result.measures().filter(pl.col("term").is_null() | (pl.col("term") == overview.time))
     names = pl.Series("measure", [name for name in _MEASURES if name in rows["measure"]])
-    variance = wording.variance_style(rows.filter(measure="slope_variance"))
+    variance = variance_style(rows.filter(measure="slope_variance"))
     styles = tuple(variance if name in ("slope_variance", "yardstick") else PERCENT for name in names)
     table = Table(
         "trajectory-measures",
@@ -99,8 +103,9 @@ def support(result: Protected) -> Section:
         "comparison has little power: it often favours dropping differences in slope that are there."
     ) + " It is by likelihood, and uses no priors." * result.spec.is_bayes
     table = Table("structures", "Do strata change at different rates?", columns, note)
-    data = {"structures": result.structures, "yardstick": result.yardstick}
-    return Section(tuple(_yardstick(result)), (table,), data=data)
+    return Section(
+        tuple(_yardstick(result)), (table,), data={"structures": result.structures, "yardstick": result.yardstick}
+    )
 
 
 def _trajectory_vpcs(result: Protected) -> list[Finding]:

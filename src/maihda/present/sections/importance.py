@@ -6,11 +6,13 @@ from functools import partial
 import polars as pl
 
 from maihda.errors import MaihdaError
-from maihda.present import methods, trees, wording
 from maihda.present.document import P_VALUE, Column, Figure, Finding, Section, Table, resolving
+from maihda.present.figures import methods, trees
+from maihda.present.prose import counted, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import is_probability
 from maihda.present.sections.compare import EVIDENCE, cited, is_large, tree_cautions
-from maihda.present.wording import METHODS, counted, sentences
+from maihda.present.wording import METHODS
 
 _SIZE = 0.05
 _RARE = 0.1
@@ -92,7 +94,7 @@ def _cautions(result: Protected, shown: set[str]) -> Iterator[str]:
             "Importance by impurity favours variables with more distinct values, and these variables differ in that. "
             "Rely on the permutation importance."
         )
-    elif not is_large(result) or (wording.is_probability(overview) and (result.strata()["estimate"] < _RARE).all()):
+    elif not is_large(result) or (is_probability(overview) and (result.strata()["estimate"] < _RARE).all()):
         yield f"Importance by impurity was dependable only for large samples and common outcomes {EVIDENCE}."
     if not has_numbers:
         yield (

@@ -1,20 +1,13 @@
 """What the two models say about how the variation divides, and how they fit."""
 
-from maihda.present import figures, wording
+from maihda.present import wording
 from maihda.present.document import COUNT, PERCENT, Column, Figure, Finding, Section, Style, Table
+from maihda.present.figures import overall
+from maihda.present.measures import MEASURES, measure, median_ratio
+from maihda.present.prose import sentences
 from maihda.present.protection import Protected
-from maihda.present.wording import MODELS, fixed_part, intervals_are, latent_scale, measure, sentences, where
-
-_RATIO, _AUC = Style(2), Style(3)
-MEASURES = {
-    "vpc": ("Variance partition coefficient (VPC)", PERCENT),
-    "vpc_outcome": ("VPC on the outcome's own scale", PERCENT),
-    "pcv": ("Proportional change in variance (PCV)", PERCENT),
-    "auc": ("Area under the ROC curve (AUC)", _AUC),
-    "auc_fixed": ("AUC of the fixed part alone", _AUC),
-    "mor": ("Median odds ratio", _RATIO),
-    "mrr": ("Median rate ratio", _RATIO),
-}
+from maihda.present.scales import on_latent
+from maihda.present.wording import MODELS, fixed_part, intervals_are, where
 
 
 def partition(result: Protected) -> Section:
@@ -28,11 +21,11 @@ def partition(result: Protected) -> Section:
             if several
             else "The strata's share of the null model's variance is the VPC.",
             "The lower bar divides that share again, by the adjusted model (the PCV)."
-            if figures.splits_between(result)
+            if overall.splits_between(result)
             else "",
             intervals_are(overview, "Lines and brackets", of_variances=True),
         ),
-        lambda: figures.variance(result),
+        lambda: overall.variance(result),
     )
     return Section(tuple(filter(None, [_inequality(result)])), figures=(figure,))
 
@@ -69,7 +62,7 @@ def _inequality(result: Protected) -> Finding | None:
     overview, vpc = result.overview, measure(result, "vpc", "null")
     if vpc is None:
         return None
-    scale = "" if overview.link == "identity" else f", on the {latent_scale(overview)}"
+    scale = on_latent(overview, ", ")
     covariates = "Allowing for the covariates, " if overview.covariates else ""
     return Finding(
         "VPC",
@@ -117,20 +110,19 @@ def _discrimination(result: Protected) -> Finding | None:
     known = "strata and covariates tell" if overview.covariates or where(overview) else "strata tell"
     return Finding(
         "AUC",
-        f"{_AUC.text(*auc)}: how well {known} cases from non-cases (0.5 is chance, 1 perfect).",
+        f"{MEASURES['auc'].style.text(*auc)}: how well {known} cases from non-cases (0.5 is chance, 1 perfect).",
         "Strata can differ widely on average and still say little about any one person.",
         in_summary=not where(result.overview),
     )
 
 
 def _median_ratio(result: Protected) -> Finding | None:
-    for name, what in (("mor", "odds"), ("mrr", "rate")):
-        if ratio := measure(result, name, "null"):
-            return Finding(
-                name.upper(),
-                f"{_RATIO.text(*ratio)} is the median {what} ratio between two strata picked at random"
-                f"{where(result.overview)}.",
-                "It compares the higher with the lower, so 1 would mean no inequality.",
-                in_summary=not where(result.overview),
-            )
-    return None
+    if (found := median_ratio(result)) is None:
+        return None
+    label, name, value = found
+    return Finding(
+        label,
+        f"{value} is the {name} between two strata picked at random{where(result.overview)}.",
+        "It compares the higher with the lower, so 1 would mean no inequality.",
+        in_summary=not where(result.overview),
+    )

@@ -3,8 +3,9 @@
 import polars as pl
 
 from maihda.present.document import COUNT, PERCENT, Column, Section, Table
+from maihda.present.prose import capital, sentences
 from maihda.present.protection import Protected
-from maihda.present.wording import capital, exclusion, sentences
+from maihda.present.wording import exclusion
 
 
 def sample(result: Protected) -> Section:

@@ -5,9 +5,9 @@ import polars as pl
 from maihda.analysis.overview import Overview
 from maihda.present import wording
 from maihda.present.document import Column, Finding, Section, Table
+from maihda.present.measures import MEASURES
+from maihda.present.prose import capital, sentences
 from maihda.present.protection import Protected
-from maihda.present.sections.models import MEASURES
-from maihda.present.wording import sentences
 
 SCALINGS = {
     "effective": "scaled within each stratum to sum to its effective size",
@@ -51,10 +51,10 @@ def design(result: Protected) -> Section:
         return Section()
     rows = result.weighting().filter(pl.col("measure").is_in(list(MEASURES)))
     keys = rows.filter(weighting="design").select("measure", "model")
-    styles = tuple(MEASURES[name][1] for name in keys["measure"])
+    styles = tuple(MEASURES[name].style for name in keys["measure"])
     columns = [
-        Column("", pl.Series([MEASURES[name][0] for name in keys["measure"]])),
-        Column("Model", pl.Series(map(wording.capital, keys["model"]))),
+        Column("", pl.Series([MEASURES[name].name for name in keys["measure"]])),
+        Column("Model", pl.Series(map(capital, keys["model"]))),
     ]
     own = "Weighted" if overview.sampling.weights else "Allowing for clusters"
     for name, heading in (
@@ -66,7 +66,9 @@ def design(result: Protected) -> Section:
     note = sentences(allowed_for(overview), "The last column ignores the design.", wording.intervals_are(overview))
     plain = {name: rows.filter(weighting="unweighted", measure=name)["estimate"][0] for name in ("vpc", "pcv")}
     without = " and ".join(
-        f"the {name.upper()} is {MEASURES[name][1].text(value)}" for name, value in plain.items() if value is not None
+        f"the {name.upper()} is {MEASURES[name].style.text(value)}"
+        for name, value in plain.items()
+        if value is not None
     )
     finding = Finding(
         "Design",

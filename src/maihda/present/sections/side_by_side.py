@@ -9,23 +9,17 @@ import polars as pl
 from maihda.analysis.tables import INTERVAL
 from maihda.present import wording
 from maihda.present.document import COUNT, DIRECTION, P_VALUE, PERCENT, Column, Section, Style, Table, resolving
+from maihda.present.measures import MEASURES, measure
+from maihda.present.prose import capital, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import are_latent, coefficients_are, is_ordinal, ratio_name
 from maihda.present.sections.columns import grouped
-from maihda.present.sections.models import MEASURES
-from maihda.present.wording import capital, fixed_part, latent_scale, named, sentences, where
+from maihda.present.slope_units import readable_step, slope_step
+from maihda.present.styles import variance_style
+from maihda.present.wording import fixed_part, named, where
 
 _HEADINGS = {"crude": "Crude model"} | wording.ALL_MODELS
 _REFERENCE = Style(suffix=" (reference)")
-_MEASURES = {
-    "vpc": ("VPC", ""),
-    "vpc_outcome": ("VPC", "On the outcome's own scale"),
-    "pcv": ("PCV", ""),
-    "auc": ("AUC", ""),
-    "auc_fixed": ("AUC", "Fixed part alone"),
-    "mor": ("Median odds ratio", ""),
-    "mrr": ("Median rate ratio", ""),
-    "theta": ("Dispersion (θ)", ""),
-}
 _ORDINAL_ODDS = "Ratios above 1 favour higher categories. Thresholds are the baseline odds of being below them."
 _POWERS = str.maketrans({"^": "", "2": "²", "3": "³", "4": "⁴", "5": "⁵"})
 
@@ -66,23 +60,10 @@ def models(result: Protected, further: tuple[str, ...] = ()) -> Section:
         columns.append(Column(_HEADINGS[name], estimate, tuple(row.style for row in rows), (low, high), missing=""))
     heading, style = ("Probability of direction", DIRECTION) if result.spec.is_bayes else ("p-value", P_VALUE)
     columns.append(Column(heading, pl.Series([row.test for row in rows], dtype=pl.Float64), style, missing=""))
-    caption = f"Multilevel models of {wording.outcome_name(result.overview)}: {_scale(result)}, variances and measures"
+    outcome, scale = wording.outcome_name(result.overview), coefficients_are(result.overview)
+    caption = f"Multilevel models of {outcome}: {scale}, variances and measures"
     note = sentences(*_models_are(result, further), *_notes(result, coefficients, measures))
     return Section(tables=(Table("models", caption, tuple(columns), note),), data=data)
-
-
-def _ratios(result: Protected) -> str | None:
-    overview = result.overview
-    if overview.transform:
-        return "ratios of geometric means"
-    return {"logit": "odds ratios", "log": "rate ratios" if overview.unit == "rate" else "ratios of means"}.get(
-        overview.link
-    )
-
-
-def _scale(result: Protected) -> str:
-    link = result.overview.link
-    return _ratios(result) or "coefficients" + f" on the {link} scale" * (link != "identity")
 
 
 def _by_model(rows: pl.DataFrame) -> dict[str, tuple[float | None, ...]]:
@@ -90,7 +71,7 @@ def _by_model(rows: pl.DataFrame) -> dict[str, tuple[float | None, ...]]:
 
 
 def _coefficients(result: Protected, rows: pl.DataFrame) -> Iterator[_Row]:
-    as_ratios = bool(_ratios(result))
+    as_ratios = bool(ratio_name(result.overview))
     steps = _steps(result, rows) if as_ratios else {}
     step = pl.col("term").replace_strict(steps, default=1.0) if steps else pl.lit(1.0)
     rows = rows.with_columns(pl.col(*INTERVAL, "std_error") * step)
@@ -151,10 +132,10 @@ def _column_name(result: Protected, name: str) -> str:
 def _steps(result: Protected, rows: pl.DataFrame) -> dict[str, float]:
     """The terms in a numeric column whose unit is far too large for a ratio, and the amount to use instead."""
     numeric = rows.filter(pl.col("variable").is_not_null(), pl.col("category").is_null())["term"]
-    steps = {term: wording.readable_step(rows.filter(term=term)) for term in numeric}
+    steps = {term: readable_step(rows.filter(term=term)) for term in numeric}
     for slope in wording.slope_terms(result.overview):
         own = [term for term in rows["term"] if term == slope or term.endswith(f":{slope}")]
-        steps |= dict.fromkeys(own, wording.slope_step(result, slope))
+        steps |= dict.fromkeys(own, slope_step(result, slope))
     return {term: step for term, step in steps.items() if step != 1}
 
 
@@ -166,7 +147,7 @@ def _variances(result: Protected, rows: pl.DataFrame) -> Iterator[_Row]:
             simple |= {} if _parts(term, simple) else {term: (term, None)}
         for term in terms:
             own, names = level.filter(term=term), [_column_name(result, name) for name, _ in _parts(term, simple)]
-            row = _Row("Variance", capital(among), wording.variance_style(own), _by_model(own))
+            row = _Row("Variance", capital(among), variance_style(own), _by_model(own))
             if len(terms) > 1:
                 label = f"{'Covariance' if len(names) > 1 else 'Variance'}: {' and '.join(names)}"
                 row = row._replace(group=capital(among), label=label)
@@ -174,9 +155,9 @@ def _variances(result: Protected, rows: pl.DataFrame) -> Iterator[_Row]:
 
 
 def _measures(rows: pl.DataFrame) -> Iterator[_Row]:
-    for name, (group, label) in _MEASURES.items():
+    for name, shown in MEASURES.items():
         if len(own := rows.filter(measure=name)):
-            yield _Row(group, label, MEASURES[name][1] if name in MEASURES else Style(3), _by_model(own))
+            yield _Row(*shown.row or (shown.name, ""), shown.style, _by_model(own))
     for term, own in rows.filter(measure="pcv_slope").partition_by("term", as_dict=True).items():
         yield _Row("PCV of the slope", str(term[0]), PERCENT, _by_model(own))
 
@@ -212,15 +193,17 @@ def _models_are(result: Protected, further: tuple[str, ...]) -> Iterator[str]:
 
 
 def _notes(result: Protected, coefficients: pl.DataFrame, measures: pl.DataFrame) -> Iterator[str]:
-    overview, is_bayes, as_ratios = result.overview, result.spec.is_bayes, bool(_ratios(result))
+    overview, is_bayes, as_ratios = result.overview, result.spec.is_bayes, bool(ratio_name(result.overview))
     yield "VPC, variance partition coefficient; PCV, proportional change in variance from the null model" + (
         "; AUC, area under the ROC curve." if "auc" in measures["measure"] else "."
     )
     for name, coding in overview.covariates.items():
         yield f"{named(overview, name)} is{coding.rpartition('linear,')[2]}." * ("centred" in coding)
-    if overview.family != "gaussian":
-        yield f"Variances and the VPC are on the {latent_scale(overview)}."
-    yield "Variances and the VPC are of the outcome's logarithm." * bool(overview.transform)
+    yield (
+        "Variances and the VPC are of the outcome's logarithm."
+        if overview.transform
+        else are_latent(overview, "Variances and the VPC")
+    )
     yield f"Baseline is {overview.time} = {overview.baseline}." * bool(overview.time)
     if where(overview):
         # The user's coding puts the intercept here, which may be far from the data.
@@ -230,9 +213,9 @@ def _notes(result: Protected, coefficients: pl.DataFrame, measures: pl.DataFrame
         yield f"The VPC, the PCV and any median ratio are{where(overview)}."
     yield f"Terms in {overview.time} are per {overview.time_unit}." * bool(overview.time_unit)
     yield "The intercept is a baseline, not a ratio." * (as_ratios and "intercept" in coefficients["term"])
-    yield _ORDINAL_ODDS * (as_ratios and overview.family == "ordinal")
+    yield _ORDINAL_ODDS * (as_ratios and is_ordinal(overview))
     yield "Terms that would reveal a small category are hidden." * coefficients["estimate"].has_nulls()
-    yield "The PCV is undefined: strata hardly differ." * (wording.measure(result, "pcv", "adjusted") is None)
+    yield "The PCV is undefined: strata hardly differ." * (measure(result, "pcv", "adjusted") is None)
     yield wording.mixed_intervals_are(overview)
     if is_bayes:
         yield f"Coefficients are posterior means{', exponentiated' * as_ratios}, and the rest posterior medians;"

@@ -5,11 +5,17 @@ from functools import partial
 
 import polars as pl
 
-from maihda.present import curves, ranked, wording
+from maihda.present import wording
 from maihda.present.document import PERCENT, Column, Figure, Finding, Section, Style, Table, resolving
+from maihda.present.figures import curves, ranked
+from maihda.present.measures import measure
+from maihda.present.prose import capital, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import has_odds, ratio_name
 from maihda.present.sections.columns import flags, interval, side_by_side, who
-from maihda.present.wording import capital, fixed_part, identities, intervals_are, measure, sentences
+from maihda.present.slope_units import slope_name, slopes_shown
+from maihda.present.styles import variance_style
+from maihda.present.wording import fixed_part, identities, intervals_are
 
 _MOST_IN_SUMMARY = 2  # effects
 
@@ -29,7 +35,7 @@ def slopes(result: Protected) -> Section:
     names = {"slope_variance": "variance of the effect between strata", "pcv_slope": "additive share of it (slope PCV)"}
     labels = pl.Series([f"{wording.term_name(overview, term)}: {names[name]}" for term, name in keys.iter_rows()])
     styles = tuple(
-        PERCENT if name == "pcv_slope" else wording.variance_style(rows.filter(term=term, measure=name))
+        PERCENT if name == "pcv_slope" else variance_style(rows.filter(term=term, measure=name))
         for term, name in keys.iter_rows()
     )
     table = Table(
@@ -51,12 +57,12 @@ def slopes(result: Protected) -> Section:
 def in_each_stratum(result: Protected, term: str, label: str) -> Section:
     """One term's slopes: their range and additive share, a figure, and a table for the supplement."""
     overview = result.overview
-    table, what = wording.slopes_shown(result, term), wording.slope_name(result, term)
+    table, what = slopes_shown(result, term), slope_name(result, term)
     what += " at baseline" if term == overview.time and result.spec.degree > 1 else ""
     what += _against(result, term)
     name = f"slopes-{wording.slope_terms(overview).index(term) + 1}"
     shown = table.drop_nulls("estimate").sort("estimate", maintain_order=True)
-    ratios = wording.ratio_name(overview)
+    ratios = ratio_name(overview)
     width = shown.select((pl.col("conf_high") - pl.col("conf_low")).median()).item()
     size = width or shown.select((pl.col("estimate") - bool(ratios)).abs().max()).item()
     style = replace(resolving(size, 2, at_least=2 if ratios else 0), signed=not ratios)
@@ -64,7 +70,7 @@ def in_each_stratum(result: Protected, term: str, label: str) -> Section:
         f"The additive part is what the {fixed_part(result)} predict, and the interaction is "
         f"the stratum's own {'divided by' if ratios else 'minus'} that."
     )
-    if overview.link == "logit" and wording.has_levels(overview):
+    if has_odds(overview) and wording.has_levels(overview):
         meaning += f" Odds ratios are within {'a person' if overview.time else 'a context'}, not population averages."
     flagged = f"A stratum is flagged when its interaction's interval excludes {'1' if ratios else 'zero'}."
     flagged = flagged if overview.intervals else ""
@@ -121,7 +127,7 @@ def in_each_stratum(result: Protected, term: str, label: str) -> Section:
 
 def shares_table(result: Protected, rows: pl.DataFrame, place: Column, name: str, caption: str) -> Table:
     """The stratum variance, the VPC and the PCV at each value of a column."""
-    variance = wording.variance_style(rows.filter(measure="variance"))
+    variance = variance_style(rows.filter(measure="variance"))
     columns = (
         place,
         interval("VPC", rows.filter(measure="vpc", model="null"), PERCENT),

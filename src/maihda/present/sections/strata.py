@@ -4,17 +4,21 @@ from dataclasses import replace
 
 import polars as pl
 
-from maihda.present import figures, ranked, wording
+from maihda.present import wording
 from maihda.present.document import COUNT, Column, Figure, Finding, Section, Style, Table
+from maihda.present.figures import overall, ranked
+from maihda.present.prose import capital, counted, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import difference_unit, on_link, scale_of_interaction
 from maihda.present.sections.columns import direction, flags, interval, who
-from maihda.present.wording import capital, counted, fixed_part, identities, intervals_are, quantity, sentences
+from maihda.present.styles import difference_style, outcome_style
+from maihda.present.wording import fixed_part, identities, intervals_are, quantity
 
 _LISTED_INTERACTIONS = 20
 
 
 def estimates(result: Protected) -> Section:
-    overview, style = result.overview, wording.outcome_style(result)
+    overview, style = result.overview, outcome_style(result)
     ordered, averaged = highest_first(result), _averaged(result)
     what = quantity(overview) + wording.where(overview)
     figure = Figure(
@@ -47,7 +51,7 @@ def highest_first(result: Protected) -> pl.DataFrame:
 
 def extremes(result: Protected) -> Section:
     """A screen has room for fewer strata than a page, and for their estimates alone."""
-    overview, style, ordered = result.overview, wording.outcome_style(result), highest_first(result)
+    overview, style, ordered = result.overview, outcome_style(result), highest_first(result)
     if len(ordered) < 2:
         return Section()
     note = sentences(
@@ -80,26 +84,23 @@ def interactions(result: Protected) -> Section:
     figure = Figure(
         "interactions",
         f"Interaction in every stratum{wording.where(overview)}",
-        sentences(
-            meaning, wording.scale_of_interaction(overview), intervals_are(overview, "Lines"), ranked.matrix_key(result)
-        ),
+        sentences(meaning, scale_of_interaction(overview), intervals_are(overview, "Lines"), ranked.matrix_key(result)),
         lambda: ranked.interactions(result),
     )
     if not overview.intervals or result.hidden == overview.strata:
         return Section(figures=(figure,))
     shown = f"{len(table) - result.hidden:,} strata{' shown' if result.hidden else ''}"
-    on_scale = "" if overview.link == "identity" else f" on the {overview.link} scale"
     verb = "departs" if len(flagged) <= 1 else "depart"
     finding = Finding(
         "Interactions",
         f"{f'{len(flagged):,}' if len(flagged) else 'None'} of the {shown} clearly {verb} "
-        f"from what the {fixed_part(result)} predict{on_scale}{wording.where(overview)}.",
+        f"from what the {fixed_part(result)} predict{on_link(overview)}{wording.where(overview)}.",
         sentences(
             "A stratum is flagged when its interaction's interval excludes zero.",
             "Flags are per stratum, with no allowance for their number, so some may be chance."
             if len(flagged)
             else "A stratum without a flag may still have an interaction, above all if it is small.",
-            wording.scale_of_interaction(overview),
+            scale_of_interaction(overview),
         ),
     )
     return Section((finding,), flagged_table(result, table, "flagged", "interaction", meaning), (figure,))
@@ -115,8 +116,8 @@ def flagged_table(result: Protected, table: pl.DataFrame, name: str, what: str, 
     caption = f"Strata whose {what} is flagged{wording.where(overview)}"
     if len(listed) < len(flagged):
         caption += f": the largest {len(listed)} of {len(flagged):,}"
-    heading = f"{capital(what)} ({wording.difference_unit(overview)})"
-    columns = (*who(result, listed), interval(heading, listed, wording.difference_style(result)), *direction(listed))
+    heading = f"{capital(what)} ({difference_unit(overview)})"
+    columns = (*who(result, listed), interval(heading, listed, difference_style(result)), *direction(listed))
     note = sentences(meaning, intervals_are(overview), wording.DIRECTION * result.spec.is_bayes)
     return (Table(name, caption, columns, note),)
 
@@ -133,13 +134,13 @@ def shrinkage(result: Protected) -> Section:
         f"Not drawn: {counted(result.hidden, 'small stratum', 'small strata')}." if result.hidden else "",
     )
     figure = Figure(
-        "shrinkage", "Simple (observed) values and shrunken estimates", note, lambda: figures.shrinkage(result)
+        "shrinkage", "Simple (observed) values and shrunken estimates", note, lambda: overall.shrinkage(result)
     )
     return Section(figures=(figure,))
 
 
 def every_stratum(result: Protected) -> Section:
-    overview, style, table = result.overview, wording.outcome_style(result), result.strata()
+    overview, style, table = result.overview, outcome_style(result), result.strata()
     interaction = result.interactions()
     columns = (
         *who(result, table),
@@ -147,7 +148,7 @@ def every_stratum(result: Protected) -> Section:
         Column("Null model", result.strata(model="null")["estimate"], style),
         Column("Fixed part", table["expected"], style),
         interval("Adjusted model", table, style),
-        interval("Interaction", interaction, wording.difference_style(result)),
+        interval("Interaction", interaction, difference_style(result)),
         flags(interaction),
         Column("Rank", table["rank"], COUNT, (table["rank_low"], table["rank_high"])),
         Column("Reliability", table["reliability"], Style(2)),
@@ -159,7 +160,7 @@ def every_stratum(result: Protected) -> Section:
         if wording.where(overview)
         else "",
         _averaged(result),
-        f"The interaction ({wording.difference_unit(overview)}) is the full estimate minus the fixed part.",
+        f"The interaction ({difference_unit(overview)}) is the full estimate minus the fixed part.",
         f"Rank 1 is the highest estimate{' among the strata shown' * bool(result.hidden)}.",
         "Reliability is the weight that the adjusted model gives to a stratum's own data.",
         intervals_are(overview),

@@ -5,11 +5,15 @@ from functools import partial
 
 import polars as pl
 
-from maihda.present import canvas, ranked, structure, wording
+from maihda.present import wording
 from maihda.present.document import COUNT, P_VALUE, Column, Figure, Finding, Section, Table, resolving
+from maihda.present.figures import canvas, ranked, structure
+from maihda.present.prose import capital, counted, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import difference_unit, is_probability, link_unit, on_link
 from maihda.present.sections.columns import flags, interval, who
-from maihda.present.wording import intervals_are, sentences
+from maihda.present.styles import difference_style, outcome_style
+from maihda.present.wording import intervals_are
 
 _LISTED = 20
 _STRUCTURED = (
@@ -39,9 +43,9 @@ def random(result: Protected) -> Section:
 
 def _estimates(result: Protected, model: str, meaning: str) -> Section:
     """Beside the adjusted model's."""
-    overview, style, name = result.overview, wording.outcome_style(result), wording.ALL_MODELS[model]
+    overview, style, name = result.overview, outcome_style(result), wording.ALL_MODELS[model]
     table, adjusted = result.strata(model=model), result.strata()
-    what = wording.capital(wording.quantity(overview)) + wording.where(overview)
+    what = capital(wording.quantity(overview)) + wording.where(overview)
     columns = [
         *who(result, table),
         Column("Observed, all times" if overview.time else "Observed", table["observed"], style),
@@ -49,13 +53,13 @@ def _estimates(result: Protected, model: str, meaning: str) -> Section:
         interval(name, table, style),
     ]
     moves, findings = (table["estimate"] - adjusted["estimate"]).abs().drop_nulls().sort(), []
-    size = replace(wording.difference_style(result), signed=False)
+    size = replace(difference_style(result), signed=False)
     counts = ""
     if model == "structured" and overview.intervals:
         before, after = result.interactions(), result.interactions(model=model)
         columns += [replace(flags(before), heading="Adjusted flags"), replace(flags(after), heading="Structured flags")]
         counts = (
-            f"It flags {wording.counted(int(after['flagged'].sum()), 'stratum', 'strata')} and the adjusted model "
+            f"It flags {counted(int(after['flagged'].sum()), 'stratum', 'strata')} and the adjusted model "
             f"{before['flagged'].sum():,}, with {(before['flagged'] & after['flagged']).sum():,} in common."
             if (before["flagged"] | after["flagged"]).any()
             else "Neither model flags a stratum."
@@ -63,7 +67,7 @@ def _estimates(result: Protected, model: str, meaning: str) -> Section:
     if len(moves):
         text = (
             f"The {name.lower()}'s estimates differ from the adjusted model's by up to {size.text(moves[-1])}"
-            f"{' percentage points' * wording.is_probability(overview)}{' in the strata shown' * bool(result.hidden)}."
+            f"{' percentage points' * is_probability(overview)}{' in the strata shown' * bool(result.hidden)}."
         )
         if size.bare(moves[-1]) == size.bare(0):
             text = f"The {name.lower()}'s estimates are practically the same as the adjusted model's."
@@ -86,7 +90,7 @@ def _flags(result: Protected) -> tuple[Table, ...]:
     if keys.is_empty():
         return ()
     listed = keys.sort("before", "size", descending=True, maintain_order=True)["index"].head(_LISTED)
-    before, after, style = before[listed], after[listed], wording.difference_style(result)
+    before, after, style = before[listed], after[listed], difference_style(result)
     columns = (
         *who(result, before),
         interval("Adjusted model", before, style),
@@ -96,7 +100,7 @@ def _flags(result: Protected) -> tuple[Table, ...]:
     )
     caption = "Interactions that either model flags" + f": {len(listed)} of {len(keys):,}" * (len(listed) < len(keys))
     note = sentences(
-        f"Each stratum's estimate minus that model's fixed part ({wording.difference_unit(result.overview)}).",
+        f"Each stratum's estimate minus that model's fixed part ({difference_unit(result.overview)}).",
         "Those that the adjusted model flags come first. The supplement has both models' estimates for every stratum.",
         intervals_are(result.overview),
     )
@@ -107,11 +111,11 @@ def _pairs(result: Protected) -> Section:
     overview, effects = result.overview, result.pair_effects()
     table = result.pairs().sort("flagged", "estimate", descending=True, maintain_order=True)
     table = table.with_columns(pair=pl.format("{} × {}", "first", "second"))
-    clear, unit = table.filter("flagged")["pair"], wording.link_unit(overview)
+    clear, unit = table.filter("flagged")["pair"], link_unit(overview)
     text = f"None of the {len(table)} pairs of dimensions clearly interacts"
     if len(clear):
         text = f"Of the {len(table)} pairs of dimensions, {len(clear)} clearly interact{'s' * (len(clear) == 1)}"
-    text += f" on the {unit}" * (overview.link != "identity") + f": {', '.join(clear)}" * bool(len(clear))
+    text += on_link(overview) + f": {', '.join(clear)}" * bool(len(clear))
     test = "A pair is flagged by a likelihood-ratio test that allows for the number of pairs (Bonferroni)."
     style = resolving(table.select(pl.max_horizontal("estimate", "conf_high").max()).item(), 3)
     columns = (

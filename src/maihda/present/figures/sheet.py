@@ -9,8 +9,8 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from maihda.arrays import Floats
-from maihda.present import fonts
 from maihda.present.document import Column
+from maihda.present.figures import fonts
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,12 @@ from typing import Protocol
 
 import polars as pl
 
-from maihda.present import designs, performance, wording
+from maihda.present import wording
 from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Style, Table, resolving
-from maihda.present.wording import METHODS, counted, method_names, sentences
+from maihda.present.figures import performance
+from maihda.present.prose import counted, sentences
+from maihda.present.studies import designs
+from maihda.present.wording import METHODS, method_names
 from maihda.study.described import Described
 from maihda.study.drawn import Drawn
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from maihda.present import canvas
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.document import Style
+from maihda.present.figures import canvas
+from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.wording import METHODS, method_names
 
 if TYPE_CHECKING:

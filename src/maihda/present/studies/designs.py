@@ -2,7 +2,7 @@
 
 from dataclasses import fields, is_dataclass
 
-from maihda.present.wording import sentences
+from maihda.present.prose import sentences
 from maihda.study.described import Described
 from maihda.study.drawn import Drawn
 from maihda.study.papers import DESIGNS

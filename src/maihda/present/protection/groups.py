@@ -15,8 +15,9 @@ from maihda.data.labels import as_number
 from maihda.errors import MaihdaError
 from maihda.present import wording
 from maihda.present.document import Style
+from maihda.present.measures import measure
 from maihda.present.options import Options
-from maihda.present.protection import protect
+from maihda.present.protection.single import protect
 from maihda.present.result import Result
 from maihda.spec import Spec
 
@@ -107,5 +108,5 @@ class Shown:
         return keys, {label: keys.join(own, names, "left", maintain_order="left") for label, own in tables.items()}
 
     def _interval(self, label: str, name: str) -> Interval:
-        found = wording.measure(self.results[label], name, across.COMPARED[name]) if label in self.results else None
+        found = measure(self.results[label], name, across.COMPARED[name]) if label in self.results else None
         return Interval(*found or (None,))

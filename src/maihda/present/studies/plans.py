@@ -5,9 +5,11 @@ from typing import Protocol
 
 import polars as pl
 
-from maihda.present import designs, performance, wording
+from maihda.present import wording
 from maihda.present.document import PERCENT, Column, Document, Figure, Finding, Style, Table, resolving
-from maihda.present.wording import capital, counted, sentences
+from maihda.present.figures import performance
+from maihda.present.prose import capital, counted, sentences
+from maihda.present.studies import designs
 from maihda.study.described import Described
 
 

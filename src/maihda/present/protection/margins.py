@@ -1,4 +1,4 @@
-"""Small cells in the tables of the sample, whose totals could give away what other rows and tables hide."""
+"""Small cells in tables whose rows add up, where hiding the small row alone would hide nothing."""
 
 import polars as pl
 
@@ -55,3 +55,38 @@ def coarsen(table: pl.DataFrame, exposed: set[tuple[str | None, str | None]], sp
     gives_total = (pl.col("role") == "outcome") & pl.lit((None, None) in exposed)
     table = table.with_columns(suppressed=pl.col("suppressed") | gives_total)
     return table.with_columns(pl.when(~gives_total).then(pl.col(_VALUES)).name.keep())
+
+
+def hide_pairs(effects: pl.DataFrame, min_cell: int) -> pl.DataFrame:
+    """A pair's effects sum to zero both ways, so a small combination is hidden in a block of two by two or more."""
+    parts = []
+    for table in effects.partition_by("first", "second", maintain_order=True):
+        small, hide = table.filter(pl.col("n").is_between(1, min_cell - 1)), pl.lit(True)
+        for side in ("first_category", "second_category"):
+            labels = set(small[side])
+            if len(labels) == 1:
+                others = table.filter(~pl.col(side).is_in(list(labels)))
+                labels.add(others.sort(pl.col("n").sum().over(side), maintain_order=True)[side][0])
+            hide &= pl.col(side).is_in(list(labels))
+        parts.append(blank(table.with_columns(suppressed=hide), hide, ["n", "estimate", "conf_low", "conf_high"]))
+    return pl.concat(parts)
+
+
+def hide_nodes(table: pl.DataFrame, min_cell: int) -> pl.DataFrame:
+    """A node is its parent less its siblings, so a small one is hidden with a line of others down to a leaf."""
+    children: dict[int | None, list[tuple[int, int]]] = {}
+    for node, parent, people in table.sort("n", "node").select("node", "parent", "n").iter_rows():
+        children.setdefault(parent, []).append((node, people))
+    hidden = set(table.filter(pl.col("n") < min_cell)["node"])
+    for family in children.values():
+        if 0 < sum(people for node, people in family if people < min_cell) < min_cell:
+            line = [child for child in family if child[1] >= min_cell]
+            while line:
+                hidden.add(line[0][0])
+                line = [child for child in children.get(line[0][0], []) if child[1] >= min_cell]
+    table = table.with_columns(suppressed=pl.col("node").is_in(list(hidden)))
+    return blank(table, pl.col("suppressed"), ["n", "estimate"])
+
+
+def blank(table: pl.DataFrame, where: pl.Expr, columns: list[str]) -> pl.DataFrame:
+    return table.with_columns(pl.when(~where).then(table[name]).alias(name) for name in columns)

@@ -7,10 +7,13 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, ranked, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present import wording
+from maihda.present.figures import canvas, ranked
+from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present.prose import capital
 from maihda.present.protection import Protected, protect
 from maihda.present.result import Result
+from maihda.present.scales import units
 from maihda.study.accuracy import accuracy, checked, single, stratum_accuracy
 
 if TYPE_CHECKING:
@@ -96,8 +99,8 @@ def plot_means(result: Result, stratum: Mapping[str, object] | None = None) -> "
 def _all_means(result: Protected) -> "Figure":
     table = result.strata().with_columns(result.strata(model="null")["estimate"].alias("null estimate"))
     table = table.sort("estimate", nulls_last=True, maintain_order=True)
-    factor, unit = wording.units(result.overview, "outcome", "%")
-    label = wording.capital(wording.quantity(result.overview))
+    factor, unit = units(result.overview, "outcome", "%")
+    label = capital(wording.quantity(result.overview))
     figure, axes = ranked._ranked(result, table, label, unit, result.hidden)
     size, dense = float(np.clip(260 / len(table), 1.6, 5.5)), len(table) > canvas.MOST_VECTORS
     small = numbers((table["n"] < _SMALL).arg_true())
@@ -133,7 +136,7 @@ def _weighing(result: Protected, stratum: Mapping[str, object]) -> "Figure":
     if rows[0]["suppressed"]:
         raise MaihdaError(f"That stratum has fewer than {result.min_cell} people. To show it, fit with min_cell=0.")
 
-    factor, unit = wording.units(result.overview, "outcome", "%")
+    factor, unit = units(result.overview, "outcome", "%")
     figure = canvas.page(result.overview, 2.6)
     axes = canvas.panel(figure, 1.35, 0.55, canvas.width() - 1.7, 1.4)
     simple, implied, shrunken = (
@@ -149,9 +152,7 @@ def _weighing(result: Protected, stratum: Mapping[str, object]) -> "Figure":
     ]
     axes.set_yticks([0, 1], names, **font())
     axes.set_ylim(1.6, -0.6)
-    axes.set_xlabel(
-        canvas.axis_label(wording.capital(wording.quantity(result.overview)), unit, canvas.width() - 1.7), **font()
-    )
+    axes.set_xlabel(canvas.axis_label(capital(wording.quantity(result.overview)), unit, canvas.width() - 1.7), **font())
     title = f"{canvas.short(', '.join(labels.values()), 76)} (n = {rows[0]['n']:,})"
     axes.text(0, 1.28, title, **font(weight="bold", transform=axes.transAxes))
     ranked._legend(axes)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from maihda.present import canvas, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present import wording
 from maihda.present.document import P_VALUE
+from maihda.present.figures import canvas
+from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.protection import Protected
+from maihda.present.scales import units
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +24,7 @@ _ACROSS = 4
 def compare(result: Protected) -> "Figure":
     """A panel for each method, against the adjusted model, all on one scale."""
     overview, table = result.overview, result.compare()
-    factor, unit = wording.units(overview, "outcome", "%")
+    factor, unit = units(overview, "outcome", "%")
     adjusted, panels = factor * numbers(result.strata()["estimate"]), table.partition_by("method", maintain_order=True)
     across = min(len(panels), _ACROSS)
     down, pitch = math.ceil(len(panels) / across), min(2.6, (canvas.width() - 0.85) / across)

@@ -17,15 +17,15 @@ import polars as pl
 
 from maihda.analysis.overview import Dimension, Overview
 from maihda.arrays import Floats
-from maihda.present import fonts
 from maihda.present.document import Column
+from maihda.present.figures import fonts
 from maihda.present.wording import failure, heading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from maihda.present.sheet import Sheet
+    from maihda.present.figures.sheet import Sheet
 
 WIDTH = 7.2  # inches: a journal's double column
 _width = ContextVar("width", default=WIDTH)
@@ -67,7 +67,7 @@ def font(size: float = 8, **more: Any) -> dict[str, Any]:
 
 def page(overview: Overview | None, height: float) -> "Sheet":
     """With a warning across its top, if it is about a fit that failed."""
-    from maihda.present.sheet import Sheet
+    from maihda.present.figures.sheet import Sheet
 
     warning = failure(overview) if overview and not overview.converged else ""
     figure = Sheet((_width.get(), height + 0.25 * bool(warning)), dpi=200)
@@ -92,7 +92,7 @@ def panel(figure: "Figure", left: float, bottom: float, width: float, height: fl
 
 def make_pointable(axes: "Axes", x: Floats, y: Floats, columns: tuple[Column, ...], *, is_ranked: bool) -> None:
     """Let a reader of the HTML report point at each stratum and see its row of `columns`."""
-    from maihda.present.sheet import Spots
+    from maihda.present.figures.sheet import Spots
 
     cast("Sheet", axes.figure).spots = Spots(axes, x, y, columns, is_ranked)
 

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 
 from maihda.arrays import Floats
-from maihda.present import canvas, wording
-from maihda.present.canvas import DARK, MID, font, numbers
+from maihda.present import wording
+from maihda.present.figures import canvas
+from maihda.present.figures.canvas import DARK, MID, font, numbers
 from maihda.present.protection import Protected
+from maihda.present.scales import is_probability, is_rate, observed_unit, units
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,18 +26,18 @@ def distributions(result: Protected) -> "Figure":
     from matplotlib import ticker
 
     overview, bins = result.overview, drawn(result)
-    factor, unit = wording.units(overview, "outcome", "%")
+    factor, unit = units(overview, "outcome", "%")
     figure, width = canvas.page(overview, 2 * _HEIGHT + 1.6), canvas.width() - _LEFT - 0.3
     upper, lower = (canvas.panel(figure, _LEFT, bottom, width, _HEIGHT) for bottom in (_HEIGHT + 1.3, 0.55))
     low, high, shares = factor * numbers(bins["low"]), factor * numbers(bins["high"]), 100 * numbers(bins["share"])
     outcome = wording.named(overview, overview.outcome)
     if bins["category"].is_not_null().any():
-        upper.bar(low, shares, 0.1 * factor if overview.family == "binomial" else _gap(low), color=MID)
+        upper.bar(low, shares, 0.1 * factor if is_probability(overview) else _gap(low), color=MID)
         upper.set_xticks(low, [canvas.short(label, 110 // len(low)) for label in bins["category"]], **font())
         outcome = wording.outcome_name(overview)
     else:
         upper.bar(low, shares, high - low, align="edge", color=MID, edgecolor="white", linewidth=0.4)
-        outcome = f"Rate of {outcome}" if overview.unit == "rate" else outcome
+        outcome = f"Rate of {outcome}" if is_rate(overview) else outcome
     means = factor * numbers(result.strata()["observed"].drop_nulls())
     if len(means):
         span = float(np.ptp(np.r_[low, high, means]))
@@ -43,7 +45,7 @@ def distributions(result: Protected) -> "Figure":
         lower.hist(means, count, color=DARK, edgecolor="white", linewidth=0.4)
     ends = (*upper.get_xlim(), *lower.get_xlim()) if len(bins) else lower.get_xlim()
     who = "Observations" if overview.time else "People"
-    observed = f"{wording.observed_unit(overview)} of {wording.outcome_name(overview)}"
+    observed = f"{observed_unit(overview)} of {wording.outcome_name(overview)}"
     for axes, title, across, up in (
         (
             upper,

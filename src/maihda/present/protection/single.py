@@ -1,4 +1,4 @@
-"""Small cells. Every summary, figure and file is made from a `Protected` result, and never sees what that hides."""
+"""One analysis as it may be shown."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -10,9 +10,12 @@ import numpy as np
 import polars as pl
 
 from maihda.arrays import Floats
-from maihda.present import margins
 from maihda.present.options import Options, Selection
+from maihda.present.protection import margins
+from maihda.present.protection.margins import blank
+from maihda.present.protection.terms import measured_from, revealing_terms
 from maihda.present.result import Result
+from maihda.present.scales import is_probability
 
 _ADDITIVE = ("expected", "expected_low", "expected_high")
 _KEYS = ("term", "time", "method", "status")  # they tell a stratum's rows apart
@@ -46,7 +49,18 @@ class Protected:
         self.dimensions = [dimension.column for dimension in self.overview.dimensions]
         # What is not about single strata passes through.
         self.sample, self.fits, self.variances = result.sample, result.fits, result.variances
-        self.weighting = cache(result.weighting)
+        self.measures, self.shares, self.weighting = (
+            cache(result.measures),
+            cache(result.shares),
+            cache(result.weighting),
+        )
+        self.over_time, self.along, self.structures = (
+            cache(result.over_time),
+            cache(result.along),
+            cache(result.structures),
+        )
+        self.pairs, self.splits = cache(result.pairs), cache(result.splits)
+        self.diagnostics, self.prior_sensitivity = cache(result.diagnostics), cache(result.prior_sensitivity)
         self.depth, self.depth_verdict = result.depth, result.depth_verdict
 
     @cached_property
@@ -73,7 +87,7 @@ class Protected:
         for each in self.overview.dimensions:
             people |= {(each.name, label): n for label, n in small.group_by(each.column).agg(pl.sum("n")).iter_rows()}
         exposed = {key for key, count in people.items() if 0 < count < self.min_cell}
-        spread = 1.0 if self.overview.unit == "probability" else table["outcome_sd"][0] or table["outcome"][0]
+        spread = 1.0 if is_probability(self.overview) else table["outcome_sd"][0] or table["outcome"][0]
         return margins.coarsen(margins.hide_small(table, self.min_cell), exposed, spread)
 
     @_once
@@ -83,58 +97,15 @@ class Protected:
         if table["category"].is_null().all():
             return table.filter(pl.col("n") >= self.min_cell).with_columns(suppressed=False)
         table = table.with_columns(suppressed=self.characteristics().filter(role="outcome")["suppressed"])
-        return _blank(table, pl.col("suppressed"), ["n", "share"])
-
-    @_once
-    def measures(self) -> pl.DataFrame:
-        return self._result.measures()
-
-    @_once
-    def shares(self) -> pl.DataFrame:
-        return self._result.shares()
-
-    @_once
-    def over_time(self) -> pl.DataFrame:
-        return self._result.over_time()
-
-    @_once
-    def along(self) -> pl.DataFrame:
-        return self._result.along()
-
-    @_once
-    def structures(self) -> pl.DataFrame:
-        return self._result.structures()
+        return blank(table, pl.col("suppressed"), ["n", "share"])
 
     @_once
     def contributions(self, *, order: Sequence[str] | None = None) -> pl.DataFrame:
         return self._result.contributions(order=order)
 
     @_once
-    def diagnostics(self) -> pl.DataFrame:
-        return self._result.diagnostics()
-
-    @_once
-    def prior_sensitivity(self) -> pl.DataFrame:
-        return self._result.prior_sensitivity()
-
-    @_once
-    def pairs(self) -> pl.DataFrame:
-        return self._result.pairs()
-
-    @_once
     def pair_effects(self) -> pl.DataFrame:
-        """A pair's effects sum to zero both ways, so a small combination is hidden in a block of two by two or more."""
-        parts = []
-        for table in self._result.pair_effects().partition_by("first", "second", maintain_order=True):
-            small, hide = table.filter(pl.col("n").is_between(1, self.min_cell - 1)), pl.lit(True)
-            for side in ("first_category", "second_category"):
-                labels = set(small[side])
-                if len(labels) == 1:
-                    others = table.filter(~pl.col(side).is_in(list(labels)))
-                    labels.add(others.sort(pl.col("n").sum().over(side), maintain_order=True)[side][0])
-                hide &= pl.col(side).is_in(list(labels))
-            parts.append(_blank(table.with_columns(suppressed=hide), hide, ["n", "estimate", "conf_low", "conf_high"]))
-        return pl.concat(parts)
+        return margins.hide_pairs(self._result.pair_effects(), self.min_cell)
 
     @_once
     def compare(self) -> pl.DataFrame:
@@ -149,9 +120,9 @@ class Protected:
         for method in table["method"].unique():
             terms = set(table.filter(method=method)["term"])
             cells = self._small_cells_of(self._terms_of(named if method == "regression" else None))
-            hide |= (pl.col("method") == method) & pl.any_horizontal(False, *(_measures(c, terms) for c in cells))
+            hide |= (pl.col("method") == method) & pl.any_horizontal(False, *(measured_from(c, terms) for c in cells))
         numbers = ["estimate", "conf_low", "conf_high", "std_error", "p_value"]
-        return _blank(table.with_columns(suppressed=hide), pl.col("suppressed"), numbers)
+        return blank(table.with_columns(suppressed=hide), pl.col("suppressed"), numbers)
 
     @_once
     def cross_validate(self) -> pl.DataFrame:
@@ -159,29 +130,12 @@ class Protected:
         return table.filter(pl.col("n") >= self.min_cell)
 
     @_once
-    def splits(self) -> pl.DataFrame:
-        return self._result.splits()
-
-    @_once
     def importance(self) -> pl.DataFrame:
         return self._result.importance(self.options.permutations)
 
     @_once
     def tree(self, *, method: str) -> pl.DataFrame:
-        """A node is its parent less its siblings, so a small one is hidden with a line of others down to a leaf."""
-        table = self._result.tree(method)
-        children: dict[int | None, list[tuple[int, int]]] = {}
-        for node, parent, people in table.sort("n", "node").select("node", "parent", "n").iter_rows():
-            children.setdefault(parent, []).append((node, people))
-        hidden = set(table.filter(pl.col("n") < self.min_cell)["node"])
-        for family in children.values():
-            if 0 < sum(people for node, people in family if people < self.min_cell) < self.min_cell:
-                line = [child for child in family if child[1] >= self.min_cell]
-                while line:
-                    hidden.add(line[0][0])
-                    line = [child for child in children.get(line[0][0], []) if child[1] >= self.min_cell]
-        table = table.with_columns(suppressed=pl.col("node").is_in(list(hidden)))
-        return _blank(table, pl.col("suppressed"), ["n", "estimate"])
+        return margins.hide_nodes(self._result.tree(method), self.min_cell)
 
     def drawn_strata(self) -> pl.DataFrame:
         """The strata of `draws`, in its order."""
@@ -207,7 +161,7 @@ class Protected:
         )
         table = table.with_columns(suppressed=kept.fill_null(table["people"]) < self.min_cell)
         table = table.filter(~pl.col("suppressed") | kept.is_not_null() | pl.col("category").is_null())
-        return _blank(table, pl.col("suppressed"), ["people", "rows", "dropped", "share"])
+        return blank(table, pl.col("suppressed"), ["people", "rows", "dropped", "share"])
 
     def sizes(self) -> pl.DataFrame:
         return margins.hide_bands(self._result.sizes(), self.hidden, self.min_cell)
@@ -236,18 +190,18 @@ class Protected:
             own = [term for term in terms if term == name or term.startswith(f"{name}=")]
             hide += [f"{name}={label}"] if f"{name}={label}" in own else own
         values = [name for name in table.columns if name not in (*self.dimensions, *_KEYS, "n", "suppressed")]
-        return _blank(table, pl.col("term").is_in(hide), values) if hide else table
+        return blank(table, pl.col("term").is_in(hide), values) if hide else table
 
     @_once
     def contrasts(self, *, versus: Selection | None = None, group: Selection | None = None) -> pl.DataFrame:
         table = self._result.contrasts(versus=versus, group=group)
         small = pl.min_horizontal("n", "n_versus") < self.min_cell
         table = table.with_columns(suppressed=small)
-        table = _blank(table, small, ["estimate", "conf_low", "conf_high"])
+        table = blank(table, small, ["estimate", "conf_low", "conf_high"])
         # To name the ends of the gap, even by their sizes, would give a small stratum's rank.
-        table = _blank(table, small & (pl.col("contrast") == "gap"), ["group", "versus", "n", "n_versus"])
+        table = blank(table, small & (pl.col("contrast") == "gap"), ["group", "versus", "n", "n_versus"])
         for count in ("n", "n_versus"):
-            table = _blank(table, pl.col(count) < self.min_cell, [count])
+            table = blank(table, pl.col(count) < self.min_cell, [count])
         return table
 
     @_once
@@ -255,21 +209,10 @@ class Protected:
         table = self._result.coefficients(exponentiate=exponentiate, model=model)
         if not self._small_cells:
             return table
-        terms = set(table["term"])
         varying = [name for name in (*self.overview.slopes, self.overview.time) if name]
-        hide = pl.lit(False)
-        for cell in self._small_cells:
-            parts = [f"{name}={label}" for name, label in cell.items()]
-            if ":".join(parts) in terms:
-                hide |= (pl.col("term") + ":").str.starts_with(":".join(parts) + ":")  # with its slopes
-                if len(cell) == 1:
-                    hide |= pl.col("variable").is_null() & pl.col("term").str.contains(parts[0], literal=True)
-            else:  # it involves a reference category, so the terms that are measured from it give it away
-                own = pl.col("variable").is_in(list(cell)) | (pl.col("variable").is_null() & _names_any(cell))
-                baseline = pl.col("variable").is_null() | pl.col("variable").is_in(varying)
-                hide |= own | (baseline & own.any().over("model"))
+        hide = revealing_terms(self._small_cells, set(table["term"]), varying)
         numbers = [name for name, kind in table.schema.items() if kind.is_numeric()]
-        return _blank(table, hide.fill_null(False), numbers)
+        return blank(table, hide, numbers)
 
     @cached_property
     def _terms(self) -> list[dict[str, str]]:
@@ -310,8 +253,8 @@ class Protected:
         table = table.sort(order, maintain_order=True).with_columns(suppressed=small)
         if not self.hidden:
             return table
-        table = _blank(table, pl.any_horizontal(map(self._in_small_cell, self._terms)), additive)
-        table = _blank(table, small, own)
+        table = blank(table, pl.any_horizontal(map(self._in_small_cell, self._terms)), additive)
+        table = blank(table, small, own)
         return _close_ranks(table) if "rank" in table.columns else table
 
 
@@ -320,22 +263,6 @@ def protect(result: Result | Protected, min_cell: int | None = None, options: Op
     if isinstance(result, Protected):
         return result
     return Protected(result, result.spec.min_cell if min_cell is None else min_cell, options or Options())
-
-
-def _names_any(cell: dict[str, str]) -> pl.Expr:
-    return pl.col("term").str.contains_any([f"{name}=" for name in cell])
-
-
-def _measures(cell: dict[str, str], terms: set[str]) -> pl.Expr:
-    """Which of a regression's terms are a cell's own or, if it involves reference categories, are measured from it."""
-    parts = [part for name, label in cell.items() if (part := f"{name}={label}") in terms]
-    if not parts:
-        return (pl.col("term") == "intercept") | _names_any(cell)
-    return pl.all_horizontal((":" + pl.col("term") + ":").str.contains(f":{part}:", literal=True) for part in parts)
-
-
-def _blank(table: pl.DataFrame, where: pl.Expr, columns: list[str]) -> pl.DataFrame:
-    return table.with_columns(pl.when(~where).then(table[name]).alias(name) for name in columns)
 
 
 def _close_ranks(table: pl.DataFrame) -> pl.DataFrame:

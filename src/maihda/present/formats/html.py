@@ -10,28 +10,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from maihda.present import fonts
 from maihda.present.document import Column, Document, Figure
-from maihda.present.protection import Protected
-from maihda.present.report import describe
-from maihda.present.result import Result
+from maihda.present.figures import fonts
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-    from maihda.present.sheet import Spots
+    from maihda.present.figures.sheet import Spots
 
 _MOST_ROWS = 2_000  # a longer table makes the page slow to write and to open
 _MOST_SPOTS = 5_000
 
 
-def page(result: Result | Protected) -> str:
-    return written(describe(result))
+def files(document: Document, path: Path) -> dict[Path, bytes]:
+    return {path: written(document).encode()}
 
 
 def written(document: Document) -> str:
@@ -40,8 +38,8 @@ def written(document: Document) -> str:
     return _templates().get_template("report.html").render(document=document, script=script, digest=digest)
 
 
-def fragment(result: Result) -> str:
-    return _templates().get_template("fragment.html").render(document=describe(result))
+def fragment(document: Document) -> str:
+    return _templates().get_template("fragment.html").render(document=document)
 
 
 @cache

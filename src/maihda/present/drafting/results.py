@@ -1,84 +1,38 @@
-"""A draft of a paper's methods and results, which states only what this analysis did and found."""
+"""What was found, in a paper's words. Each function yields one paragraph's sentences, some of them empty."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from maihda.analysis import groups as across
 from maihda.analysis.tables import INTERVAL
-from maihda.present import draft_methods as methods
-from maihda.present import references, wording
-from maihda.present.document import PERCENT, Finding, Passage, Style, resolving
-from maihda.present.group_protection import Shown
+from maihda.present import wording
+from maihda.present.document import PERCENT, Finding, Style, resolving
+from maihda.present.measures import MEASURES, measure, median_ratio
+from maihda.present.prose import counted, listed, sentences
 from maihda.present.protection import Protected
-from maihda.present.sections.characteristics import outcome_style
+from maihda.present.protection.groups import Shown
+from maihda.present.scales import is_probability, observed_unit, on_latent, on_link, ratio_name
 from maihda.present.sections.strata import highest_first
-from maihda.present.wording import counted, fixed_part, identities, listed, measure, named, where
+from maihda.present.slope_units import slope_name, slopes_shown
+from maihda.present.styles import difference_style, outcome_style, sample_style
+from maihda.present.wording import fixed_part, identities, named, where
 
 _NUMBERS = {"null": "Model 1", "adjusted": "Model 2"}
+
+
 _MOST_NAMED = 6  # groups
 
 
-def of_analysis(result: Protected, further: Mapping[str, tuple[Finding, ...]]) -> tuple[Passage, ...]:
-    """`further` has the findings of each further analysis that was asked for."""
-    done = {name: own for name, own in further.items() if not (own and own[0].text.startswith("Not available"))}
-    how = (
-        methods.strata(result, result.overview),
-        methods.models(result, alone=True),
-        methods.measures(result),
-        methods.estimation(result, alone=True),
-        methods.further(result, done),
-        methods.software(result.spec, hides=bool(result.hidden)),
-    )
-    found = (
-        _doubts(result),
-        _sample(result),
-        _variation(result),
-        _change(result),
-        _strata(result),
-        *(_further(result, name, own) for name, own in done.items()),
-    )
-    return _passages(how, found)
-
-
-def of_groups(shown: Shown) -> tuple[Passage, ...]:
-    first, overview = next(iter(shown.results.values())), shown.overview
-    separately = [f"We analysed each group of {listed(shown.by_names)} separately."]
-    if overview.intervals:
-        separately.append("Intervals for differences between groups combine the groups' own (Zou and Donner 2008).")
-    how = (
-        [*methods.strata(first, overview), *separately],
-        methods.models(first, alone=False),
-        methods.measures(first),
-        methods.estimation(first, alone=False),
-        methods.software(shown.spec, hides=any(result.hidden for result in shown.results.values())),
-    )
-    doubts = (
-        f"In {shown.named(label)}, {text}"
-        for label, own in shown.results.items()
-        for text in (*_doubts(own), *_boundaries(own))
-    )
-    return _passages(how, (_groups(shown), doubts))
-
-
-def text(passages: Iterable[Passage]) -> str:
-    return "\n\n".join(block for passage in passages for block in (passage.heading, *passage.paragraphs))
-
-
-def _passages(*parts: Iterable[Iterable[str]]) -> tuple[Passage, ...]:
-    how, found = (tuple(filter(None, (wording.sentences(*each) for each in part))) for part in parts)
-    return Passage("Methods", how), Passage("Results", found), Passage("References", references.cited_in(how))
-
-
-def _doubts(result: Protected) -> Iterator[str]:
+def doubts(result: Protected) -> Iterator[str]:
     failed = [_NUMBERS[name] for name in result.fits().filter(~pl.col("converged"))["model"]]
     if failed:
         what = "failed the sampler's checks" if result.spec.is_bayes else "did not converge"
         yield f"{listed(failed)} {what}, so these results should not be relied on."
 
 
-def _boundaries(result: Protected) -> Iterator[str]:
+def boundaries(result: Protected) -> Iterator[str]:
     overview = result.overview
     for model, levels in result.fits().drop_nulls("boundary").select("model", "boundary").iter_rows():
         among = listed(wording.level_name(overview, level) for level in levels.split(", "))
@@ -88,7 +42,7 @@ def _boundaries(result: Protected) -> Iterator[str]:
             yield f"{_NUMBERS[model]} was a boundary fit: the variance {among} was estimated at zero."
 
 
-def _sample(result: Protected) -> Iterator[str]:
+def sample(result: Protected) -> Iterator[str]:
     overview, counts = result.overview, list(result.sample().iter_rows())
     excluded = counts[1 : [item for item, _ in counts].index("rows analysed")]
     if excluded:
@@ -109,31 +63,29 @@ def _sample(result: Protected) -> Iterator[str]:
         yield "Every stratum had 10 or more people (Table 2)."
     mean, sd, decimals = result.characteristics().select("outcome", "outcome_sd", "decimals").row(0)
     if mean is not None and decimals is None:
-        style, what = outcome_style(result), "weighted " * bool(result.spec.weights) + wording.observed_unit(overview)
+        style, what = sample_style(result), "weighted " * bool(result.spec.weights) + observed_unit(overview)
         spread = "" if sd is None else f"SD {style.text(sd)}; "
         yield f"Overall, the {what} of {wording.outcome_name(overview)} was {style.text(mean)} ({spread}Figure 1)."
 
 
-def _variation(result: Protected) -> Iterator[str]:
+def variation(result: Protected) -> Iterator[str]:
     overview, terms = result.overview, fixed_part(result)
     if vpc := measure(result, "vpc", "null"):
         share = PERCENT.text(*vpc)
         if overview.intervals:
             share = share.replace("(", f"({wording.interval_name(overview, True).removesuffix('s')} ")
-        scale = "" if overview.link == "identity" else f" on the {wording.latent_scale(overview)}"
-        yield f"In Model 1 (Table 3) the VPC{where(overview)} was {share}{scale}."
+        yield f"In Model 1 (Table 3) the VPC{where(overview)} was {share}{on_latent(overview)}."
     if result.crude and (crude := measure(result.crude, "vpc", "null")):
         doubt = "" if result.crude.fits()["converged"][0] else ", but that model did not converge"
         yield f"Without the covariates it was {PERCENT.text(*crude)}{doubt}."
     for name, _ in overview.contexts:
         share = PERCENT.text(*result.shares().filter(model="null", level=name).select(INTERVAL).row(0))
         yield f"A further {share} of the variance lay between the groups of {named(overview, name)}."
-    for name, what in (("mor", "median odds ratio"), ("mrr", "median rate ratio")):
-        if ratio := measure(result, name, "null"):
-            yield f"The {what} between strata was {Style(2).text(*ratio)}."
+    if ratio := median_ratio(result):
+        yield f"The {ratio[1]} between strata was {ratio[2]}."
     if auc := measure(result, "auc", "null"):
         known = ", from strata and covariates together," if overview.covariates or where(overview) else ""
-        yield f"The AUC{known} was {Style(3).text(*auc)}."
+        yield f"The AUC{known} was {MEASURES['auc'].style.text(*auc)}."
     pcv, left = measure(result, "pcv", "adjusted"), measure(result, "vpc", "adjusted")
     if pcv is None:
         yield (
@@ -150,12 +102,12 @@ def _variation(result: Protected) -> Iterator[str]:
         yield (
             f"In Model 2 the {terms} accounted for {PERCENT.text(*pcv)} of the variance between strata (the PCV){rest}."
         )
-    yield from _boundaries(result)
+    yield from boundaries(result)
     if pcv and pcv[0] > 0.9995:
         yield "That does not show that there are no interactions."
 
 
-def _change(result: Protected) -> Iterator[str]:
+def change(result: Protected) -> Iterator[str]:
     overview = result.overview
     if overview.time:
         vpc = result.over_time().filter(measure="vpc", model="null")
@@ -165,27 +117,27 @@ def _change(result: Protected) -> Iterator[str]:
         if term == overview.time and not result.spec.stratum_slope:
             continue
         slopes, ratios = (
-            wording.slopes_shown(result, term).drop_nulls("estimate").sort("estimate"),
-            wording.ratio_name(overview),
+            slopes_shown(result, term).drop_nulls("estimate").sort("estimate"),
+            ratio_name(overview),
         )
         if len(slopes) > 1:
             style = resolving(slopes["estimate"][-1] - slopes["estimate"][0], 2, at_least=2 if ratios else 0)
             low, high = (style.text(*slopes.select(INTERVAL).row(end)) for end in (0, -1))
             at = " at baseline" * (term == overview.time and result.spec.degree > 1)
-            yield f"Across strata, the {wording.slope_name(result, term)}{at} ranged from {low} to {high}."
+            yield f"Across strata, the {slope_name(result, term)}{at} ranged from {low} to {high}."
         pcv = measure(result, "pcv_slope", "adjusted", term)
         share = f"was {PERCENT.text(*pcv)}" if pcv else "was undefined"
         yield f"The PCV of the slopes on {named(overview, wording.term_name(overview, term))} {share}."
 
 
-def _strata(result: Protected) -> Iterator[str]:
-    overview, ordered, style = result.overview, highest_first(result), wording.outcome_style(result)
+def strata(result: Protected) -> Iterator[str]:
+    overview, ordered, style = result.overview, highest_first(result), outcome_style(result)
     if len(ordered) < 2:
         return
 
     def of_stratum(row: dict[str, Any], style: Style, unit: str = "") -> str:
         value, limits = style.parts(*(row[name] for name in INTERVAL))
-        return wording.sentences(value + unit, limits, f"in the stratum with {identities(overview, row)}")
+        return sentences(value + unit, limits, f"in the stratum with {identities(overview, row)}")
 
     low, high = (of_stratum(ordered.row(end, named=True), style) for end in (-1, 0))
     among = f"Among the {len(ordered):,} strata of {result.min_cell} or more people, the" if result.hidden else "The"
@@ -196,18 +148,18 @@ def _strata(result: Protected) -> Iterator[str]:
     if not overview.intervals:
         return
     flagged = result.interactions().filter("flagged").sort(pl.col("estimate").abs(), descending=True)
-    scale = "" if overview.link == "identity" else f" on the {overview.link} scale"
+    scale = on_link(overview)
     count = f"{len(flagged):,}" if len(flagged) else "None"
     yield f"{f'In all, {count}' if len(flagged) else count} of these {len(ordered):,} strata departed from what the"
     yield f"{fixed_part(result)} predict{scale}{where(overview)} with an interval that excluded zero (Figure 3)."
     if len(flagged):
-        unit = " percentage points" if wording.is_probability(overview) else ""
-        largest = of_stratum(flagged.row(0, named=True), wording.difference_style(result), unit)
+        unit = " percentage points" if is_probability(overview) else ""
+        largest = of_stratum(flagged.row(0, named=True), difference_style(result), unit)
         which = "The largest departure" if len(flagged) > 1 else "The departure"
         yield f"{which}{f', as a difference in {overview.unit},' * (bool(scale) and not unit)} was {largest}."
 
 
-def _further(result: Protected, name: str, findings: tuple[Finding, ...]) -> Iterator[str]:
+def further(result: Protected, name: str, findings: tuple[Finding, ...]) -> Iterator[str]:
     """The report's own findings, less their advice to the analyst."""
     if name == "diagnostics":
         checks = result.diagnostics()
@@ -218,7 +170,7 @@ def _further(result: Protected, name: str, findings: tuple[Finding, ...]) -> Ite
         yield from (each.text for each in findings if each.label != "Caution" and not each.text.startswith("Not avail"))
 
 
-def _groups(shown: Shown) -> Iterator[str]:
+def groups(shown: Shown) -> Iterator[str]:
     overview = shown.overview
     people = sum(result.overview.people for result in shown.results.values())
     yield f"We analysed {people:,} people in {counted(len(shown.results), 'group', 'groups')} (Table 1)."

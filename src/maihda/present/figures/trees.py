@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from maihda.present import canvas, fonts, wording
-from maihda.present.canvas import DARK, GREY, MID, font
+from maihda.present import wording
+from maihda.present.figures import canvas, fonts
+from maihda.present.figures.canvas import DARK, GREY, MID, font
+from maihda.present.prose import capital
 from maihda.present.protection import Protected
+from maihda.present.scales import units
+from maihda.present.styles import outcome_style
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,8 +27,8 @@ def drawn_nodes(nodes: pl.DataFrame) -> pl.DataFrame:
 
 
 def tree(result: Protected, method: str = "ctree") -> "Figure":
-    nodes, style = _in_outline_order(drawn_nodes(result.tree(method=method))), wording.outcome_style(result)
-    factor, unit = wording.units(result.overview, "outcome", "%")
+    nodes, style = _in_outline_order(drawn_nodes(result.tree(method=method))), outcome_style(result)
+    factor, unit = units(result.overview, "outcome", "%")
     indent = min(0.2, 1.8 / max(1, *(node["depth"] for node in nodes)))
     parents = {node["parent"] for node in nodes}
     texts = [_label(node, node["node"] in parents, _OUTLINE - indent * node["depth"] - 0.15) for node in nodes]
@@ -67,7 +71,7 @@ def tree(result: Protected, method: str = "ctree") -> "Figure":
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=4)
     axes.tick_params(labelsize=7, labeltop=len(nodes) > 30)
-    axes.set_xlabel(canvas.axis_label(wording.capital(wording.quantity(result.overview)), unit, 1.9), **font(7))
+    axes.set_xlabel(canvas.axis_label(capital(wording.quantity(result.overview)), unit, 1.9), **font(7))
     return figure
 
 

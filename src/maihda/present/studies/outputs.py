@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from maihda.errors import unknown
-from maihda.present import plans, simulations, terminal
+from maihda.present import terminal
 from maihda.present.document import Document
 from maihda.present.figure_files import FigureFiles
 from maihda.present.save import check_destinations, save_document
+from maihda.present.studies import plans, simulations
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,20 +5,13 @@ from importlib.metadata import version
 
 from maihda.analysis.overview import Overview
 from maihda.present import wording
+from maihda.present.prose import listed
 from maihda.present.protection import Protected
+from maihda.present.scales import is_gaussian, is_ordinal, regression_name, scale_of_interaction, scale_of_vpc
 from maihda.present.sections.sampling import SCALINGS
-from maihda.present.wording import fixed_part, listed, named, where
+from maihda.present.wording import fixed_part, named, where
 from maihda.spec import Spec
 
-_FAMILIES = {
-    "gaussian": "linear",
-    "poisson": "Poisson",
-    "negative_binomial": "negative binomial",
-    "logit": "logistic",
-    "probit": "probit",
-    "cloglog": "complementary log-log",
-}
-_LEVEL_ONE = {"logit": "π²/3", "probit": "1", "cloglog": "π²/6"}
 _LEARNERS = {
     "cart": "a classification or regression tree (Breiman et al. 1984)",
     "ctree": "a conditional inference tree (Hothorn et al. 2006)",
@@ -56,9 +49,9 @@ def strata(result: Protected, overview: Overview) -> Iterator[str]:
         yield f"The outcome was {name} (yes or no)."
     elif overview.event is not None:
         yield f"The outcome was binary, with {name} = {overview.event} counted as a case."
-    elif overview.family == "ordinal":
+    elif is_ordinal(overview):
         yield f"The outcome was {name}, in the order {listed(result.distribution()['category'])}."
-    elif overview.family == "gaussian":
+    elif is_gaussian(overview):
         yield f"The outcome was {name}{', modelled as its logarithm' * bool(overview.transform)}."
     else:
         offset = f", with the logarithm of {named(overview, spec.exposure)} as an offset" if spec.exposure else ""
@@ -70,12 +63,9 @@ def strata(result: Protected, overview: Overview) -> Iterator[str]:
 def models(result: Protected, alone: bool) -> Iterator[str]:
     """A result that is not `alone` stands for several groups, so its own counts are left out."""
     overview, spec = result.overview, result.spec
-    family = "ordinal " * (overview.family == "ordinal") + _FAMILIES.get(
-        overview.family, _FAMILIES.get(overview.link, "")
-    )
-    units = "occasions within people within strata" if overview.time else "people within strata"
-    growth = " growth" if overview.time else ""
-    yield f"We fitted two multilevel {family}{growth} models, of {units}{' (Bell et al. 2024)' * bool(growth)}."
+    nesting = "occasions within people within strata" if overview.time else "people within strata"
+    growth, source = (" growth", " (Bell et al. 2024)") if overview.time else ("", "")
+    yield f"We fitted two multilevel {regression_name(overview)}{growth} models, of {nesting}{source}."
     contexts = [f"each group of {named(overview, name)}" for name, _ in overview.contexts]
     levels = ["each stratum", *contexts, *["each person"] * bool(overview.time)]
     yield f"The null model (Model 1) had a random intercept for {listed(levels)}."
@@ -111,15 +101,7 @@ def measures(result: Protected) -> Iterator[str]:
         f"The variance partition coefficient (VPC) is the share of the total variance{where(overview)} that "
         "lies between strata."
     )
-    if overview.link in _LEVEL_ONE:
-        yield (
-            f"It is on the latent scale, with a level-1 variance of {_LEVEL_ONE[overview.link]} "
-            "(Goldstein et al. 2002)."
-        )
-    elif overview.family != "gaussian":
-        yield (
-            "It is on the log scale, with the log-normal approximation to the level-1 variance (Nakagawa et al. 2017)."
-        )
+    yield scale_of_vpc(overview)
     yield (
         "The proportional change in variance (PCV) is the share of Model 1's variance between strata that the "
         f"{fixed_part(result)} account for."
@@ -136,7 +118,7 @@ def measures(result: Protected) -> Iterator[str]:
     if overview.transform:
         yield "These are arithmetic means in the original units, by smearing (Duan 1983)."
     yield f"A stratum's interaction is that prediction minus the one from the {fixed_part(result)} alone."
-    yield wording.scale_of_interaction(overview)
+    yield scale_of_interaction(overview)
     if overview.intervals:
         yield "We flagged strata whose interaction's interval excluded zero, with no correction for their number."
 
@@ -218,17 +200,17 @@ def _design(result: Protected, alone: bool) -> Iterator[str]:
 
 def _priors(result: Protected) -> Iterator[str]:
     overview, stated = result.overview, result.spec.priors
-    is_gaussian, has_slopes = overview.family == "gaussian", bool(wording.slope_terms(overview))
+    has_slopes = bool(wording.slope_terms(overview))
     if stated:
         yield f"We set these priors: {'; '.join(f'{name}, {prior}' for name, prior in stated.items())}."
     scale = (
-        "the outcome's standard deviation" if is_gaussian else "1"
+        "the outcome's standard deviation" if is_gaussian(overview) else "1"
     ) + ", per standard deviation of a slope's variable" * has_slopes
     priors = [f"half-t for the random effects' standard deviations (3 degrees of freedom; scale {scale})"]
     priors += ["LKJ for their correlations"] * has_slopes
     priors.append(
         "flat for coefficients"
-        if is_gaussian
+        if is_gaussian(overview)
         else "standard normal for coefficients on standardised contrasts (nearly flat for the intercept, and "
         "widened for very large effects)"
     )

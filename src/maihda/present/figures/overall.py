@@ -1,50 +1,36 @@
-"""The figures. Shape and lightness carry every distinction, so they read in greyscale."""
+"""Figures of the analysis as a whole: its variance, its contrasts and its shrinkage."""
 
-import inspect
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from maihda.errors import MaihdaError, unknown
-from maihda.present import accuracy, canvas, curves, distributions, methods, ranked, structure, trees, wording
-from maihda.present.canvas import DARK, GREY, MID, font, numbers
+from maihda.errors import MaihdaError
+from maihda.present import wording
 from maihda.present.document import PERCENT, Column
-from maihda.present.options import Options, Selection
-from maihda.present.protection import Protected, protect
-from maihda.present.result import Result
+from maihda.present.figures import canvas, ranked
+from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers
+from maihda.present.measures import measure
+from maihda.present.options import Selection
+from maihda.present.prose import capital
+from maihda.present.protection import Protected
+from maihda.present.scales import units
 from maihda.present.sections.columns import interval, who
-from maihda.present.wording import capital
+from maihda.present.styles import outcome_style
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot(result: Result, name: str, *, min_cell: int | None = None, **options: Any) -> "Figure":
-    """Draw the named figure. Figures get saved, so small strata are hidden unless `min_cell=0`."""
-    if name not in _FIGURES:
-        raise unknown("figure", name, _FIGURES)
-    shared = _SHARED.get(name, ())
-    valid = [*list(inspect.signature(_FIGURES[name]).parameters)[1:], *shared, "min_cell"]
-    for option in options:
-        if option not in valid:
-            raise unknown(f"option of the {name} figure called", option, valid)
-    if min_cell is not None and (not isinstance(min_cell, int) or min_cell < 0):
-        raise MaihdaError(f"min_cell must be a whole number, 0 or more, not {min_cell!r}.")
-    chosen = Options(**{option: options.pop(option) for option in shared if option in options})
-    return _FIGURES[name](protect(result, min_cell, chosen), **options)
-
-
 def splits_between(result: Protected) -> bool:
     """Whether the PCV is a share, which a bar can show."""
-    pcv = wording.measure(result, "pcv", "adjusted")
+    pcv = measure(result, "pcv", "adjusted")
     return pcv is not None and pcv[0] >= 0
 
 
 def variance(result: Protected) -> "Figure":
     overview = result.overview
-    bars = [("All variation", "Between strata", "Within strata", wording.measure(result, "vpc", "null"))]
+    bars = [("All variation", "Between strata", "Within strata", measure(result, "vpc", "null"))]
     if wording.has_levels(overview):
         shares = result.shares().filter(model="null").select("level", "estimate", "conf_low", "conf_high")
         bars = [
@@ -53,15 +39,15 @@ def variance(result: Protected) -> "Figure":
         ]
     places = [0.8 * row for row in range(len(bars))]
     if splits_between(result):
-        pcv, rest = wording.measure(result, "pcv", "adjusted"), "The rest" if result.spec.effects else "Interactions"
+        pcv, rest = measure(result, "pcv", "adjusted"), "The rest" if result.spec.effects else "Interactions"
         bars.append(("Variation\nbetween strata", capital(wording.fixed_part(result)), rest, pcv))
         places.append(places[-1] + 1.1)
     height = 0.75 * (places[-1] + 1)
     narrow = canvas.is_narrow()
     figure = canvas.page(overview, height + 0.6 + 0.15 * narrow)
     axes = canvas.panel(figure, 1.15, 0.5 + 0.15 * narrow, canvas.width() - 1.35, height)
-    for row, (whole, part, rest, measure) in zip(places, bars, strict=True):
-        share, low, high = measure or (0.0, None, None)
+    for row, (whole, part, rest, value) in zip(places, bars, strict=True):
+        share, low, high = value or (0.0, None, None)
         axes.barh(row, [100 * share, 100 - 100 * share], 0.3, [0, 100 * share], color=[DARK, "#cfd9e3"])
         axes.text(-1.5, row, whole, **font(ha="right", va="center", weight="bold"))
         axes.text(0, row - 0.21, f"{part}: {PERCENT.text(share, low, high)}", **font(color=DARK))
@@ -84,7 +70,7 @@ def contrasts(result: Protected, versus: Selection | None = None) -> "Figure":
     pairs = table.select("group", "versus").iter_rows()
     names = [f"{group} vs {other.removeprefix(group.split('=')[0] + '=')}" for group, other in pairs]
     labels, left, pitch = canvas.row_labels(names, 0.22, room=3.6)
-    factor, unit = wording.units(overview, "outcome", "percentage points")
+    factor, unit = units(overview, "outcome", "percentage points")
     estimate, low, high = (factor * numbers(table[name]) for name in ("estimate", "conf_low", "conf_high"))
     height, rows = pitch * len(table) + 0.2, np.arange(len(table))
     figure = canvas.page(overview, height + 0.75)
@@ -107,7 +93,7 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
             'In a panel the observed means cover all times and the estimates only one. Plot "trajectories" instead.'
         )
     table = result.strata(model=model).filter(~pl.col("suppressed")).sort("n", descending=True, maintain_order=True)
-    factor, unit = wording.units(result.overview, "outcome", "%")
+    factor, unit = units(result.overview, "outcome", "%")
     side = min(3.4, canvas.width() - 1)
     figure = canvas.page(result.overview, side + 0.8)
     axes = canvas.panel(figure, max(0.85, (canvas.width() - side) / 2), 0.65, side, side)
@@ -116,7 +102,7 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
         area = np.clip(8_000 / len(table), 6, 130) * numbers(table["n"]) / table["n"][0] + 3
         style: dict[str, Any] = {"facecolors": MID + "99", "edgecolors": DARK, "linewidths": 0.5}
         axes.scatter(simple, shrunken, area, rasterized=len(table) > canvas.MOST_VECTORS, **style)
-    shown = wording.outcome_style(result)
+    shown = outcome_style(result)
     columns = (*who(result, table), Column("Observed", table["observed"], shown), interval("Estimate", table, shown))
     canvas.make_pointable(axes, simple, shrunken, columns, is_ranked=False)
     ends = (*axes.get_xlim(), *axes.get_ylim())
@@ -128,30 +114,3 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     axes.set_xlabel(canvas.axis_label(f"Observed {observed}", unit, canvas.width()), **font())
     axes.set_ylabel(canvas.axis_label(f"Shrunken estimate, {model} model", unit, side), **font())
     return figure
-
-
-_SHARED = {  # the options that a figure has in common with the report
-    "compare": ("methods", "interactions"),
-    "cross_validate": ("methods", "interactions", "folds"),
-    "importance": ("permutations",),
-}
-_FIGURES: dict[str, Callable[..., "Figure"]] = {
-    "distributions": distributions.distributions,
-    "variance": variance,
-    "strata": ranked.strata,
-    "interactions": ranked.interactions,
-    "shrinkage": shrinkage,
-    "means": accuracy.plot_means,
-    "over_time": curves.over_time,
-    "trajectories": curves.trajectories,
-    "slopes": ranked.slopes,
-    "along": curves.along,
-    "contrasts": contrasts,
-    "depth": structure.depth,
-    "contributions": structure.contributions,
-    "pairs": structure.pairs,
-    "compare": methods.compare,
-    "cross_validate": methods.cross_validate,
-    "importance": methods.importance,
-    "tree": trees.tree,
-}

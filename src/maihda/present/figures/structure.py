@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError
-from maihda.present import canvas, fonts, wording
-from maihda.present.canvas import DARK, GREY, MID, font, numbers, short
+from maihda.present import wording
 from maihda.present.document import PERCENT, resolving
+from maihda.present.figures import canvas, fonts
+from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers, short
 from maihda.present.protection import Protected
+from maihda.present.scales import link_unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +41,7 @@ def depth(result: Protected) -> "Figure":
     axes.set_yticks(rows, ["+ " * bool(order) + wording.step_name(order) for order in table["order"]], **font())
     axes.set(xlim=(0, None), ylim=(len(table) - 0.5, -0.5))
     label = f"SD left between strata{wording.where(overview)}"
-    axes.set_xlabel(canvas.axis_label(label, wording.link_unit(overview), canvas.width() - 2), **font())
+    axes.set_xlabel(canvas.axis_label(label, link_unit(overview), canvas.width() - 2), **font())
     return figure
 
 
@@ -124,7 +126,7 @@ def pairs(result: Protected) -> "Figure":
     key = canvas.panel(figure, left + cell * wide + 0.1, below, 0.12, min(row_height * tall, 2.2))
     key.tick_params(labelsize=7)
     figure.colorbar(shades, cax=key)
-    key.set_ylabel(f"Interaction ({short(wording.link_unit(overview), 24)})", **font(7))
+    key.set_ylabel(f"Interaction ({short(link_unit(overview), 24)})", **font(7))
     key.yaxis.set_label_coords(0.62 / 0.12, 0.5)
     return figure
 

@@ -7,9 +7,12 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, fonts, wording
-from maihda.present.canvas import DARK, GREY, MID, font, numbers, short
+from maihda.present import wording
+from maihda.present.figures import canvas, fonts
+from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers, short
+from maihda.present.prose import capital
 from maihda.present.protection import Protected
+from maihda.present.scales import units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -92,7 +95,7 @@ def trajectories(result: Protected, model: str = "adjusted", scale: str = "outco
     table = result.trajectories(model=model, scale=scale)
     times = table["time"].unique().sort()
     strata = table.gather_every(len(times))
-    factor, unit = wording.units(overview, scale, "%")
+    factor, unit = units(overview, scale, "%")
     estimate, low, high = (
         factor * numbers(table[name]).reshape(-1, len(times)) for name in ("estimate", "conf_low", "conf_high")
     )
@@ -126,7 +129,7 @@ def trajectories(result: Protected, model: str = "adjusted", scale: str = "outco
             text = "\n".join(short(line, int((width + 0.2) * 17)) for line in title)
             axes.text(0, 1 + 0.04 / height, text, **font(7, transform=axes.transAxes, va="bottom"))
     tall = figure.get_figheight()
-    label = canvas.axis_label(wording.capital(wording.quantity(overview)), unit, total)
+    label = canvas.axis_label(capital(wording.quantity(overview)), unit, total)
     figure.text(0.2 / canvas.width(), (bottom + total / 2) / tall, label, **font(rotation=90, ha="center", va="center"))
     figure.text((1 + left / canvas.width()) / 2, 0.12 / tall, short(str(overview.time)), **font(ha="center"))
     return figure

@@ -7,13 +7,18 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.present import canvas, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present import wording
 from maihda.present.document import Column, Style, resolving
+from maihda.present.figures import canvas
+from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.options import Selection
+from maihda.present.prose import capital, sentences
 from maihda.present.protection import Protected
+from maihda.present.scales import ratio_name, units
 from maihda.present.sections.columns import interval, who
-from maihda.present.wording import capital, with_intervals
+from maihda.present.slope_units import slope_name, slopes_shown
+from maihda.present.styles import difference_style, outcome_style
+from maihda.present.wording import with_intervals
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +30,7 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
     # A small stratum stands at its additive prediction, so that its place says nothing of its own data.
     table = result.strata(model=model, scale=scale)
     table = table.sort(pl.coalesce("estimate", "expected"), nulls_last=True, maintain_order=True)
-    factor, unit = wording.units(result.overview, scale, "%")
+    factor, unit = units(result.overview, scale, "%")
     figure, axes = _ranked(
         result,
         table,
@@ -35,7 +40,7 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
     )
     _estimates(axes, table, factor, ~table["suppressed"], with_intervals(result.overview, wording.ALL_MODELS[model]))
     small = table["suppressed"] & table["expected"].is_not_null()
-    style = wording.outcome_style(result) if scale == "outcome" else _plain_style(table, factor)
+    style = outcome_style(result) if scale == "outcome" else _plain_style(table, factor)
     _name_strata(axes, result, table, "Estimate", style, Column("Fixed part", table["expected"], style))
     if small.any():
         predicted = table.with_columns(estimate="expected", conf_low="expected_low", conf_high="expected_high")
@@ -47,11 +52,11 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
 
 def interactions(result: Protected, scale: str = "outcome", model: str = "adjusted") -> "Figure":
     table = result.interactions(scale=scale, model=model).sort("estimate", nulls_last=True, maintain_order=True)
-    factor, unit = wording.units(result.overview, scale, "percentage points")
+    factor, unit = units(result.overview, scale, "percentage points")
     what = "Additive interaction" if scale == "additive" else "Interaction"
     figure, axes = _ranked(result, table, f"{what} in {wording.quantity(result.overview)}", unit, result.hidden)
     axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
-    style = _plain_style(table, factor) if scale == "link" else wording.difference_style(result)
+    style = _plain_style(table, factor) if scale == "link" else difference_style(result)
     _name_strata(axes, result, table, f"{what} ({unit})" if unit else what, style)
     flagged = table["flagged"].fill_null(False)
     _estimates(
@@ -70,12 +75,12 @@ def slopes(result: Protected, term: str | None = None, scale: str = "link") -> "
     if term is not None and term not in terms:
         raise unknown("slope", term, terms)
     term = term or terms[0]
-    table = wording.slopes_shown(result, term, scale).sort("estimate", nulls_last=True, maintain_order=True)
-    factor, unit = wording.units(overview, scale, "percentage points") if scale == "outcome" else (1, "")
-    label = capital(wording.slope_name(result, term, scale))
+    table = slopes_shown(result, term, scale).sort("estimate", nulls_last=True, maintain_order=True)
+    factor, unit = units(overview, scale, "percentage points") if scale == "outcome" else (1, "")
+    label = capital(slope_name(result, term, scale))
     figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
     _name_strata(axes, result, table, f"{label} ({unit})" if unit else label, _plain_style(table, factor))
-    ratios = scale == "link" and wording.ratio_name(overview) and table["estimate"].is_not_null().any()
+    ratios = scale == "link" and ratio_name(overview) and table["estimate"].is_not_null().any()
     axes.axhline(1 if ratios else 0, color=GREY, linewidth=0.7, zorder=1)
     flagged = table["flagged"].fill_null(False)
     _estimates(axes, table, factor, ~table["suppressed"] & ~flagged, with_intervals(overview, "Adjusted model"))
@@ -94,13 +99,11 @@ def against(result: Protected, versus: Selection | None) -> "Figure":
     """Every stratum's difference from one stratum or set."""
     table = result.contrasts(versus=versus).filter(measure="difference")
     table = table.sort("estimate", nulls_last=True, maintain_order=True)
-    factor, unit = wording.units(result.overview, "outcome", "percentage points")
+    factor, unit = units(result.overview, "outcome", "percentage points")
     label = f"Difference in {wording.quantity(result.overview)}"
     figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
     axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
-    _name_strata(
-        axes, result, table, f"Difference ({unit})" if unit else "Difference", wording.difference_style(result)
-    )
+    _name_strata(axes, result, table, f"Difference ({unit})" if unit else "Difference", difference_style(result))
     key = with_intervals(result.overview, f"Against {canvas.short(table['versus'][0], 48)}")
     _estimates(axes, table, factor, ~table["suppressed"], key)
     _legend(axes)
@@ -114,7 +117,7 @@ def matrix_key(result: Protected) -> str:
     if result.overview.strata > canvas.MOST_DOTS:
         key = "Under each run of neighbouring strata, a darker shade means that more of them have that identity."
     left_out = ", ".join(each.name for each in result.overview.dimensions if each.column not in shown)
-    return wording.sentences(key if shown else "", f"Too many categories to show: {left_out}." if left_out else "")
+    return sentences(key if shown else "", f"Too many categories to show: {left_out}." if left_out else "")
 
 
 def _ranked(result: Protected, table: pl.DataFrame, label: str, unit: str, hidden: int) -> tuple["Figure", "Axes"]:

@@ -6,9 +6,12 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis.groups import COMPARED
-from maihda.present import canvas, fonts, wording
-from maihda.present.canvas import ACCENT, DARK, GREY, MID, font, numbers
-from maihda.present.group_protection import Shown
+from maihda.present import wording
+from maihda.present.figures import canvas, fonts
+from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present.prose import capital
+from maihda.present.protection.groups import Shown
+from maihda.present.scales import units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,7 +52,7 @@ def is_heat_map(shown: Shown) -> bool:
 
 def strata(shown: Shown) -> "Figure":
     overview, (keys, tables) = shown.overview, shown.strata()
-    factor, unit = wording.units(overview, "outcome", "%")
+    factor, unit = units(overview, "outcome", "%")
     values = factor * np.array([numbers(table["estimate"]) for table in tables.values()])
     # Each group's level is taken out, or a stratum would move for being absent from a high or a low group.
     known = np.ma.masked_invalid(values)
@@ -62,7 +65,7 @@ def strata(shown: Shown) -> "Figure":
     height = 0.17 * len(names) if as_map else 2.9
     figure = canvas.page(overview, below + height + 0.85)
     axes = canvas.panel(figure, left, below + 0.15, canvas.width() - left - 0.08, height)
-    label = wording.capital(wording.quantity(overview) + wording.where(overview))
+    label = capital(wording.quantity(overview) + wording.where(overview))
     if as_map:
         mesh = axes.pcolormesh(np.arange(count + 1) - 0.5, np.arange(len(names) + 1) - 0.5, known[:, order])
         mesh.set(cmap="viridis", zorder=2, rasterized=known.size > canvas.MOST_VECTORS)
