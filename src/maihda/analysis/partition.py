@@ -60,7 +60,7 @@ def outcome_vpc(model: Model, position: Floats) -> Floats:
 
 def median_ratio(model: Model, position: Floats) -> Floats:
     """The median odds or rate ratio between two strata."""
-    return np.asarray(np.exp(np.sqrt(2 * variance(model, position)) * special.ndtri(0.75)))
+    return np.asarray(np.exp(np.minimum(np.sqrt(2 * variance(model, position)) * special.ndtri(0.75), 700)))
 
 
 def pcv(pair: Pair, position: Floats) -> Floats:

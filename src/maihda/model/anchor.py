@@ -47,6 +47,8 @@ def find_anchor(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: E
     if fit is None:
         raise MaihdaError(
             f"The {name} model has no finite estimates: the groups and covariates predict {outcome!r} perfectly or "
-            "nearly so. Merge categories, or use fewer covariates."
+            "nearly so, as when a category has no events. Merge categories, or use fewer covariates."
+            + " Maximum likelihood, the default `method`, often copes where REML does not."
+            * (spec.method == "reml")
         )
     return fit

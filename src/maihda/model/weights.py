@@ -8,6 +8,7 @@ from maihda.arrays import Floats, or_ones
 from maihda.data.sample import Sample
 from maihda.errors import MaihdaError
 
+FEW_PEOPLE = 10
 MOST_PEOPLE = 1e12  # beyond this, rounding swamps the likelihood
 
 
@@ -40,18 +41,23 @@ def weigh(sample: Sample, scaling: str, design_effects: Floats | None) -> Weight
         if scaling in ("effective", "size"):
             wanted = effective_sizes(sample, given) if scaling == "effective" else np.bincount(sample.stratum, people)
             scaled = given * (wanted / np.bincount(sample.stratum, people * given))[sample.stratum]
-        elif scaling == "overall":
-            scaled = raw / np.average(raw, weights=people)
         else:
-            _refuse_unscaled(float(raw @ people), sample.n_strata)
-            scaled = raw
+            scaled = raw if scaling == "none" else raw / np.average(raw, weights=people)
+            _refuse_unfit(scaling, scaled, people, sample.n_strata)
     if design_effects is not None:
         scaled = (1.0 if scaled is None else scaled) / design_effects[sample.stratum]
     return Weights(given, scaled)
 
 
-def _refuse_unscaled(total: float, strata: int) -> None:
-    if not strata < total <= MOST_PEOPLE:
+def _refuse_unfit(scaling: str, weights: Floats, people: Floats, strata: int) -> None:
+    """For weights that are not scaled within each stratum."""
+    total = float(weights @ people)
+    if total**2 / (weights**2 @ people) < min(FEW_PEOPLE, people.sum() / 10):
+        raise MaihdaError(
+            f"A few weights dwarf the rest, so with weight_scaling={scaling!r} the model would rest on fewer than "
+            f"{FEW_PEOPLE} people. Check the weights for a mistake or a missing-value code, or remove `weight_scaling`."
+        )
+    if scaling == "none" and not strata < total <= MOST_PEOPLE:
         raise MaihdaError(
             f"With weight_scaling='none' the weights count as people, and they sum to {total:.3g}, which is too "
             f"{'many' if total > strata else f'few for {strata:,} strata'}. Remove `weight_scaling`."
