@@ -1,6 +1,16 @@
-"""Lets `python -m maihda` run the command line."""
+"""Where `maihda` and `python -m maihda` start."""
 
-from maihda.cli import main
+import sys
+
+
+def main() -> None:
+    try:
+        from maihda import cli
+
+        cli.main()
+    except KeyboardInterrupt:  # even during the imports
+        sys.exit(130)
+
 
 if __name__ == "__main__":
     main()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from threading import Event
 from typing import TypeVar
@@ -17,12 +17,19 @@ def has_spare_core() -> bool:
     return (os.cpu_count() or 1) > 1 and not in_replicate.get()
 
 
+def finished(future: Future[Result]) -> Future[Result]:
+    """Waits in short spells, since Ctrl-C does not end an open-ended wait once Polars has set its signal handler."""
+    while not future.done():
+        wait([future], 0.1)
+    return future
+
+
 def together(first: Callable[[], Result], second: Callable[[], Result]) -> tuple[Result, Result | None]:
     """Only the first shows progress. The second's result is None if it failed, which is for its own caller to find."""
     abandoned = Event()
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(copy_context().run, unwatched, second, abandoned)
         try:
-            return first(), None if other.exception() else other.result()
+            return first(), None if finished(other).exception() else other.result()
         finally:
             abandoned.set()

@@ -4,6 +4,7 @@ import mmap
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,7 @@ from maihda.data.files.kinds import damaged
 from maihda.data.labels import key, listing
 from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError
+from maihda.runner.together import finished
 
 # pyreadstat knows only the commonest display formats, and leaves other dates as counts of days or seconds.
 _DATE = (
@@ -85,7 +87,9 @@ def _call(function: str, path: Path, request: Request, **options: Any) -> Any:
     if request.encoding and function != "read_por":
         options["encoding"] = request.encoding
     try:
-        return getattr(pyreadstat, function)(path, **options)
+        # Given a path, pyreadstat holds the interpreter to the end. This way Ctrl-C closes the file, which stops it.
+        with ThreadPoolExecutor(1) as pool, path.open("rb", buffering=2**16) as file:
+            return finished(pool.submit(getattr(pyreadstat, function), file, **options)).result()
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeDecodeError) as error:
         if isinstance(error, UnicodeDecodeError) or re.search("encoding|character set", str(error)):
             raise MaihdaError(f"The text in {path.name} cannot be decoded. Set `encoding`, such as cp1252.") from error
