@@ -39,7 +39,7 @@ class Count(Response):
         return np.asarray(np.exp(draws.shape).sum(axis=1))
 
     def level_one(self, variation: Variation) -> Floats:
-        return np.asarray(np.log1p(1 / variation.mean_count() + self.dispersion(variation.draws)))
+        return np.log1p(1 / variation.mean_count() + self.dispersion(variation.draws))
 
     def outcome_share(self, variation: Variation) -> Floats:
         left, dispersion = np.exp(-variation.total()), self.dispersion(variation.draws)
@@ -75,7 +75,7 @@ class Count(Response):
         return mean, mean * (1 + self.dispersion(draws) * mean)
 
     def simulate(self, size: Floats, eta: Floats, draws: Draws, rng: np.random.Generator) -> Floats:
-        return rng.poisson(np.minimum(size * self.link.inverse(eta), MOST_EVENTS))
+        return np.asarray(rng.poisson(np.minimum(size * self.link.inverse(eta), MOST_EVENTS)))
 
     @cached_property
     def _distribution(self) -> tuple[Floats, Floats]:
