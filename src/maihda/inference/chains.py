@@ -8,6 +8,7 @@ Weighted people move under their own unweighted likelihood, and count with their
 pseudo-likelihood's gradient on average, and its variance too when the weights sum to their effective size.
 """
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from maihda.inference.approximation import Approximation
 from maihda.inference.draws import normals
 
 CACHED_VALUES = 40_000  # chains × cells
+ADAPTED_AFTER = (50, 120, 300)  # sweeps; so few changes of the proposal leave no bias to speak of
 SKEWED_BELOW = 0.95  # the share of proposals for single levels that is accepted
 MANY_LEVELS = 1000  # with so many, their variance is well known, and the tails of single levels do not matter
 
@@ -26,6 +28,7 @@ MANY_LEVELS = 1000  # with so many, their variance is well known, and the tails 
 class Pool(NamedTuple):
     """The stand-in, solved at each point of theta's support."""
 
+    theta: Floats
     factor: Factor
     mean: Whitened
     mass: Floats  # each point's posterior probability under the stand-in
@@ -43,13 +46,14 @@ class Chains:
         self.approximation, self.pool, self.rng = approximation, pool, rng
         self.design, self.layout = approximation.design, approximation.layout
         self.natural = approximation.sites.natural()
-        self._aim(0.1)
+        self._aim(0.9 * pool.mass + 0.1 * pool.flatter)
         leaf = self.layout.leaf
         cells = len(leaf.codes)
         self.count = int(np.clip(CACHED_VALUES // cells, 4, 100))
         self.places = None if leaf.is_cells else (leaf.codes + leaf.levels * np.arange(self.count)[:, None]).ravel()
         self.persistence = 0.0  # how much of the old deviations a cautious proposal keeps
         self.is_skewed = False  # whether some levels' effects are far from normal
+        self.turns: Iterator[bool] = itertools.repeat(True)  # whether each sweep renews the eliminated levels
 
         self.point, self.deviations = self._propose_point(), self._noise()
         self.effects, self.eta = self._locate(self.point, self.deviations)
@@ -61,32 +65,51 @@ class Chains:
         shared, by_level = np.mean(rates, axis=0)
         self.is_skewed = bool(by_level < SKEWED_BELOW and self.layout.leaf.levels < MANY_LEVELS)
         if shared > 0.7 and not self.is_skewed and not is_hard:
+            if 0 not in self.layout.chain:  # the strata are then renewed anyway, and the other levels hardly matter
+                self.turns = itertools.cycle([True, False, False, False])
             return
-        self._aim(0.8 if is_hard else 0.5)
+        flatter_share = 0.8 if is_hard else 0.5
+        self._aim((1 - flatter_share) * self.pool.mass + flatter_share * self.pool.flatter)
         turn = 0.9
         for _ in range(30):
             self.persistence = float(np.cos(turn)) if shared < 0.3 else 0.0
             turn = float(np.clip(turn * np.exp(0.5 * (self._sweep() - 0.35)), 0.05, 1.3))
 
     def run(self, sweeps: int, thinning: int) -> Iterator[Sweep]:
-        for _ in range(sweeps):
+        visited = []
+        for done in range(1, sweeps + 1):
             for _ in range(thinning):
                 self._sweep()
+            visited.append(self.point)
+            if done in ADAPTED_AFTER:
+                self._follow(np.concatenate(visited))
             yield Sweep(self.point, self.effects.dense, self.effects.strata)
 
     def others(self) -> list[Floats]:
         """The present effects of the terms after the strata."""
         return self._locate(self.point, self.deviations)[0].terms[1:]
 
-    def _aim(self, flatter_share: float) -> None:
-        proposal = (1 - flatter_share) * self.pool.mass + flatter_share * self.pool.flatter
+    def _follow(self, visited: Ints) -> None:
+        """Tilt the proposals of theta from the stand-in's mean and covariance to those of the chains so far."""
+        pool = self.pool
+        centred = pool.theta - pool.mass @ pool.theta
+        values, vectors = np.linalg.eigh(centred.T * pool.mass @ centred)
+        standard = centred @ vectors / np.sqrt(values + 1e-12)
+        apart = standard - standard[visited].mean(axis=0)
+        values, vectors = np.linalg.eigh(apart[visited].T @ apart[visited] / len(visited))
+        tilt = ((standard**2).sum(axis=1) - (apart @ vectors) ** 2 @ (1 / (1.15 * np.maximum(values, 1)))) / 2
+        tilted = pool.mass * np.exp(np.minimum(tilt, 8))
+        self._aim(0.7 * tilted / tilted.sum() + 0.3 * pool.flatter)
+
+    def _aim(self, proposal: Floats) -> None:
         self.cumulative, self.log_ratio = np.cumsum(proposal), np.log(self.pool.mass / proposal)
 
     def _sweep(self) -> float:
         if self.persistence:
             self._renew_shared(self._propose_point(), 1.0)
         accepted = self._renew_shared(self.point if self.persistence else self._propose_point(), self.persistence)
-        self._renew_chain()
+        if next(self.turns):
+            self._renew_chain()
         if self.is_skewed:
             self._renew_levels(self.rng.uniform(2, 5))
         return accepted

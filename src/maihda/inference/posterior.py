@@ -88,7 +88,7 @@ def _corrected(
         approximation.refine(sampler.centre())
         surrogate = approximation.surrogate()
         sampler.adapt(surrogate.log_likelihood, surrogate.affordable)
-    support = sampler.support(surrogate.log_likelihood, count, surrogate.affordable)
+    support = sampler.support(surrogate.log_likelihood, count, 2 * surrogate.affordable)  # the chains cost more
     size = len(support.theta)
     for thinning in THINNINGS:
         support, pool, noise = _pool(surrogate, support, rng)
@@ -162,7 +162,7 @@ def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> t
     factor = Factor(design, stages, np.empty(0), np.concatenate([factor.root for factor in factors]), np.empty(0))
     chain = [np.concatenate(parts) for parts in zip(*(mean.chain for mean in means), strict=True)]
     mean = Whitened(chain, np.concatenate([mean.dense for mean in means]))
-    return support, Pool(factor, mean, mass / mass.sum(), flatter / flatter.sum()), np.concatenate(noise)
+    return support, Pool(support.theta, factor, mean, mass / mass.sum(), flatter / flatter.sum()), np.concatenate(noise)
 
 
 def _assemble(

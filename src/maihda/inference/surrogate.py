@@ -48,9 +48,8 @@ class Surrogate:
     def noise(self, factor: Factor) -> Floats:
         """The part of the fixed features' variance over strata that is due to the coefficients' uncertainty."""
         root = factor.root[:, :, self.design.n_random : self.design.of_features.stop]
-        return np.asarray((root.mT @ root).reshape(len(root), -1) @ self._spread).reshape(
-            len(root), *[self.design.widths[0]] * 2
-        )
+        width = self.design.widths[0]
+        return np.asarray((root.mT @ root).reshape(len(root), -1) @ self._spread).reshape(-1, width, width)
 
     @cached_property
     def affordable(self) -> int:
