@@ -51,7 +51,7 @@ def test_a_small_stratum_keeps_its_row_with_the_additive_prediction_alone(result
 
 
 @pytest.mark.parametrize(
-    ("sizes", "totals"), [((3,), [None, None]), ((1, 2), [None, None]), ((4, 4), [None, None]), ((2, 4), [6, 330])]
+    ("sizes", "totals"), [((3,), [None, None]), ((1, 2), [None, None]), ((3, 4), [None, None]), ((2, 4), [6, 330])]
 )
 def test_a_band_is_hidden_only_if_it_tells_and_never_alone(sizes, totals):
     extra = [(a, b, 100.0 + k) for (a, b), size in zip(("rv", "pw"), sizes, strict=False) for k in range(size)]

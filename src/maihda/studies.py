@@ -1,15 +1,16 @@
 """`simulate` and `plan`, and what they return."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from maihda.api import Analysis
-from maihda.errors import MaihdaError
+from maihda.errors import MaihdaError, unknown
 from maihda.runner import show_progress
 from maihda.study import choosing, planning, simulation
 from maihda.study.described import Described
@@ -18,6 +19,8 @@ from maihda.threads import numerical
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from maihda.present.document import Document
 
 
 @numerical
@@ -63,28 +66,34 @@ def plan(design: str | PathLike[str] | Mapping[str, Any] | None = None, **keywor
         return Plan(planning.plan({**choosing.description({} if design is None else design), **keywords}))
 
 
-class _Presented:
-    _inputs: Mapping[str, Path] = MappingProxyType({})
+class _Presented(ABC):
+    @abstractmethod
+    def _document(self) -> "Document":
+        """The report, in no particular format."""
 
     def plot(self, name: str | None = None) -> "Figure":
-        """A matplotlib figure."""
-        from maihda.present.studies.outputs import plot
-
-        return plot(self, name)
+        """One of the report's figures, by default its first, as a matplotlib figure."""
+        figures = {figure.name: figure for figure in self._document().figures}
+        name = next(iter(figures), "error") if name is None else name
+        if name not in figures:
+            raise unknown("figure of this result called", name, figures)
+        return figures[name].draw()
 
     def save(
         self, *paths: str | PathLike[str], figures: str | Sequence[str] | None = None, width: str | float | None = None
     ) -> None:
         """Write the results, in the format that each path's ending names."""
         from maihda.present.figure_files import chosen
-        from maihda.present.studies.outputs import save
+        from maihda.present.save import check_destinations, save_document
 
-        save(self, self._inputs, chosen(figures, width), *paths)
+        files = chosen(figures, width)
+        check_destinations(paths, None)
+        save_document(replace(self._document(), figure_files=files), *paths)
 
     def __repr__(self) -> str:
-        from maihda.present.studies.outputs import summary
+        from maihda.present.terminal import written
 
-        return summary(self)
+        return written(self._document())
 
 
 class Simulation(_Presented):
@@ -124,6 +133,11 @@ class Simulation(_Presented):
         """`method`, `reason`, and the number of `replicates` that failed for it."""
         return self._results.failures()
 
+    def _document(self) -> "Document":
+        from maihda.present.studies.simulations import describe
+
+        return replace(describe(self), inputs=self._inputs)
+
 
 class Plan(_Presented):
     """With `rows` people, the adjusted model is expected to give the target strata this `estimate` of the `measure`."""
@@ -155,3 +169,8 @@ class Plan(_Presented):
         """`rows`, `estimate` and `mc_error`: the measure at smaller and larger samples."""
         with show_progress():
             return self._planned.curve()
+
+    def _document(self) -> "Document":
+        from maihda.present.studies.plans import describe
+
+        return describe(self)

@@ -3,7 +3,7 @@
 import sys
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -171,11 +171,8 @@ def accuracy(
 
 
 def _deliver(study: Callable[[], Any], out: tuple[Path, ...]) -> None:
-    from maihda.present.studies.outputs import describe
-
     with working("Working"):
-        result = study()
-        document = replace(describe(result), inputs=result._inputs)
+        document = study()._document()
     deliver(document, out)
 
 

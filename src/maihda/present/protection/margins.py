@@ -19,7 +19,7 @@ def hide_small(table: pl.DataFrame, min_cell: int) -> pl.DataFrame:
 
 
 def hide_bands(table: pl.DataFrame, small_strata: int, min_cell: int) -> pl.DataFrame:
-    """A band's total gives its strata's sizes if it has only one, or if all are as small or as large as can be.
+    """A band's total gives its strata's sizes if it has only one, or if it is within one of the least or most possible.
 
     The totals add up to the sample, so one is never hidden alone.
     """
@@ -27,7 +27,8 @@ def hide_bands(table: pl.DataFrame, small_strata: int, min_cell: int) -> pl.Data
     has_small = (strata.cum_sum() - strata < small_strata) & (strata > 0)  # bands run from small to large
     least = pl.Series(SIZE_BANDS)
     most = (least.shift(-1) - 1).fill_null(min_cell - 1).clip(upper_bound=max(min_cell - 1, 0))
-    telling = has_small & ((strata == 1) | (people < min_cell) | (people == strata * least) | (people == strata * most))
+    is_extreme = (people <= strata * least + 1) | (people >= strata * most - 1)
+    telling = has_small & ((strata == 1) | (people < min_cell) | is_extreme)
     other = ~telling & (strata > 0)
     hide = telling | ((telling.sum() == 1) & other & (other.cum_sum() == 1))
     return table.with_columns(pl.when(~hide).then(people).name.keep())
