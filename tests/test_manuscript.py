@@ -129,9 +129,8 @@ def test_the_distribution_counts_the_rows_and_shows_no_outlier(people):
     data = people.with_columns(y=pl.when(pl.int_range(pl.len()) == 0).then(977.0).otherwise(pl.col("y").round(1)))
     result = fit(data)
     bins = result.distribution()
-    assert bins["n"].to_list() == [
-        data["y"].is_between(round(a, 6), round(b, 6), "left").sum() for a, b in bins["low", "high"].rows()
-    ]
+    edges = zip(bins["low"].fill_null(-1e9), bins["high"].fill_null(1e9), strict=True)
+    assert bins["n"].to_list() == [data["y"].is_between(round(a, 6), round(b, 6), "left").sum() for a, b in edges]
     assert protect(result).distribution()["n"].min() >= 5
     assert result.plot("distributions").axes[0].get_xlim()[1] < 50
 

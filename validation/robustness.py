@@ -26,7 +26,7 @@ from scipy import special
 
 import maihda
 from maihda.present.formats import FORMATS
-from maihda.present.report import OPTIONAL
+from maihda.present.further import OPTIONAL
 
 CAP = 120  # seconds, after which an analysis counts as hung
 LINKS = {
@@ -308,14 +308,14 @@ def is_explained(name, column, row, result):
         "compare": is_limit,
         "tree": column == "parent",
         "splits": True,
+        "yardstick": column == "sampling_variance",
         "structures": column == "p_value",
     }.get(name.removeprefix("groups' "), False)
 
 
 def table_faults(name, table, result, options):
     for column in table:
-        is_open_bin = name == "distribution" and column.name in ("low", "high")
-        if column.dtype.is_float() and not is_open_bin and not column.is_finite().all():
+        if column.dtype.is_float() and not column.is_finite().all():
             yield f"{'NaN' if column.is_nan().any() else 'infinity'} in {column.name}"
     for low in (column for column in table.columns if column.endswith("_low")):
         middle = "estimate" if low == "conf_low" else low.removesuffix("_low")

@@ -43,7 +43,7 @@ def distribution(cells: Cells) -> pl.DataFrame:
     edges = _edges(values, response.people)
     codes = np.searchsorted(edges, values, "right")
     weight = np.bincount(codes, response.population, len(edges) + 1)
-    columns = {"low": np.r_[-np.inf, edges], "high": np.r_[edges, np.inf]}
+    columns = {"low": np.r_[np.nan, edges], "high": np.r_[edges, np.nan]}
     counts = {"n": _whole(_people(cells, codes, len(weight))[0]), "share": weight / weight.sum()}
     return tables.table({"category": pl.Series([None] * len(weight), dtype=pl.String)} | columns | counts)
 

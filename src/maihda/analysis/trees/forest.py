@@ -16,6 +16,7 @@ TUNING_TREES = 30  # for each setting tried
 TESTING_TREES = 50  # for each shuffle of the outcome
 MOST_CELLS = 20_000  # beyond which continuous inputs are grouped
 QUANTILES = (1024, 512, 256, 128, 64, 32)  # the numbers of groups to try
+MOST_SHUFFLED = 100_000_000  # people
 MOST_AVERAGED = 16  # values of an input over which its permutation is averaged exactly
 
 
@@ -98,6 +99,11 @@ class Forest:
         """
         if permutations < 0:
             raise MaihdaError(f"The number of permutations cannot be {permutations}. Use 0 to skip the p-values.")
+        if permutations and self.cells.count.sum() > MOST_SHUFFLED:
+            raise MaihdaError(
+                f"The outcomes of more than {MOST_SHUFFLED:,} people cannot be shuffled. Use 0 permutations, which "
+                "skips the p-values."
+            )
         rng = np.random.default_rng([self.seed, 1])
         rises = _error_rises(Bagger(self.cells, self.settings, self.seed), TREES, rng)
         observed = rises[:TESTING_TREES].mean(axis=0)
