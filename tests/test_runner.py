@@ -16,7 +16,8 @@ import pytest
 
 import maihda
 from maihda import MaihdaError
-from maihda.runner import Failure, places, replicate
+from maihda.runner import Failure, places, progress, replicate
+from maihda.runner.together import together
 
 DESIGN = {"dimensions": {"a": 3, "b": [0.7, 0.3], "c": 2}, "vpc": 0.1, "pcv": 0.7, "rows": 600}
 BINARY = DESIGN | {"family": "binomial", "mean": 0.3}
@@ -201,3 +202,32 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
 def test_bad_jobs_are_refused(jobs):
     with pytest.raises(MaihdaError, match="`jobs`"):
         replicate(noise, [1], label="Noise", jobs=jobs)
+
+
+def test_drawing_both_models_at_once_changes_no_number(monkeypatch):
+    def tables():
+        result = maihda.fit(maihda.example(), outcome="hypertension", strata=["sex", "ethnicity", "income"], draws=500)
+        first = result.strata()
+        return "_standard" in vars(result._pair.null), first, result.strata("null"), result.measures()
+
+    was_shared, *alone = tables()
+    monkeypatch.setattr("maihda.model.model.SLOW", 0)
+    monkeypatch.setattr("maihda.model.model.has_spare_core", lambda: True)
+    is_shared, *shared = tables()
+    assert (was_shared, is_shared) == (False, True)
+    assert all(left.equals(right) for left, right in zip(alone, shared, strict=True))
+
+
+def test_an_interruption_ends_the_job_on_the_other_core():
+    steps = []
+
+    def interrupted():
+        raise KeyboardInterrupt
+
+    def endless():
+        for step in progress(range(10**8), "Counting"):
+            steps[:] = [step]
+
+    with pytest.raises(KeyboardInterrupt):
+        together(interrupted, endless)
+    assert steps[0] < 10**7

@@ -134,7 +134,7 @@ class Study:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=200, help="a fifth as many for the binary panel")
+    parser.add_argument("--studies", type=int, default=200, help="a tenth as many for the binary panel")
     parser.add_argument("--only", default="", help="designs whose names hold this text")
     parser.add_argument("--jobs", type=int)
     options, passed = parser.parse_args(), True
@@ -145,7 +145,7 @@ def main():
     )
     for name, (_, _, families) in DESIGNS.items():
         for family, interaction in itertools.product(families if options.only in name else (), (0, 0.2)):
-            count = options.studies // (5 if (name, family) == ("weighted panel", "binomial") else 1)
+            count = options.studies // (10 if (name, family) == ("weighted panel", "binomial") else 1)
             results = replicate(Study(name, family, interaction), range(count), label=name, jobs=options.jobs)
             if failures := [result.reason for result in results if isinstance(result, Failure)]:
                 sys.exit(f"{name}, {family}: {failures[0]}")

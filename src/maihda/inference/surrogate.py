@@ -53,7 +53,7 @@ class Surrogate:
 
     @cached_property
     def affordable(self) -> int:
-        """How many values of theta can be tried in about a quarter of a second. By size, not by the clock, so that runs repeat."""
+        """How many values of theta take a quarter of a second. By size, not by the clock, so that runs repeat."""
         cost = sum(values * (2 + columns / 25) for values, columns in self._stages) + self.design.n_dense**3 / 10
         return int(AFFORDABLE_NANOSECONDS / (cost + 5000))
 

@@ -112,7 +112,7 @@ class Model(Coding):
     def spread(self) -> Spread | None:
         """Of a Gaussian outcome within the strata."""
         cells = self.cells
-        if not isinstance(cells.response, Continuous):
+        if not cells.response.has_residual:
             return None
         return spread(self._residuals, cells.stratum, cells.people, cells.main_effects.matrix)
 
