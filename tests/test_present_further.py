@@ -142,7 +142,8 @@ def test_priors_on_the_command_line(capsys):
     ],
 )
 def test_mistakes_are_refused(flags, message, capsys):
-    Path("earlier.json").write_text("{}")
+    if "earlier.json" in flags:
+        main([*RUN, "--out", "earlier.json"])
     with pytest.raises(SystemExit, match="2"):
         main([*RUN, *flags.split()])
     assert message in capsys.readouterr().err

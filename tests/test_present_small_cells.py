@@ -81,7 +81,7 @@ def test_text_hides_the_values_and_says_how_to_show_them(result):
     ):
         assert "min_cell=0" in text
     assert ">157.7<" not in html.written(describe(result))
-    assert ">157.7<" in html.page(fit(survey(("r", "v", 157.7)), min_cell=0))
+    assert ">157.7<" in html.written(describe(fit(survey(("r", "v", 157.7)), min_cell=0)))
 
 
 @pytest.mark.parametrize("name", ["strata", "interactions", "shrinkage"])

@@ -17,7 +17,9 @@ from maihda.study.drawn import Drawn
 
 
 class Simulation(Protocol):
-    design: object
+    @property
+    def design(self) -> object: ...
+
     methods: tuple[str, ...]
     n_replicates: int
     level: float
