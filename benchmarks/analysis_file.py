@@ -17,6 +17,7 @@ from math import isclose
 from pathlib import Path
 
 import tomli_w
+from run import compile_libraries
 
 CORE = ["sex", "race", "age_group", "poverty"]
 STRATA = [*map(list, combinations(CORE, 3)), CORE, [*CORE[:3], "education"], [*CORE, "education"]]
@@ -59,6 +60,7 @@ def main():
     for mix in options.mixes:
         with tempfile.TemporaryDirectory() as name:
             folder, data = Path(name), options.data.resolve()
+            compile_libraries(folder)
             settings = {"data": str(data), "outcome": MIXES[mix], "strata": STRATA}
             text = tomli_w.dumps(settings | {"out": ["report.html", "results.json"]})
             (folder / "analysis.toml").write_text(text, encoding="utf-8")

@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
@@ -56,6 +57,17 @@ def measure(command, seconds_cap=None, gigabytes_cap=None):
     if seconds := [report["seconds"] for report in reports if "seconds" in report]:
         return Timing(min(seconds), megabytes=reports[-1].get("megabytes"), peak=reports[-1].get("peak"))
     return Timing(time.time() - reports[0]["started"], finished=False)
+
+
+def compile_libraries(folder):
+    """As installing with pip does. Without bytecode, which uv and some shells do not keep, imports take far longer."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(Path(folder, "bytecode"))
+    imports = "import docx, fastexcel, joblib, pyreadstat, scipy.optimize, scipy.sparse, sklearn.tree, xlsxwriter"
+    for arguments in (["-c", imports], ["-m", "maihda", "demo", "--out", "demo.html", "--out", "demo.pdf"]):
+        subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, check=True)
+    package = Path(find_spec("maihda").origin).parent
+    subprocess.run([sys.executable, "-m", "compileall", "-q", package], check=True)
 
 
 def command_for(program, name, table, folder, rscript):

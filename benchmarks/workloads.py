@@ -21,6 +21,7 @@ class Workload:
     waves: int = 0
     intervals: bool = False  # maihda makes every table with its intervals, while the peer still only fits
     laplace: bool = True  # for models with several terms, as the peers use; if not, maihda's default
+    categories: tuple[int, ...] = ()  # of each dimension, if not those of DIMENSIONS
 
     @property
     def strata(self):
@@ -93,7 +94,7 @@ def simulate(workload, seed):
     """Strata of unequal sizes whose differences are mostly additive."""
     rng = np.random.default_rng(seed)
     size = workload.rows
-    shape = [count for _, count in DIMENSIONS[: workload.dimensions]]
+    shape = workload.categories or [count for _, count in DIMENSIONS[: workload.dimensions]]
     codes = tuple(rng.choice(count, size, p=rng.dirichlet([4] * count)) for count in shape)
     main_effects = sum(np.ix_(*(rng.normal(0, 0.2, count) for count in shape)))
     predictor = rng.normal(main_effects, 0.15)[codes]
