@@ -143,14 +143,17 @@ class Scores:
         own = _sums(cluster, np.sqrt(correction[design_stratum] / sizes))
         means = _sums(design_stratum[cluster], np.sqrt(is_shared * correction / counts))
         signs = np.repeat([1.0, -1.0], [len(sizes), len(counts)])
-        return Variance(sparse.vstack([own, means], "csr") * (1 / (1 - self._leverage)) @ self._by_row, signs)
+        totals = sparse.vstack([own, means], "csr")
+        totals.data /= (1 - self._leverage)[totals.indices]
+        return Variance(totals @ self._by_row, signs)
 
     @cached_property
     def _leverage(self) -> Floats:
         """How far each row's cluster pulls its stratum's estimate toward itself, which a jackknife would undo."""
         sample, scaled, (cluster, _, copies) = self.cells.sample, self.cells.response.weights.scaled, self._clusters
         weights = self.cells.shares * (1 if scaled is None else scaled)
-        pairs, example = number_groups([(sample.stratum, sample.n_strata), (cluster, len(copies))])
+        keys = [(sample.stratum, sample.n_strata), (cluster, len(copies))]
+        pairs, example = number_groups(keys) if self._psu_given else self._units  # a person has one stratum
         totals, cluster, stratum = np.bincount(pairs, weights), cluster[example], sample.stratum[example]
         sizes, reliability = (
             np.bincount(stratum, totals),
@@ -214,12 +217,13 @@ class Scores:
             scores = solution.scores[cell]
         else:
             scores = cells.response.row_scores(cells.layout, self._eta[cell], self._shape) / solution.residual
-        rows = np.arange(len(scores))
-        blocks = [
-            sparse.csr_array((scores * (1 if z is None else z[cell]), (rows, strata.codes[cell])))
-            for z in strata.columns
-        ]
-        return sparse.hstack([*blocks, sparse.csr_array((cells.layout.covariates[:, cell] * scores).T)], "csr")
+        own, covariates = strata.width * strata.levels, cells.layout.covariates[:, cell]
+        values = np.vstack([*(scores * (1 if z is None else z[cell]) for z in strata.columns), covariates * scores])
+        places = np.empty(values.T.shape, np.intp)
+        places[:, : strata.width] = strata.codes[cell, None] + np.arange(0, own, strata.levels)
+        places[:, strata.width :] = own + np.arange(len(covariates))
+        starts = np.arange(0, values.size + 1, len(values))
+        return sparse.csr_array((values.T.ravel(), places.ravel(), starts), (len(scores), own + len(covariates)))
 
     @cached_property
     def _root(self) -> Floats:
@@ -240,4 +244,4 @@ def _sums(groups: Ints, factors: Floats | None = None) -> sparse.csr_array:
     """The matrix that totals rows by group, and multiplies each total by its factor."""
     values = np.ones(len(groups)) if factors is None else factors[groups]
     size = int(groups.max()) + 1 if factors is None else len(factors)
-    return sparse.csr_array((values, (groups, np.arange(len(groups)))), (size, len(groups)))
+    return sparse.csc_array((values, groups, np.arange(len(groups) + 1)), (size, len(groups))).tocsr()
