@@ -221,7 +221,7 @@ def _table(case, person):
         for copy in range(1, case.pick([3, 4])):
             is_imputed = (rng.random(person.max() + 1) < 0.1)[person] & ("tried" not in data or name != "y")
             donors = np.where(is_imputed, rng.integers(rows, size=person.max() + 1)[person], np.arange(rows))
-            copies.append(data.with_columns(data[name].gather(donors), copy=copy))
+            copies.append(data.with_columns(data[name].alias("").gather(donors).alias(name), copy=copy))
         data = pl.concat(copies)
     return data
 

@@ -95,7 +95,7 @@ def scoring_step(design: Design, theta: Floats, scores: list[Floats], sensitivit
         width = len(score)
         flat = blocks.reshape(width**2, -1)
         fisher = (flat @ isolated.reshape(flat.shape).T).reshape((width,) * 4).swapaxes(1, 2).reshape(width**2, -1)
-        fisher.flat[:: width**2 + 1] += 1e-9 * (size := fisher.trace()) + 1e-30
+        fisher.flat[:: width**2 + 1] += 1e-9 * (size := abs(fisher.trace())) + 1e-30
         step = lapack.dgesv(fisher, (score @ score.T).ravel() - flat.sum(axis=1))[2]
         values, vectors, _ = lapack.dsyev(root[0] @ root[0].T + step.reshape(width, width))
         floor = 0.1 / math.sqrt(size + 1)  # zero is a stationary point in theta, so stay clear of it
