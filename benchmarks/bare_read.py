@@ -1,4 +1,4 @@
-"""Read a file with the library that maihda uses, and print JSON as measure.py does: bare_read.py FILE RUNS [COLUMN...]."""
+"""Read a file with the library alone, and print JSON as measure.py does: bare_read.py FILE RUNS [COLUMN...]."""
 
 import json
 import sys

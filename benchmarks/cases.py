@@ -32,7 +32,8 @@ class Case:
     is_fitted: bool = False  # the fit and its draws are made before the clock starts
     suffix: str = ".csv"
     spare_columns: int = 0
-    grows: bool = True
+    has_large_input: bool = True
+    grows_trees: bool = False
 
 
 @dataclass
@@ -223,9 +224,9 @@ CASES = {
         lambda result: (calls(result, "contrasts predict"), result.interactions("additive")), covariates=["x"], **BINARY
     ),
     "method: probabilities": methods("probabilities", outcome="score", family="ordinal"),
-    "method: compare, compare_coefficients": methods("compare compare_coefficients"),
-    "method: tree, splits, importance": methods("tree splits importance"),
-    "method: cross_validate": methods("cross_validate"),
+    "method: compare, compare_coefficients": replace(methods("compare compare_coefficients"), grows_trees=True),
+    "method: tree, splits, importance": replace(methods("tree splits importance"), grows_trees=True),
+    "method: cross_validate": replace(methods("cross_validate"), grows_trees=True),
     "method: prior_sensitivity, draws": methods("prior_sensitivity draws", method="bayes", **BINARY),
     "method: slopes, along": methods("slopes along", covariates=["x"], slopes=["x"]),
     "method: tables of growth": methods("over_time trajectories structures yardstick", PANEL, outcome="y"),
@@ -259,14 +260,16 @@ CASES = {
     "command: run --with all --out html": Case(f"{RUN} --with all --out out.html", keywords=BINARY),
     "command: run analysis.toml": Case("run analysis.toml --out out.html", keywords=BINARY),
     "command: describe, 500 Stata columns": Case("describe {data}", SCHOOLS, suffix=".dta", spare_columns=494),
-    "command: demo": Case("demo", None, grows=False),
+    "command: demo": Case("demo", None, has_large_input=False),
     "command: simulate, 10 and 100 studies": Case(
         "simulate shrinkage --replicates {scale}0 --seed {seed} --jobs 1", None
     ),
     "command: plan": Case(
-        "plan --dimensions sex=2 race=3 age=4 --vpc 0.05 --pcv 0.9 --half-width 0.1 --jobs 1", None, grows=False
+        "plan --dimensions sex=2 race=3 age=4 --vpc 0.05 --pcv 0.9 --half-width 0.1 --jobs 1",
+        None,
+        has_large_input=False,
     ),
-    "command: accuracy": Case("accuracy --vpc 0.05 --pcv 0.9 --n 5 20 100", None, grows=False),
+    "command: accuracy": Case("accuracy --vpc 0.05 --pcv 0.9 --n 5 20 100", None, has_large_input=False),
 }
 
 
@@ -282,11 +285,11 @@ def main(name, scale, seed):
     report(started=time.time())
     if name.startswith(("plot", "save", "function")):
         import matplotlib.figure  # noqa: F401  imports are timed with the commands
-    if "tree" in name or "compare" in name or "cross_validate" in name:
+    if case.grows_trees:
         import sklearn.tree  # noqa: F401
     maihda.fit(simulate(replace(TWELVE, rows=200), 0), **TWELVE.call, draws=0)
     total = 0
-    while total < 0.2:  # a quick job is run again, to lose the last imports and the noise
+    while total < 0.2:  # a quick job is run again, to lose the noise, unless it needs a fresh fit each time
         if case.is_fitted:
             given.result = given.fit()
             calls(given.result, "measures strata")

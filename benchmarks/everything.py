@@ -1,10 +1,12 @@
 """Time everything that a user can call, on a small input and on ten times as much. Prints Markdown tables. Needs Linux.
 
-Each case in cases.py has a process and one thread to itself. Times are CPU seconds, and memory is the whole process's
-peak. A "fit" runs from a CSV file to every standard table with intervals; a "read" stops at point estimates; a "method",
-"plot" or "save" starts from a fit with its draws; a "command" is the whole process. The cases are ranked by their time
-on the large input over that of a bare read of the same file, which for a command includes starting Python and Polars.
-The exit status is 1 if a case fails, grows more than twelvefold, or a check of start-up is missed.
+Each case in cases.py has a process to itself, and each library one thread. Times are CPU seconds, and memory is the
+whole process's peak.
+
+A "fit" runs from a CSV file to every standard table with intervals; a "read" stops at point estimates; a
+"method", "plot" or "save" starts from a fit with its draws; a "command" is the whole process. The cases are ranked by
+their time on the large input over that of a bare read of the same file, which for a command includes starting Python
+and Polars. The exit status is 1 if a case fails or grows more than twelvefold, or a check of start-up is missed.
 """
 
 import argparse
@@ -60,7 +62,7 @@ def time_case(name, scale, options):
 
 
 def time_reading(case, options):
-    """A command reads every column that `describe` does, or that its file has."""
+    """Of a wide file, the command describes every column, while a fit reads only its own."""
     is_command = isinstance(case.job, str)
     columns = [] if is_command or not case.spare_columns else ["y", *case.workload.strata]
     command = [sys.executable, HERE / "bare_read.py", f"data{case.suffix}", "1" if is_command else "3", *columns]
@@ -70,7 +72,7 @@ def time_reading(case, options):
 def row_of(name, options):
     case, timings, rows = CASES[name], [], ""
     try:
-        for scale in (1, 10) if case.grows else (1,):
+        for scale in (1, 10) if case.has_large_input else (1,):
             rows = f"{write_inputs(case, scale, options.seed):,}" if case.workload else ""
             timings.append(time_case(name, scale, options))
     except MeasurementError as error:
@@ -83,7 +85,7 @@ def row_of(name, options):
     cells = [
         ", ".join(f"{timing.seconds:.2f}" for timing in timings),
         ", ".join(f"{timing.peak:,.0f}" for timing in timings),
-        f"{growth:.1f}×{'' if is_sound else ' **too steep**'}" if case.grows else "",
+        f"{growth:.1f}×{'' if is_sound else ' **too steep**'}" if case.has_large_input else "",
         f"{distance:,.{int(distance < 10)}f}×" if distance else "",
     ]
     return Row(distance, [name, rows, *cells], is_sound)

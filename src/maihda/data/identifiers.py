@@ -9,6 +9,7 @@ from maihda.data.labels import GAPS, OTHER_GAPS, key, listing
 from maihda.data.table import RawColumn
 
 _PLAIN = r"^[0-9A-Za-z_/:#-]+(?: [0-9A-Za-z_/:#-]+)*$"  # text whose key, unless it is a number, is its lower case
+_DECIMAL = r"^-?(?:0|[1-9][0-9]*)\.[0-9]*[1-9]$"  # a number that is its own key
 _EXACT = 2**52  # whole numbers below this keep their value in any arithmetic
 
 
@@ -69,5 +70,5 @@ def keys_of(texts: pl.Series) -> pl.Series:
     """Each text's `key`. Only unusual ones are looked at one by one."""
     whole = texts.cast(pl.Int64, strict=False)
     keys = whole.cast(pl.String).zip_with(whole.is_not_null(), texts.str.to_lowercase())
-    unusual = (~texts.str.contains(_PLAIN)).arg_true()
+    unusual = (~texts.str.contains(f"{_PLAIN}|{_DECIMAL}")).arg_true()
     return keys.scatter(unusual, [key(text) for text in texts.gather(unusual)]) if len(unusual) else keys

@@ -10,6 +10,7 @@ from maihda.analysis.trees.cells import Cells, Part
 from maihda.analysis.trees.scikit import category_ranks, features, fit_tree, spread
 from maihda.arrays import Floats, Ints
 from maihda.errors import MaihdaError
+from maihda.runner import progress
 
 TREES = 500
 TUNING_TREES = 30  # for each setting tried
@@ -78,7 +79,7 @@ class Forest:
         self.cells, self.groups = _coarsened(cells)
         self.settings = _tune(self.cells, self.seed + 1)
         bagger = Bagger(self.cells, self.settings, self.seed)
-        self.members = [bagger.draw()[0] for _ in range(TREES)]
+        self.members = [bagger.draw()[0] for _ in progress(range(TREES), "Growing the forest")]
 
     def predict(self, columns: list[Ints | Floats]) -> Floats:
         inputs = zip(columns, self.variables, self.groups, strict=True)
@@ -108,7 +109,7 @@ class Forest:
         rises = _error_rises(Bagger(self.cells, self.settings, self.seed), TREES, rng)
         observed = rises[:TESTING_TREES].mean(axis=0)
         as_large = np.ones(len(observed))
-        for _ in range(permutations):
+        for _ in progress(range(permutations), "Shuffling the outcome"):
             bagger = Bagger(_shuffled(self.cells, rng), self.settings, int(rng.integers(2**31)))
             as_large += _error_rises(bagger, TESTING_TREES, rng).mean(axis=0) >= observed
         return pl.DataFrame(

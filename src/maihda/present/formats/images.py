@@ -18,6 +18,7 @@ _NARROWEST_PANEL, _SLACK = 0.7, 0.01  # inches
 _MOST_PIXELS = 80_000_000
 _OPTIONS: dict[str, dict[str, Any]] = {  # without dates, so that a second run writes the same bytes
     ".png": {},
+    ".tiff": {},
     ".svg": {"metadata": {"Date": None}},
     ".pdf": {"metadata": {"CreationDate": None}},
 }
@@ -49,14 +50,14 @@ def rendered(drawing: "Drawing", ending: str, dpi: int = PRINT_DPI) -> bytes:
     import matplotlib
     from PIL import Image
 
-    content, is_tiff = io.BytesIO(), ending not in _OPTIONS
+    content, is_tiff = io.BytesIO(), ending.startswith(".tif")
     dpi = min(dpi, int((_MOST_PIXELS / drawing.get_figwidth() / drawing.get_figheight()) ** 0.5))
     # Journals prefer type 42, but matplotlib embeds PostScript outlines, which many CJK fonts have, wrongly as that.
     font_type = 3 if ending == ".pdf" and fonts.needing_others(drawing) else 42
     with matplotlib.rc_context(
         {"pdf.fonttype": font_type, "svg.fonttype": "none", "svg.hashsalt": "maihda", "savefig.bbox": None}
     ):
-        kind = ".png" if is_tiff else ending
+        kind = ".tiff" if is_tiff else ending
         drawing.savefig(content, format=kind[1:], dpi=dpi, facecolor="white", **_OPTIONS[kind])
     if is_tiff:  # journals ask for LZW and refuse the alpha channel that matplotlib would write
         picture, content = Image.open(content).convert("RGB"), io.BytesIO()
