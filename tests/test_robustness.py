@@ -85,3 +85,21 @@ def test_a_dimension_may_be_named_like_a_pattern(name):
     result = maihda.fit(data, **KEYWORDS | {"strata": [name, "b", "c"]})
     assert result.strata().columns[:3] == [f"{name}_dimension", "b", "c"]
     assert name in repr(result)
+
+
+def test_counts_that_differ_a_millionfold_between_strata_are_fitted():
+    case = RANDOM["generate"](660)
+    result = maihda.fit(case.data, **case.keywords | {"draws": 0})
+    crude = np.log(result.strata()["observed"].to_numpy() + 0.1)
+    assert result.fits()["converged"].all()
+    assert_allclose(result.variances("null")["estimate"][0], crude.var(), rtol=0.3)
+
+
+@pytest.mark.parametrize(("seed", "cause"), [(342, "ran off"), (561, "is worth"), (615, "too many to fit as counts")])
+def test_data_beyond_the_arithmetic_are_refused_with_their_cause(seed, cause):
+    case = RANDOM["generate"](seed)
+    if "by" in case.keywords:
+        assert cause in " ".join(maihda.fit_groups(case.data, **case.keywords).failures.values())
+    else:
+        with pytest.raises(maihda.MaihdaError, match=cause):
+            maihda.fit(case.data, **case.keywords).measures()

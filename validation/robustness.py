@@ -308,6 +308,7 @@ def is_explained(name, column, row, result):
         "compare": is_limit,
         "tree": column == "parent",
         "splits": True,
+        "along": column == "at",
         "yardstick": column == "sampling_variance",
         "structures": column == "p_value",
     }.get(name.removeprefix("groups' "), False)

@@ -189,7 +189,8 @@ class QuadratureLikelihood(Likelihood):
             weight *= weight
             variance = max(weight @ excess / weight.sum(), 0.1 / np.sqrt(weight.sum()))
         slopes = np.zeros(len(self.design.layout.covariates))
-        return np.concatenate([[np.sqrt(variance)], coefficients, slopes, self.shape])
+        # Far from the mean the crude effects overshoot, and a search that started out there would count as lost.
+        return np.concatenate([[min(np.sqrt(variance), 3)], np.clip(coefficients, -25, 25), slopes, self.shape])
 
     def climb(self, start: Floats) -> Optimum:
         optimum = super().climb(start)

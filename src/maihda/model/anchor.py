@@ -9,7 +9,10 @@ from maihda.errors import MaihdaError
 from maihda.model.cells import Cells
 from maihda.model.collinearity import refuse_collinear
 from maihda.model.effects import Effects
+from maihda.model.outcomes.response import total
 from maihda.spec import Spec
+
+MOST_EVENTS = 1e12  # beyond this, a fit that fails is lost to rounding
 
 
 def is_restricted(spec: Spec, cells: Cells) -> bool:
@@ -27,6 +30,7 @@ def find_anchor(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: E
     is_exact = isinstance(cells.observations, CrossProducts)
     if len(cells.layout.covariates) or width > 1:
         refuse_collinear(design, cells)
+    _refuse_slight(name, design, cells)
     outcome, has_people = cells.sample.outcome.name, cells.sample.person is not None
     try:
         fit = estimate(
@@ -44,6 +48,11 @@ def find_anchor(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: E
             f"{outcome!r} does not vary within the {'people' if has_people else 'strata'}, or the other columns "
             "determine it, so there is no residual variation to partition. Use individual measurements, not means."
         )
+    if fit is None and total(cells.response.counted(cells.sample.outcome.values)) > MOST_EVENTS:
+        raise MaihdaError(
+            f"{outcome!r} adds up to more than {MOST_EVENTS:.0e} events, too many to fit as counts. Check the column "
+            "and any `frequency`, or model it as gaussian."
+        )
     if fit is None:
         raise MaihdaError(
             f"The {name} model has no finite estimates: the groups and covariates predict {outcome!r} perfectly or "
@@ -52,3 +61,13 @@ def find_anchor(name: str, spec: Spec, cells: Cells, effects: Effects, pooled: E
             * (spec.method == "reml")
         )
     return fit
+
+
+def _refuse_slight(name: str, design: Design, cells: Cells) -> None:
+    """Weights and clusters can leave a Gaussian model no degrees of freedom for its residual."""
+    observations, size = cells.observations, design.n_dense - design.n_random
+    if isinstance(observations, CrossProducts) and observations.rows <= size:
+        raise MaihdaError(
+            f"The sample, after any weights and clustering, is worth {observations.rows:.3g} observations, too few for "
+            f"the {size} coefficients of the {name} model. Use fewer dimensions or covariates, or more data."
+        )

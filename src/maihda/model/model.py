@@ -14,7 +14,9 @@ from maihda.engine.design import Design
 from maihda.engine.estimate import Fit, Observations
 from maihda.engine.families import Gaussian
 from maihda.engine.gaussian import CrossProducts
+from maihda.engine.likelihood import LARGEST_SD
 from maihda.engine.optimise import Optimum
+from maihda.errors import MaihdaError
 from maihda.inference.conventional import conventional
 from maihda.inference.draws import Draws
 from maihda.inference.posterior import Checks, posterior
@@ -194,6 +196,12 @@ class Model(Coding):
         if self.cells.deflated:
             return self._deflated._draw()
         draws, checks = posterior(self.anchor, self._drawn_from, self.prior.priors, self.n_draws, self.rng("draws"))
+        largest = max(np.median(covariance[:, 0, 0]) for covariance in draws.covariances)
+        if largest > LARGEST_SD**2 and not self.cells.response.has_residual:
+            raise MaihdaError(
+                f"The {self.name} model's draws ran off to a standard deviation above {LARGEST_SD:g} on the link's "
+                "scale: the groups all but determine the outcome. Check it for extreme values, or merge categories."
+            )
         if self.cells.allowance:
             draws = draws.disturbed(*self._design_errors, self.cells.allowance.freedom, self.rng("design"))
         return draws, checks
