@@ -98,7 +98,8 @@ def pcv(pair: Pair, position: Floats) -> Floats:
         np.vecdot(coefficients @ np.cov(adjusted.effects.matrix), coefficients),
         position[pair.cells.axes.of_stratum],
     )
-    denoised = np.maximum(additive - draws.noise @ z @ z, 0)
+    # The coefficients' noise inflates a draw twice: once in their estimate, and again in the draw around it.
+    denoised = np.maximum(additive - 2 * draws.noise @ z @ z, 0)
     low = limits(denoised / (denoised + left), pair.spec)[0]
     high = 1.0 if may_vanish(adjusted, position) else limits(additive / (additive + left), pair.spec)[1]
     return np.array([estimate, min(low, estimate), max(high, estimate)])
