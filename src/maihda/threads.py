@@ -37,7 +37,8 @@ def numerical(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
         except np.linalg.LinAlgError as error:
             raise MaihdaError(
                 "These data are too sparse or too extreme for the computation: the columns predict the outcome "
-                "perfectly or nearly so. Merge categories, or use fewer covariates."
+                "perfectly or nearly so, or some values or counts are enormous. Check for those, merge categories, or "
+                "use fewer covariates."
             ) from error
         finally:
             for library, count in threaded:
