@@ -1,5 +1,6 @@
 """Draws from a model's posterior: the variances first, then all effects given them."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,8 +19,9 @@ from maihda.inference.surrogate import Surrogate
 from maihda.inference.variances import MIN_EFFECTIVE, Sampler, Support, resample
 from maihda.runner import progress
 
-POOL_VALUES = 10_000_000  # held for theta's support while the chains run
-THINNINGS = (1, 4, 16)  # the chains run this much longer until they pass their check
+POOL_VALUES = 6_000_000  # held for theta's support while the chains run
+ROUNDS = 3  # each runs up to four times as long as the last, until the chains pass their check
+NEAR = 2.3  # with a shortfall of effective draws below this factor, the same chains only run on
 ENOUGH = 0.15  # effective draws for each draw
 CROWDED = 0.04  # of the draws on one point
 PLENTY = 600  # effective draws
@@ -88,24 +90,28 @@ def _corrected(
         approximation.refine(sampler.centre())
         surrogate = approximation.surrogate()
         sampler.adapt(surrogate.log_likelihood, surrogate.affordable)
-    support = sampler.support(surrogate.log_likelihood, count, 2 * surrogate.affordable)  # the chains cost more
-    size = len(support.theta)
-    for thinning in THINNINGS:
-        support, pool, noise = _pool(surrogate, support, rng)
-        chains = Chains(approximation, pool, rng)
-        chains.warm_up(is_hard=thinning > 1)
+    affordable = min(2 * surrogate.affordable, max(count // 2, 1000))  # the chains cost more, and limit the precision
+    support = sampler.support(surrogate.log_likelihood, count, affordable)
+    size, thinning, chains = len(support.theta), 1, None
+    for rounds_left in reversed(range(ROUNDS)):
+        if chains is None:
+            support, chains, noise = _start(approximation, surrogate, support, rng)
+            chains.warm_up(is_hard=thinning > 1)
         run = _run(chains, count, thinning, others)
         watched = np.concatenate([support.theta[run.point], run.dense[:, :, design.n_random :]], axis=2)
         effective = float(effective_size(watched).min())
         # Chains that crowd on a few points have met the support's edge.
         is_crowded = np.bincount(run.point.ravel()).max() > CROWDED * run.point.size + 20
-        is_costly = 4 * thinning * run.point.size * chains.eta.shape[1] > MAX_CELL_VISITS
-        if (
-            (effective > min(ENOUGH * run.point.size, PLENTY) and not is_crowded)
-            or is_costly
-            or thinning == THINNINGS[-1]
-        ):
+        shortfall = min(ENOUGH * run.point.size, PLENTY) / effective
+        is_near = shortfall < NEAR and not is_crowded
+        longer = thinning * (math.ceil(1.3 * shortfall) if is_near else 4)
+        is_costly = longer * run.point.size * chains.eta.shape[1] > MAX_CELL_VISITS
+        if (shortfall < 1 and not is_crowded) or is_costly or not rounds_left:
             break
+        thinning = longer
+        if is_near:
+            continue
+        chains = None  # start again from a better stand-in, without the old pool in memory
         theta = support.theta[run.point.ravel()]
         approximation.refine(
             theta[np.argsort(np.abs(theta).sum(axis=1))[len(theta) // 2]] if is_crowded else sampler.centre()
@@ -116,7 +122,7 @@ def _corrected(
     passed = effective > min(ENOUGH * count, PLENTY) / 2 and not is_crowded
     if sampler.dimensions > 1 and thinning == 1:
         effective = min(effective, support.effective)
-    checks = Checks(min(effective, count), support.pareto_k, thinning > 1, passed, chains.count)
+    checks = Checks(min(effective, count), support.pareto_k, thinning > 1, passed, run.point.shape[1])
     return _assemble(design, support, *kept, noise[kept.point], others), checks
 
 
@@ -133,12 +139,17 @@ def _run(chains: Chains, count: int, thinning: int, others: list[Floats]) -> Swe
     return run
 
 
-def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> tuple[Support, Pool, Floats]:
-    """Solve the stand-in at as much of the support as fits in memory."""
+def _start(
+    approximation: Approximation, surrogate: Surrogate, support: Support, rng: np.random.Generator
+) -> tuple[Support, Chains, Floats]:
+    """Chains on the stand-in, solved at as much of the support as fits in memory."""
     design = surrogate.design
     mass, flatter = support.weights, support.flatter
     size = design.n_dense**2 + sum(term.levels * term.width * (term.width + 1) for term in design.layout.terms)
-    room = int(np.clip(POOL_VALUES // size, 100, max(2 * support.effective, 2000)))
+    size += sum(
+        design.n_dense * design.widths[index] * design.layout.terms[index].levels for index in design.layout.chain[1:]
+    )
+    room = int(np.clip(POOL_VALUES // size, 100 * min(design.n_theta, 3), max(2 * support.effective, 2000)))
     if len(mass) > room:
         chance = 0.6 * mass + 0.4 * flatter
         kept, copies = np.unique(resample(chance, room, rng), return_counts=True)
@@ -162,7 +173,8 @@ def _pool(surrogate: Surrogate, support: Support, rng: np.random.Generator) -> t
     factor = Factor(design, stages, np.empty(0), np.concatenate([factor.root for factor in factors]), np.empty(0))
     chain = [np.concatenate(parts) for parts in zip(*(mean.chain for mean in means), strict=True)]
     mean = Whitened(chain, np.concatenate([mean.dense for mean in means]))
-    return support, Pool(support.theta, factor, mean, mass / mass.sum(), flatter / flatter.sum()), np.concatenate(noise)
+    pool = Pool(support.theta, factor, mean, mass / mass.sum(), flatter / flatter.sum())
+    return support, Chains(approximation, pool, rng), np.concatenate(noise)
 
 
 def _assemble(

@@ -30,7 +30,7 @@ from maihda.model.spread import CLEAR, Spread, spread
 from maihda.runner.together import has_spare_core, together
 from maihda.spec import Spec
 
-STORED_EFFECTS = 40_000_000  # strata × draws
+STORED_EFFECTS = 20_000_000  # strata × draws
 FEWEST_DRAWS = 1000  # to which that limit may cut the draws
 SLOW = 5_000_000  # cells or levels × draws
 GATE = 0.2  # shared among the pooled interactions' tests, which with one or two effects each are conservative
