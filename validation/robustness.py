@@ -396,6 +396,8 @@ def _save(result, suffix, **options):
 
 
 def _examine(case, result, record):
+    if record.attempt("overview", lambda: result.overview) is None:
+        return  # a Bayesian fit is its draws, which are made only now and can be refused
     record.attempt("summary", lambda: "\n".join([repr(result), *result.notes]))
     for name in BASIC:
         record.attempt(name, getattr(result, name), result)
