@@ -1,6 +1,5 @@
 """Draws from a model's posterior: the variances first, then all effects given them."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,9 +18,8 @@ from maihda.inference.surrogate import Surrogate
 from maihda.inference.variances import MIN_EFFECTIVE, Sampler, Support, resample
 from maihda.runner import progress
 
-POOL_VALUES = 6_000_000  # held for theta's support while the chains run
-ROUNDS = 3  # each runs up to four times as long as the last, until the chains pass their check
-NEAR = 2.3  # with a shortfall of effective draws below this factor, the same chains only run on
+POOL_VALUES = 10_000_000  # held for theta's support while the chains run
+THINNINGS = (1, 4, 16)  # the chains run this much longer until they pass their check
 ENOUGH = 0.15  # effective draws for each draw
 CROWDED = 0.04  # of the draws on one point
 PLENTY = 600  # effective draws
@@ -90,28 +88,23 @@ def _corrected(
         approximation.refine(sampler.centre())
         surrogate = approximation.surrogate()
         sampler.adapt(surrogate.log_likelihood, surrogate.affordable)
-    affordable = min(2 * surrogate.affordable, max(count // 2, 1000))  # the chains cost more, and limit the precision
-    support = sampler.support(surrogate.log_likelihood, count, affordable)
-    size, thinning, chains = len(support.theta), 1, None
-    for rounds_left in reversed(range(ROUNDS)):
-        if chains is None:
-            support, chains, noise = _start(approximation, surrogate, support, rng)
-            chains.warm_up(is_hard=thinning > 1)
+    # The chains cost more than the support does, and their tails are only as fine as its points.
+    support = sampler.support(surrogate.log_likelihood, count, 4 * surrogate.affordable)
+    size = len(support.theta)
+    for thinning in THINNINGS:
+        support, chains, noise = _start(approximation, surrogate, support, rng)
+        chains.warm_up(is_hard=thinning > 1)
         run = _run(chains, count, thinning, others)
         watched = np.concatenate([support.theta[run.point], run.dense[:, :, design.n_random :]], axis=2)
         effective = float(effective_size(watched).min())
         # Chains that crowd on a few points have met the support's edge.
         is_crowded = np.bincount(run.point.ravel()).max() > CROWDED * run.point.size + 20
-        shortfall = min(ENOUGH * run.point.size, PLENTY) / effective
-        is_near = shortfall < NEAR and not is_crowded
-        longer = thinning * (math.ceil(1.3 * shortfall) if is_near else 4)
-        is_costly = longer * run.point.size * chains.eta.shape[1] > MAX_CELL_VISITS
-        if (shortfall < 1 and not is_crowded) or is_costly or not rounds_left:
+        is_enough = effective > min(ENOUGH * run.point.size, PLENTY) and not is_crowded
+        is_costly = 4 * thinning * run.point.size * chains.eta.shape[1] > MAX_CELL_VISITS
+        if is_enough or is_costly or thinning == THINNINGS[-1]:
             break
-        thinning = longer
-        if is_near:
-            continue
-        chains = None  # start again from a better stand-in, without the old pool in memory
+        # Running on would not do: slow mixing means that the support lacks the true posterior's tails.
+        del chains
         theta = support.theta[run.point.ravel()]
         approximation.refine(
             theta[np.argsort(np.abs(theta).sum(axis=1))[len(theta) // 2]] if is_crowded else sampler.centre()
