@@ -289,6 +289,8 @@ def is_explained(name, column, row, result):
     if measure in ("pcv", "pcv_slope") or column == "pcv":
         is_undefined = measure == "pcv_slope" or not name.endswith("measures") or "no PCV" in " ".join(result.notes)
         return is_undefined or (is_limit and row["estimate"] is not None and spec.intervals != "posterior")
+    if measure in ("vpc_intercept", "vpc_slope"):
+        return {"stratum", "person"} <= set((result.fits()["boundary"][0] or "").split(", "))
     if is_limit and (
         measure in ("yardstick", "largest_shift") or (measure == "theta" and spec.intervals == "conventional")
     ):

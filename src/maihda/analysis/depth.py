@@ -1,5 +1,6 @@
 """How deep the interactions go: the ladder of Bell, Holman and Jones (2019)."""
 
+import math
 from dataclasses import replace
 from numbers import Integral
 
@@ -42,10 +43,11 @@ def depth(pair: Pair) -> pl.DataFrame:
             model = step(pair, order, tested)
             shown = step(pair, order, replace(spec, priors={}, draws=tested.draws)) if spec.is_bayes else model
             interval = partition.variance(shown, baseline)
+            if math.isinf(statistic := max(model.fit.gain_from(0, z), 0.0)):
+                raise MaihdaError("The model cannot be fitted without its stratum variance, so that cannot be tested.")
         except MaihdaError as error:
             rows.append({"order": order, "note": str(error)})
             break
-        statistic = max(model.fit.gain_from(0, z), 0.0)
         estimates.append(interval[0])
         rows.append(
             {"order": order, "pcv": 1 - interval[0] / estimates[0] if order and estimates[0] else None}

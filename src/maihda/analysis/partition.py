@@ -37,8 +37,9 @@ def share(model: Model, position: Floats, level: str = "stratum") -> Floats:
 def share_of(model: Model, draws: Draws, position: Floats, level: str = "stratum") -> Floats:
     variation = _Variation(model, draws, position)
     residual = model.cells.response.level_one(variation)
-    part = residual if level == "residual" else model.variance(draws, level, position)
-    return np.asarray(part / (variation.total() + residual))
+    if level == "residual":  # which is infinite in a draw whose mean count vanishes
+        return np.asarray(1 / (1 + variation.total() / residual))
+    return np.asarray(model.variance(draws, level, position) / (variation.total() + residual))
 
 
 def trajectory_vpc(model: Model, position: Floats) -> Floats:
