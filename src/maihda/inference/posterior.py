@@ -1,6 +1,6 @@
 """Draws from a model's posterior: the variances first, then all effects given them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -114,7 +114,7 @@ def _corrected(
     kept = Sweep(*(array.reshape(-1, *array.shape[2:])[:count] for array in run))
     passed = effective > min(ENOUGH * count, PLENTY) / 2 and not is_crowded
     if sampler.dimensions > 1 and thinning == 1:
-        effective = min(effective, support.effective)
+        effective = min(effective, support.effective, len(support.theta))
     checks = Checks(min(effective, count), support.pareto_k, thinning > 1, passed, run.point.shape[1])
     return _assemble(design, support, *kept, noise[kept.point], others), checks
 
@@ -142,30 +142,25 @@ def _start(
     size += sum(
         design.n_dense * design.widths[index] * design.layout.terms[index].levels for index in design.layout.chain[1:]
     )
-    room = int(np.clip(POOL_VALUES // size, 100 * min(design.n_theta, 3), max(2 * support.effective, 2000)))
+    room = int(np.clip(POOL_VALUES // size, 100, max(2 * support.effective, 2000)))
     if len(mass) > room:
         chance = 0.6 * mass + 0.4 * flatter
         kept, copies = np.unique(resample(chance, room, rng), return_counts=True)
         mass, flatter = (weights[kept] / chance[kept] * copies / room for weights in (mass, flatter))
         support = support._replace(theta=support.theta[kept], residual_sd=support.residual_sd[kept])
-    factors, means, noise = list[Factor](), [], []
-    for _, factor, mean in surrogate.batches(support.theta, support.residual_sd):
-        shared = factors[0].stages[0].coupling if factors else factor.stages[0].coupling
-        stages = [factor.stages[0]._replace(coupling=shared), *factor.stages[1:]]
-        factors.append(replace(factor, stages=stages, precision=np.empty(0)))
-        means.append(mean)
+    stacks, noise, depth = list[Floats](), [], len(design.layout.chain)
+    for part, factor, mean in surrogate.batches(support.theta, support.residual_sd):
+        first, *later = factor.stages
+        arrays = [factor.root, mean.dense, *mean.chain, *(stage.root for stage in factor.stages)]
+        arrays += [stage.coupling for stage in later]  # the first stage's is the same at every point
+        stacks = stacks or [np.empty((len(mass), *array.shape[1:])) for array in arrays]
+        for stack, array in zip(stacks, arrays, strict=True):
+            stack[part] = array
         noise.append(surrogate.noise(factor))
-    stages = [
-        Stage(
-            parts[0].own,
-            np.concatenate([part.coupling for part in parts]) if stage else shared,
-            np.concatenate([part.root for part in parts]),
-        )
-        for stage, parts in enumerate(zip(*(factor.stages for factor in factors), strict=True))
-    ]
-    factor = Factor(design, stages, np.empty(0), np.concatenate([factor.root for factor in factors]), np.empty(0))
-    chain = [np.concatenate(parts) for parts in zip(*(mean.chain for mean in means), strict=True)]
-    mean = Whitened(chain, np.concatenate([mean.dense for mean in means]))
+    root, dense, *rest = stacks
+    couplings, unused = [first.coupling, *rest[2 * depth :]], np.empty(0)
+    stages = [Stage(unused, *parts) for parts in zip(couplings, rest[depth : 2 * depth], strict=True)]
+    factor, mean = Factor(design, stages, unused, root, unused), Whitened(rest[:depth], dense)
     pool = Pool(support.theta, factor, mean, mass / mass.sum(), flatter / flatter.sum())
     return support, Chains(approximation, pool, rng), np.concatenate(noise)
 
