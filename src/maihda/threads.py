@@ -17,6 +17,10 @@ from maihda.errors import MaihdaError
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+# Once it has freed a block this large, glibc's allocator keeps smaller ones for reuse. Otherwise each temporary array of
+# a megabyte or so is mapped afresh, and the page faults can cost more than the arithmetic.
+np.empty(32_000_000, np.uint8)
+
 
 @cache
 def _libraries() -> list[Any]:
