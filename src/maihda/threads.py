@@ -17,8 +17,8 @@ from maihda.errors import MaihdaError
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Once it has freed a block this large, glibc's allocator keeps smaller ones for reuse. Otherwise each temporary array of
-# a megabyte or so is mapped afresh, and the page faults can cost more than the arithmetic.
+# Once it has freed a block this large, glibc's allocator keeps smaller ones for reuse. Otherwise each temporary array
+# of a megabyte or so is mapped afresh, and the page faults can cost more than the arithmetic.
 np.empty(32_000_000, np.uint8)
 
 
