@@ -34,10 +34,12 @@ def sampling(pair: Pair) -> Sampling | None:
 
 def unweighted(pair: Pair) -> Pair:
     """The same analysis as if of a simple random sample."""
+    if pair.sample.survey is None:
+        return pair
     labels = {name: label for name, label in pair.spec.labels.items() if name in pair.spec.modelled}
     spec = replace(pair.spec, missing=(), labels=labels)  # these may name the design's columns
     spec = replace(spec, weights=None, weight_scaling="effective", psu=None, design_strata=None)
-    return fit_pair(replace(pair.sample, survey=None), spec) if pair.sample.survey else pair
+    return fit_pair(replace(pair.sample, survey=None), spec)
 
 
 def weighting(pair: Pair, weighted: pl.DataFrame, plain: Pair) -> pl.DataFrame:

@@ -39,6 +39,11 @@ class Fit:
     def solution(self) -> Solution:
         return self.likelihood.solution(self.optimum.point)
 
+    def predictor(self) -> Floats:
+        """Of each cell, with every random effect."""
+        effects = self.solution.effects
+        return np.asarray(self.design.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])[0])
+
     @cached_property
     def covariance(self) -> Floats:
         return self.likelihood.covariance(self.optimum.point)

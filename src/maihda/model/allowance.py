@@ -51,7 +51,7 @@ class Scores:
         features = self.fit.design.features[: len(self.fit.design.features) // width, 0]
         return np.asarray(np.max([self._smoothed(column, features) for column in range(width)], axis=0))
 
-    def allowance(self, first: "Scores", design_effects: Floats) -> Allowance:
+    def allowance(self, first: "Scores") -> Allowance:
         """`first` are the scores before the design effects were applied."""
         design, sample, given = self.fit.design, self.cells.sample, self.cells.response.weights.given
         coding = linalg.block_diag(design.flat_features, np.eye(len(design.layout.covariates)))
@@ -67,7 +67,6 @@ class Scores:
         size = design.flat_features.shape[1]
         overall = first._smoothed(0, None) * first._spent
         return Allowance(
-            design_effects,
             effective_sizes(sample, np.ones(len(sample.stratum)) if given is None else given) / np.maximum(overall, 1),
             errors[:, :size],
             errors[:, size:],
@@ -104,8 +103,10 @@ class Scores:
             / assumed.sum()
             / max(float(self._unit_sizes**-1 @ squares.power(2).sum(axis=1)), 1e-300)
         )
-        by_cluster = _sums(self._cluster_of_unit) @ squares
-        spread_out = 1 - by_cluster.power(2).sum(axis=0) / total**2 if self._psu_given else 1.0
+        spread_out: Floats | float = 1.0
+        if self._psu_given:
+            by_cluster = _sums(self._clusters[0][self._units[1]]) @ squares
+            spread_out = 1 - by_cluster.power(2).sum(axis=0) / total**2
         precision = left * np.maximum(spread_out, 0) / (1 / people + 1 / self.freedom) / 2 + 1e-9
         size = np.log(assumed) - np.average(np.log(assumed), weights=precision)
         predictors = np.vstack([cells.main_effects.matrix, 2 * np.clip(size, -4, 4)])
@@ -160,9 +161,8 @@ class Scores:
             (self.fit.theta[0] ** 2 * self.fit.information[0][0, 0])[stratum],
         )
         leverage = reliability * totals / copies[cluster] / sizes[stratum]
-        if (
-            self._psu_given
-        ):  # the rest of the estimate is the additive fit, which a cluster pulls through all its strata
+        if self._psu_given:
+            # The rest of the estimate is the additive fit, which a cluster pulls through all its strata.
             features = self.cells.main_effects.matrix
             pulls = sparse.csr_array((totals, (cluster, stratum))) @ features.T
             responses = np.linalg.solve(features * sizes @ features.T, features)
@@ -189,16 +189,9 @@ class Scores:
         strata = survey.design_strata.codes[example] if survey.design_strata else np.zeros(len(example), np.intp)
         return cluster, strata, np.ones(len(example)) if survey.psu else self._unit_sizes
 
-    @property
-    def _cluster_of_unit(self) -> Ints:
-        return self._clusters[0][self._units[1]]
-
     @cached_property
     def _eta(self) -> Floats:
-        effects = self.fit.solution.effects
-        return np.asarray(
-            self.cells.layout.predictor(effects.terms, effects.dense[:, self.fit.design.of_covariates])[0]
-        )
+        return self.fit.predictor()
 
     @property
     def _shape(self) -> Floats:

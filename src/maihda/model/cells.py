@@ -27,7 +27,6 @@ MAX_CROSSED_VALUES = 100_000_000  # those times the largest term's
 class Allowance(NamedTuple):
     """What the sampling design costs."""
 
-    design_effects: Floats  # by which each stratum's scaled weights are divided
     effective_sizes: Floats  # of the strata's simple means
     strata: Floats  # (independent errors, width × strata): those left in the strata's means, on the engine's scale
     covariates: Floats  # and in the covariates' coefficients
@@ -91,7 +90,7 @@ class Cells:
 
     @cached_property
     def represented(self) -> Floats:
-        """The same under the sampling weights."""
+        """The number of people in each stratum under the sampling weights."""
         given = self.response.weights.given
         return self.headcounts if given is None else np.bincount(self.sample.stratum, self.shares * given)
 

@@ -47,7 +47,7 @@ def _allowing(cells: Cells, spec: Spec, effects: Effects) -> Cells:
     first = scores(cells)
     design_effects = first.design_effects()
     deflated = collapse(cells.sample, spec, cells, design_effects)
-    allowance = scores(deflated, design_effects).allowance(first, design_effects)
+    allowance = scores(deflated, design_effects).allowance(first)
     deflated = replace(deflated, allowance=allowance)
     is_effective = survey.psu and spec.weight_scaling == "effective"
     return deflated if is_effective else replace(cells, allowance=allowance, deflated=deflated)

@@ -226,10 +226,9 @@ class Model(Coding):
     @property
     def _residuals(self) -> Floats:
         """Of a Gaussian outcome, on the engine's scale."""
-        cells, effects = self.cells, self.anchor.solution.effects
-        assert isinstance(cells.response, Continuous)
-        eta = cells.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])[0]
-        return np.asarray(cells.response.standard() - eta)
+        response = self.cells.response
+        assert isinstance(response, Continuous)
+        return np.asarray(response.standard() - self.anchor.predictor())
 
     @property
     def _drawn_from(self) -> Observations:
