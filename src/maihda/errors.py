@@ -1,11 +1,29 @@
 """The one error that a user's mistake raises."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+
+class Answer(NamedTuple):
+    """One way to settle an error: what it means in words, and the keywords to add."""
+
+    meaning: str
+    keywords: Mapping[str, Any]
 
 
 class MaihdaError(Exception):
-    """Something in the data or the request prevents the analysis. The message names the cause and the remedy."""
+    """Something in the data or the request prevents the analysis. The message names the cause and the remedy.
+
+    A front end need not read the message. Where they are known, `keyword` is the option at fault, `column` is the
+    column, and `answers` are the settings that would settle it.
+    """
+
+    def __init__(
+        self, message: str, *, keyword: str | None = None, column: str | None = None, answers: Sequence[Answer] = ()
+    ) -> None:
+        super().__init__(message)
+        self.keyword, self.column, self.answers = keyword, column, tuple(answers)
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> MaihdaError:

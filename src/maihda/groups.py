@@ -231,7 +231,7 @@ class Groups(Mapping[str, Analysis]):
             except MaihdaError as error:
                 parts[label] = str(error)
         if all(isinstance(part, str) for part in parts.values()):  # the request is at fault, not a group
-            raise MaihdaError(parts[next(iter(self))])
+            raise MaihdaError(str(parts[next(iter(self))]))
         return across.stack({label: parts[label] for label in self.members})
 
 

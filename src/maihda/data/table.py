@@ -64,6 +64,8 @@ class RawColumn:
     declared: bool = False  # an Enum's categories are in an order that the user chose
     ordered: bool = False  # and that order runs from low to high
     label: str | None = None  # what the file calls the variable
+    is_literal: bool = False  # its gaps are null or blank, so that text such as NA is a value
+    text_codes: Mapping[str, str] = field(default_factory=dict)  # the code behind each label, if the codes are text
 
     @classmethod
     def of(cls, series: pl.Series) -> "RawColumn":
