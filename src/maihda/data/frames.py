@@ -53,12 +53,12 @@ def _from_pandas(column: Any) -> RawColumn:
         codes, distinct = column.factorize()
     except TypeError:
         raise MaihdaError(f"Column {column.name!r} holds lists or the like. Convert it to numbers or text.") from None
-    return RawColumn(_gather(codes, distinct.tolist()), is_categorical=False)
+    return RawColumn(_gather(codes, distinct.tolist()), is_literal=True)
 
 
 def _from_arrow(column: Any) -> RawColumn:
     if not hasattr(column.type, "ordered"):
-        return RawColumn(pl.Series(column))
+        return RawColumn.of(pl.Series(column))
     whole = column.combine_chunks() if hasattr(column, "combine_chunks") else column  # with one dictionary
     codes = pl.Series(whole.indices).cast(pl.Int64).fill_null(-1).to_numpy()
     return _from_codes(codes, whole.dictionary.to_pylist(), ordered=column.type.ordered)
@@ -67,9 +67,8 @@ def _from_arrow(column: Any) -> RawColumn:
 def _from_codes(codes: Ints, categories: list[Any], *, ordered: bool) -> RawColumn:
     texts = [str(category) for category in categories]
     is_default_order = texts == sorted(texts)  # what a conversion leaves, which has 10-14 before 5-9
-    return RawColumn(
-        _gather(codes, categories), declared=ordered or not is_default_order, ordered=ordered, is_categorical=True
-    )
+    declared = ordered or not is_default_order
+    return RawColumn(_gather(codes, categories), {}, True, declared=declared, ordered=ordered, is_literal=True)
 
 
 def _gather(codes: Ints, values: Sequence[Any]) -> pl.Series:
@@ -88,10 +87,15 @@ def _from_dict(data: Mapping[Any, Any], request: Request) -> Table:
         raise MaihdaError(f"The columns differ in length ({sizes}). Give each the same number of values, or just one.")
     length = lengths.pop() if lengths else 1
     columns = {name: lists[name] if name in lists else [value] * length for name, value in cells.items()}
-    return Table({name: RawColumn(_from_cells(column)) for name, column in columns.items()})
+    return Table({name: RawColumn.of(_from_cells(column)) for name, column in columns.items()})
 
 
 def _from_cells(cells: list[Any]) -> pl.Series:
     if all(isinstance(cell, Real) and not isinstance(cell, bool) for cell in cells):
         return pl.Series(np.array(cells))
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return pl.Series([None if _is_null(cell) else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _is_null(cell: object) -> bool:
+    """Whether a cell is the missing value of Python, NumPy or pandas, as opposed to text that is spelled like one."""
+    return not isinstance(cell, str) and str(cell) in ("None", "nan", "NaN", "<NA>", "NaT")

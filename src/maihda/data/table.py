@@ -69,8 +69,10 @@ class RawColumn:
 
     @classmethod
     def of(cls, series: pl.Series) -> "RawColumn":
+        """A column of a typed source, which has a null of its own."""
         is_enum = isinstance(series.dtype, pl.Enum)
-        return cls(series, {}, is_enum or isinstance(series.dtype, pl.Categorical), declared=is_enum, ordered=is_enum)
+        is_categorical = is_enum or isinstance(series.dtype, pl.Categorical)
+        return cls(series, {}, is_categorical, declared=is_enum, ordered=is_enum, is_literal=True)
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,18 @@ import csv
 import io
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import polars as pl
 
 from maihda.data import numerals
+from maihda.data.files import quoted
 from maihda.data.files.header import HEAD_ROWS, filled, find_header
 from maihda.data.files.regular import count_if_regular
 from maihda.data.files.text import Text, decode, unpack
-from maihda.data.table import Request, Table, collect
+from maihda.data.labels import listing
+from maihda.data.table import RawColumn, Request, Table, collect
 from maihda.errors import MaihdaError
 
 _SEPARATORS = ",;\t|"
@@ -51,10 +53,11 @@ def _read(text: Text, request: Request) -> Table:
     if width - 1 in positions.values() and not text.ends_with_newline():
         notes.append(f"The last line of {text.name} has no line ending. Check that its last value is not cut off.")
 
-    table, lines = _read_if_regular(text, header, positions, request), None
-    if table is None:
-        content, lines = _rewrite(text, header, list(positions.values()), notes)
-        table = collect(_scan(content, ",", 0, len(positions), {name: i for i, name in enumerate(positions)}), request)
+    with ThreadPoolExecutor(1) as pool:  # the search runs on another core
+        has_quoted_gap_word = pool.submit(quoted.has_quoted_gap_word, text)
+        table, lines = _read_cells(text, header, positions, request, notes)
+    if has_quoted_gap_word.result():
+        table = _keeping_quoted_words(table, text, header, positions, request, notes)
 
     def line_of(row: int) -> int:
         return lines[row] if lines else next(islice(text.records(header.separator, header.last_line), row, None))[0]
@@ -62,6 +65,39 @@ def _read(text: Text, request: Request) -> Table:
     marks = numerals.marks_in(pl.Series([cell.strip() for row in header.following for cell in row], dtype=pl.String))
     likely = marks[0] if len(marks) == 1 else "." if header.separator == "," else None
     return replace(table, line_of=line_of, likely_decimal=likely, notes=tuple(notes))
+
+
+def _read_cells(
+    text: Text, header: _Header, positions: dict[str, int], request: Request, notes: list[str]
+) -> tuple[Table, list[int] | None]:
+    """The used columns as plain text, and each row's line if the file is irregular."""
+    table, lines = _read_if_regular(text, header, positions, request), None
+    if table is None:
+        content, lines = _rewrite(text, header, list(positions.values()), notes)
+        table = collect(_scan(content, ",", 0, len(positions), {name: i for i, name in enumerate(positions)}), request)
+    return replace(table, columns={name: RawColumn(raw.series) for name, raw in table.columns.items()}), lines
+
+
+def _keeping_quoted_words(
+    table: Table, text: Text, header: _Header, positions: dict[str, int], request: Request, notes: list[str]
+) -> Table:
+    """The table read again, if need be, so that a quoted NA is a value and a bare one a gap."""
+    if not any(quoted.has_gap_word(raw.series) for raw in table.columns.values()):
+        return table
+    marked = quoted.marked(text)
+    head = [cells for _, cells in islice(marked.records(header.separator, header.last_line), HEAD_ROWS)]
+    if quoted.quotes_its_gaps(pl.Series(cells, dtype=pl.String) for cells in zip_longest(*head)):
+        return table
+    again = _read_cells(marked, header, positions, request, [])[0]
+    if quoted.quotes_its_gaps(raw.series for raw in again.columns.values()):
+        return table
+    columns = {name: quoted.unmarked(raw) for name, raw in again.columns.items()}
+    if literal := [name for name, raw in columns.items() if raw.is_literal]:
+        notes.append(
+            f"In {listing(literal)}, NA or a like word is in quotation marks, so it was read as a value. "
+            "If it stands for a missing value, list it in `missing`."
+        )
+    return replace(again, columns=columns)
 
 
 def _read_if_regular(text: Text, header: _Header, positions: dict[str, int], request: Request) -> Table | None:

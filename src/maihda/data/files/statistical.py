@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from maihda.data.files.kinds import damaged
-from maihda.data.labels import key, listing
+from maihda.data.labels import key, listing, natural_order
 from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError
 from maihda.runner.together import finished
@@ -125,10 +125,17 @@ def _format_name(style: str) -> str:
 
 def _labelled(series: pl.Series, labels: Mapping[Any, str]) -> RawColumn:
     if series.dtype != pl.String or not labels:  # among numbers, a code in text is a missing value such as .a
-        return RawColumn(series, {code: text for code, text in labels.items() if not isinstance(code, str)})
-    texts = {code: labels.get(code) or code for code in sorted(series.drop_nulls().unique())}
+        numbered = {code: text for code, text in labels.items() if not isinstance(code, str)}
+        return RawColumn(series, numbered, is_literal=True)
+    texts = {code: labels.get(code) or code for code in sorted(series.drop_nulls().unique(), key=natural_order)}
     uses = Counter(map(key, texts.values()))  # different codes stay different categories
     texts = {
         code: f"{text} ({code})" if uses[key(text)] > 1 and code in labels else text for code, text in texts.items()
     }
-    return RawColumn(series.replace(texts).cast(pl.Enum(list(texts.values()))), is_categorical=True, declared=True)
+    return RawColumn(
+        series.replace(texts).cast(pl.Enum(list(texts.values()))),
+        is_categorical=True,
+        declared=True,
+        is_literal=True,
+        text_codes={text: code for code, text in texts.items() if code in labels},
+    )
