@@ -120,6 +120,62 @@ def test_an_earlier_study_must_be_comparable(gaussian, tmp_path):
         fit(survey(), priors=tmp_path / "absent.json")
 
 
+def saved_study(tmp_path, table, **keywords):
+    fit(table, **keywords, method="ml", draws=200).save(tmp_path / "earlier.json")
+    return tmp_path / "earlier.json"
+
+
+LEVELS = {"family": "ordinal", "order": [0, 1, 2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("family", "earlier", "later", "message"),
+    [
+        ("gaussian", {"outcome": "x"}, {}, "outcome is 'x', and this one's 'y'"),
+        ("binomial", {}, {"event": 0}, "a case is '1', and in this one '0'"),
+        ("ordinal", {"event": [2, 3]}, {"event": 3}, "a case is '2 or 3'"),
+        ("ordinal", LEVELS, LEVELS | {"order": [3, 2, 1, 0]}, "another order"),
+        ("poisson", {"family": "poisson"}, {"family": "poisson", "exposure": "x"}, "`exposure`"),
+    ],
+)
+def test_a_study_of_something_else_gives_no_priors(tmp_path, family, earlier, later, message):
+    priors = saved_study(tmp_path, survey(family), **earlier)
+    with pytest.raises(MaihdaError, match=message):
+        fit(survey(family, seed=1), priors=priors, **later)
+
+
+@pytest.mark.parametrize("factor", [2.2, 1 / 2.54, 1000])
+@pytest.mark.parametrize("column", ["y", "x"])
+def test_a_study_in_another_unit_gives_no_priors(tmp_path, column, factor):
+    priors = saved_study(tmp_path, survey(), covariates=["x"])
+    with pytest.raises(MaihdaError, match=f"'{column}' has a mean .* another unit"):
+        fit(survey(seed=1).with_columns(pl.col(column) * factor), covariates=["x"], priors=priors)
+
+
+@pytest.mark.parametrize(
+    ("family", "change", "earlier", "later"),
+    [
+        ("gaussian", pl.col("x") - 30, {"covariates": ["x"]}, {"covariates": ["x"]}),  # centred
+        ("gaussian", pl.col("x") / 3 + 40, {"covariates": ["x"]}, {"covariates": ["x"]}),  # older, and more alike
+        ("binomial", pl.col("y").replace_strict({0: "No", 1: "Yes"}), {}, {}),
+        ("ordinal", pl.col("y"), {"event": [2, 3]}, {"event": [3, 2]}),
+        ("ordinal", pl.col("y").clip(0, 2), LEVELS, LEVELS | {"order": [0, 1, 2]}),
+    ],
+)
+def test_a_study_of_the_same_thing_in_other_people_gives_priors(tmp_path, family, change, earlier, later):
+    priors = saved_study(tmp_path, survey(family), **earlier)
+    assert "adjusted.a=a1" in fit(survey(family, seed=1).with_columns(change), priors=priors, **later).spec.priors
+
+
+def test_arviz_takes_the_saved_draws_of_a_category_with_a_slash(tmp_path):
+    result = fit(survey().with_columns(pl.col("b").replace("b1", "b1/b3")))
+    result.save(tmp_path / "draws.npz")
+    with np.load(tmp_path / "draws.npz") as saved:
+        posterior = {key.removeprefix("adjusted."): saved[key] for key in saved if key.startswith("adjusted.")}
+    draws = from_dict({"posterior": posterior})["posterior"]
+    np.testing.assert_array_equal(draws["b=b1∕b3"], result.draws()["b=b1/b3"])
+
+
 def test_an_unknown_term_is_refused_with_the_valid_names():
     with pytest.raises(MaihdaError, match="'a=a7'") as refusal:
         fit(survey(), priors={"a=a7": "normal(0, 1)"})

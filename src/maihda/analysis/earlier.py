@@ -9,6 +9,7 @@ from typing import Any
 
 from scipy import special
 
+from maihda.analysis.comparable import check_outcome, check_scales
 from maihda.errors import MaihdaError
 from maihda.model.pair import Pair
 
@@ -16,7 +17,7 @@ from maihda.model.pair import Pair
 def read_results(path: str | PathLike[str]) -> dict[str, Any]:
     try:
         results = json.loads(Path(path).read_bytes()) | {"path": Path(path).resolve()}
-        return {key: results[key] for key in ("overview", "coefficients", "variances", "path")}
+        return {key: results[key] for key in ("overview", "coefficients", "variances", "characteristics", "path")}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise MaihdaError(
             f"Cannot take priors from {str(path)!r} ({error}). Give JSON results that maihda saved, or a prior for "
@@ -26,12 +27,8 @@ def read_results(path: str | PathLike[str]) -> dict[str, Any]:
 
 def priors_from(earlier: Mapping[str, Any], pair: Pair) -> dict[str, str]:
     """An earlier study's coefficients, but for the intercept, and its SDs of intercepts."""
-    outcome, about, priors = pair.cells.sample.outcome, earlier["overview"], dict[str, str]()
-    if (about["family"], about["link"]) != (outcome.family, link := outcome.transform or outcome.link):
-        raise MaihdaError(
-            f"The earlier study is {about['family']} with a {about['link']} link, and this one {outcome.family} with a "
-            f"{link} link, so its results cannot be priors."
-        )
+    check_outcome(earlier, pair)
+    about, priors, numeric = earlier["overview"], dict[str, str](), set[str]()
     reach = 2 * float(special.ndtri((1 + about["level"]) / 2))
     for model in pair.models:
         rows = [row for row in earlier["coefficients"] if row["model"] == model.name]
@@ -47,6 +44,8 @@ def priors_from(earlier: Mapping[str, Any], pair: Pair) -> dict[str, str]:
                 name.term for name in model.reported[0] if name.variable == variable
             }:
                 raise MaihdaError(f"The earlier study has other categories or another reference for {variable!r}.")
+            if not any(row["category"] for row in theirs):
+                numeric.add(variable)
             stated = (row for row in theirs if row["estimate"] is not None and row["std_error"])
             priors |= {
                 f"{model.name}.{row['term']}": f"normal({row['estimate']}, {row['std_error']})" for row in stated
@@ -59,6 +58,7 @@ def priors_from(earlier: Mapping[str, Any], pair: Pair) -> dict[str, str]:
                 priors[f"{model.name}.{row['level']}"] = (
                     lognormal or f"half_normal({high / special.ndtri((3 + about['level']) / 4)})"
                 )
+    check_scales(earlier, pair, sorted(numeric))
     if not priors:
         raise MaihdaError("The earlier study shares no coefficient or variance with this one.")
     return dict(sorted(priors.items()))
