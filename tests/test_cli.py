@@ -1,6 +1,7 @@
 """The command line."""
 
 import dataclasses
+import errno
 import json
 import os
 import subprocess
@@ -174,3 +175,39 @@ def test_strata_can_be_held_to_one_rate_of_change(capsys):
     command = "run panel.csv --outcome wellbeing --strata sex income --person person --time date --draws 0"
     main(f"{command} --no-stratum-slope --out results.json".split())
     assert {row["term"] for row in results()["variances"] if row["level"] == "stratum"} == {"intercept"}
+
+
+def started(*arguments, **options):
+    return subprocess.run([sys.executable, "-m", "maihda", *arguments], stderr=subprocess.PIPE, check=False, **options)
+
+
+def test_redirected_output_is_utf8_whatever_the_code_page():
+    Path("signs.csv").write_text("age,sex\n" + "≥65,F\n<65,M\n" * 9, encoding="utf-8")
+    done = started("describe", "signs.csv", stdout=subprocess.PIPE, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "≥65" in done.stdout.decode("utf-8")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("command", [PLAIN, "--help"])
+def test_a_full_standard_output_is_one_message(command):
+    with Path("/dev/full").open("w") as full:
+        done = started(*command.split(), stdout=full)
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+    assert b"No space left" in done.stderr
+
+
+@pytest.mark.parametrize("code", [errno.EPIPE, errno.EINVAL])
+def test_files_are_written_after_a_pipe_has_closed(monkeypatch, code):
+    def closed(text):
+        raise OSError(code, os.strerror(code))
+
+    with Path("pipe").open("w") as pipe:
+        monkeypatch.setattr(pipe, "write", closed)
+        monkeypatch.setattr(sys, "stdout", pipe)
+        main([*PLAIN.split(), "--out", "kept.json"])
+    assert "overview" in json.loads(Path("kept.json").read_bytes())
+
+
+def test_running_out_of_memory_is_one_message(monkeypatch, capsys):
+    monkeypatch.setattr("maihda.api.fit_pair", lambda *arguments: bytearray(2**60))
+    assert "ran out of memory" in refused(PLAIN, capsys)

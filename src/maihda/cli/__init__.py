@@ -1,14 +1,18 @@
 """The command line. Numerical libraries are imported only once there is work to do, so that help is quick."""
 
-import io
+import errno
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 from maihda.cli import analyses, describing, studies
-from maihda.cli.streams import say
+from maihda.cli.streams import say, set_encodings, silence, unwritable
 from maihda.errors import MaihdaError
+
+_OUT_OF_MEMORY = (
+    "The computer ran out of memory. Close other programs, or ask for fewer --draws, strata or further analyses."
+)
 
 
 def _version() -> str:
@@ -30,10 +34,18 @@ for command in (analyses.run, describing.describe, analyses.demo, studies.simula
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with status 2, and a message in place of a traceback, on a user's mistake."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a label may be beyond the terminal's encoding
+    set_encodings()
     try:
         app(arguments, exit_on_error=False, print_error=False, result_action="return_none")
+    except MemoryError:
+        say(f"Error: {_OUT_OF_MEMORY}", sys.stderr)
+        sys.exit(2)
+    except OSError as error:  # help is printed by Cyclopts, and not through `say`
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        silence(sys.stdout)
+        say(f"Error: {unwritable(error)}", sys.stderr)
+        sys.exit(2)
     except (MaihdaError, CycloptsError) as error:
         command = " ".join(["maihda", *app.parse_commands(arguments)[0]])
         advice = f" See {command} --help." if isinstance(error, CycloptsError) else ""

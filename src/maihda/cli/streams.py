@@ -1,5 +1,7 @@
 """Results go to standard output, and everything else to standard error."""
 
+import errno
+import io
 import os
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -7,8 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from maihda.errors import MaihdaError
+
 if TYPE_CHECKING:
     from maihda.present.document import Document
+
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second
 
 
 @contextmanager
@@ -41,5 +47,25 @@ def say_written(paths: Collection[Path]) -> None:
 def say(text: str, stream: Any) -> None:
     try:
         print(text, file=stream, flush=True)
-    except BrokenPipeError:  # the reader, such as `head`, has had enough, but the files are still wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    except OSError as error:
+        silence(stream)
+        # The reader of a pipe, such as `head`, may have had enough, but the files are still wanted.
+        if error.errno not in _CLOSED_PIPE and stream is sys.stdout:
+            raise unwritable(error) from error
+
+
+def silence(stream: Any) -> None:
+    """Send the rest nowhere, or Python would fail again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def unwritable(error: OSError) -> MaihdaError:
+    return MaihdaError(f"Cannot write the output: {error.strerror}. Free some space or send it elsewhere.")
+
+
+def set_encodings() -> None:
+    """A file or a pipe gets UTF-8, where Windows would choose a code page that lacks signs such as ≥."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A label may be beyond a terminal's own encoding.
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
