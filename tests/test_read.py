@@ -230,16 +230,6 @@ def test_pandas_works_without_pyarrow():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "10.0"
 
 
-def test_parquet_keeps_an_enum_and_notes_an_order_that_it_cannot_read(tmp_path):
-    path = tmp_path / "survey.parquet"
-    frame = FRAME.cast({"sex": pl.Enum(["Niño", "Niña"])})
-    frame.write_parquet(path)
-    assert_holds(sample_of(path))
-    assert sample_of(path).dimensions[0].labels == ("Niño", "Niña")
-    FRAME.to_pandas().astype({"sex": pd.CategoricalDtype(["Niño", "Niña"], ordered=True)}).to_parquet(path)
-    assert "order of the categories of 'sex'" in sample_of(path).notes[0]
-
-
 def stata(path, outcome_labels, outcomes=(1, 2)):
     frame = pd.DataFrame({"sex": [2, 1] * 12, "area": [30, 1, 2] * 8, "y": np.repeat(outcomes, 24 // len(outcomes))})
     labels = {"sex": {1: "Male", 2: "Female"}, "area": {1: "Other", 2: "Other"}, "y": outcome_labels}

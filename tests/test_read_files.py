@@ -13,13 +13,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet
 import pyreadstat
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_read import CLEAN, FRAME, assert_holds, sample_of
+from test_read import CLEAN, FRAME, assert_holds, people, sample_of
 
+import maihda
 from maihda.cli import main
 from maihda.data import table
 from maihda.data.files.regular import count_if_regular
@@ -240,6 +244,8 @@ def test_statas_lettered_missing_values_are_gaps(tmp_path):
         ("write_sav", "sav", "MOYR8", (datetime.date(2020, 3, 1) - datetime.date(1582, 10, 14)).total_seconds()),
         ("write_sas7bdat", "sas7bdat", "MONYY7", 21975),
         ("write_xport", "xpt", "DDMMYYS10", 21975),
+        *[("write_sas7bdat", "sas7bdat", style, 21975) for style in ("MONNAME9", "YEAR4", "YEAR", "YYQ6", "DOWNAME")],
+        ("write_xport", "xpt", "MONNAME3", 21975),
     ],
 )
 def test_variable_labels_and_dates_in_any_display_format(tmp_path, writer, suffix, style, number):
@@ -266,12 +272,98 @@ def test_an_old_stata_file_cut_within_its_labels_gets_a_note(tmp_path):
     assert "value labels of 'sex' are not in a.dta" in sample_of(path).notes[0]
 
 
-def test_arrow_keeps_an_enum_and_notes_an_order_that_it_cannot_read(tmp_path):
-    path = tmp_path / "a.feather"
-    FRAME.cast({"sex": pl.Enum(["Niño", "Niña"])}).write_ipc(path)
-    assert sample_of(path).dimensions[0].labels == ("Niño", "Niña")
-    FRAME.to_pandas().astype({"sex": pd.CategoricalDtype(["Niño", "Niña"], ordered=True)}).to_feather(path)
-    assert "order of the categories of 'sex'" in sample_of(path).notes[0]
+SAVE_ARROW = {
+    "a.parquet": lambda table, path: pyarrow.parquet.write_table(table, path, row_group_size=2),
+    "a.feather": lambda table, path: pyarrow.feather.write_feather(table, path, chunksize=2),
+    "a.arrows": lambda table, path: write_stream(table, path),
+}
+
+
+def write_stream(table, path):
+    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, table.schema) as stream:
+        stream.write_table(table, max_chunksize=2)
+
+
+@pytest.mark.parametrize("name", SAVE_ARROW)
+@pytest.mark.parametrize("ordered", [True, False])
+def test_factors_keep_their_order_in_parquet_and_arrow_files(tmp_path, name, ordered):
+    ages = pd.Categorical(["old", "old", None, "mid", "young"] * 4, ["young", "unused", "mid", "old"], ordered=ordered)
+    frame = pd.DataFrame({"more": [{"a": 1, "b": 2}] * 20, "Sex": ages, "area": ["10-14", "5-9"] * 10, "y": range(20)})
+    table = pa.Table.from_pandas(frame.astype({"area": "category"})).replace_schema_metadata()  # as R writes it
+    SAVE_ARROW[name](table, tmp_path / name)
+    sample = sample_of(tmp_path / name)
+    assert [factor.labels for factor in sample.dimensions] == [("young", "mid", "old"), ("5-9", "10-14")]
+    column = read(tmp_path / name, Request(("sex",))).columns["sex"]
+    assert (column.ordered, column.series.to_list()[:5]) == (ordered, ["old", "old", None, "mid", "young"])
+
+
+@pytest.mark.parametrize("writer", ["write_parquet", "write_ipc", "write_ipc_stream"])
+def test_a_polars_enum_has_an_order_and_a_categorical_has_none(tmp_path, writer):
+    frame = FRAME.sort("area", descending=True).cast({"sex": pl.Enum(["Niño", "Niña"]), "area": pl.Categorical})
+    getattr(frame, writer)(tmp_path / "a")
+    labels = [factor.labels for factor in sample_of(tmp_path / "a").dimensions]
+    assert labels == [("Niño", "Niña"), ("Côte", "North, rural", 'The "city"')]
+
+
+def test_an_order_that_a_parquet_file_lacks_is_not_made_up(tmp_path):
+    frame = FRAME.to_pandas().astype({"sex": pd.CategoricalDtype(["Niño", "Niña"], ordered=True)})
+    frame.to_parquet(tmp_path / "a.parquet", use_dictionary=False)
+    assert "order of the categories of 'sex'" in sample_of(tmp_path / "a.parquet").notes[0]
+
+
+@pytest.mark.parametrize("name", SAVE_ARROW)
+def test_a_column_that_r_has_labelled_gives_its_values(tmp_path, name):
+    table = FRAME.to_arrow()
+    wrapper = {"ARROW:extension:name": "arrow.r.vctrs", "ARROW:extension:metadata": "A\n3\n"}
+    schema = pa.schema([field.with_metadata(wrapper) for field in table.schema])
+    SAVE_ARROW[name](table.cast(schema), tmp_path / name)
+    assert_holds(sample_of(tmp_path / name))
+    assert_holds(sample_of(table.cast(schema)))
+
+
+def test_long_identifiers_keep_every_digit(tmp_path):
+    numbers = [202001010000000001, 202001010000000002, 7, None]
+    texts = [number and str(number) for number in numbers]
+    for source in (
+        workbook(tmp_path / "a.xlsx", Data=[("id", "y"), *zip(texts, range(4), strict=True)]),
+        pd.DataFrame({"id": pd.array(numbers, "Int64")}),
+        pd.DataFrame({"id": pd.array(numbers, "uint64[pyarrow]")}),
+        {"id": [number or np.nan for number in numbers]},
+    ):
+        assert read(source, Request(("id",))).columns["id"].series.cast(pl.String).to_list() == texts
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]"])
+def test_a_single_precision_number_does_not_cross_its_cut_point(dtype):
+    frame = pd.DataFrame({"sex": [0, 1] * 6, "area": [1.3, 0.5, 1.0] * 4, "y": range(12)})
+    exact = people(sample_of(frame, bins={"area": [1.3]}))
+    assert people(sample_of(frame.astype({"area": dtype}), bins={"area": [1.3]})) == exact
+
+
+def test_repeated_names_of_unused_columns_are_told_apart(tmp_path):
+    (tmp_path / "a.csv").write_text("sex,other,y,other\nF,1,2,3\nM,4,5,6\n")
+    names = maihda.describe(tmp_path / "a.csv").columns().to_series().to_list()
+    assert names == ["sex", "other (column 2)", "y", "other (column 4)"]
+    with pytest.raises(MaihdaError, match="2 columns called 'other'"):
+        maihda.describe(tmp_path / "a.csv", strata=["sex", "other"])
+
+
+@pytest.mark.parametrize(("name", "suffix"), [("5.xpt", ".ssp"), ("a.sav", ".sys"), ("a.parquet", ".snappy")])
+def test_a_file_with_an_unusual_ending_is_known_by_its_content(written, name, suffix):
+    path = written(name)
+    assert_holds(sample_of(path.rename(path.with_suffix(suffix))), PLAIN)
+
+
+def test_an_unreadable_catalogue_does_not_block_the_data(written, tmp_path):
+    (tmp_path / "formats.sas7bcat").write_bytes(b"not a catalogue" * 99)
+    sample = sample_of(written("a.sas7bdat"))
+    assert_holds(sample, PLAIN)
+    assert "formats.sas7bcat cannot be read" in sample.notes[0]
+
+
+def test_the_month_format_of_spss_is_no_date(tmp_path):
+    pyreadstat.write_sav(pd.DataFrame({"month": [3.0]}), tmp_path / "a.sav", variable_format={"month": "MONTH3"})
+    assert read(tmp_path / "a.sav", Request(("month",))).columns["month"].series.to_list() == [3]
 
 
 @pytest.mark.parametrize(

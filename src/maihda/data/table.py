@@ -1,6 +1,7 @@
 """The used columns of a file or frame, as read and before any cleaning."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,8 +45,9 @@ class Request:
                 raise MaihdaError(f"Column {header[matches[0]]!r} is named twice. A column has one role: name it once.")
             found[name] = matches[0]
         if self.every:
-            others = tuple(title for i, title in enumerate(header) if title.strip() and i not in found.values())
-            found |= Request(others).locate(header)
+            others = {i: title for i, title in enumerate(header) if title.strip() and i not in found.values()}
+            uses = Counter(others.values())
+            found |= {title if uses[title] == 1 else f"{title} (column {i + 1})": i for i, title in others.items()}
             return dict(sorted(found.items(), key=lambda item: item[1]))
         return found
 
@@ -88,6 +90,7 @@ class Table:
     notes: tuple[str, ...] = ()
     source: str | None = None
     path: Path | None = None
+    other_paths: tuple[Path, ...] = ()  # a lazy frame may scan many files
     is_part: bool = False  # one group of a table, which may lack a value that the user named
 
     def __len__(self) -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
@@ -13,6 +14,7 @@ import polars as pl
 from maihda.data import numerals
 from maihda.data.files import quoted
 from maihda.data.files.header import HEAD_ROWS, filled, find_header
+from maihda.data.files.questions import count_question_rows, skipped_note
 from maihda.data.files.regular import count_if_regular
 from maihda.data.files.text import Text, decode, unpack
 from maihda.data.labels import listing
@@ -20,6 +22,7 @@ from maihda.data.table import RawColumn, Request, Table, collect
 from maihda.errors import MaihdaError
 
 _SEPARATORS = ",;\t|"
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class _Header:
     names: list[str]
     last_line: int
     following: list[list[str]]  # the next rows
+    ends: list[int]  # and the last line of each
     share_named: float
 
     def merit(self) -> tuple[float, bool, int, int]:
@@ -47,17 +51,14 @@ def read_gzipped(path: Path, request: Request) -> Table:
 def _read(text: Text, request: Request) -> Table:
     notes: list[str] = []
     text = decode(text, request.encoding, notes)
-    header = _find_header(text, request)
+    header = _past_questions(_find_header(text, request), text.name, notes)
     positions = request.locate(header.names)
     width = len(header.names)
     if width - 1 in positions.values() and not text.ends_with_newline():
         notes.append(f"The last line of {text.name} has no line ending. Check that its last value is not cut off.")
 
-    with ThreadPoolExecutor(1) as pool:  # the search runs on another core
-        has_quoted_gap_word = pool.submit(quoted.has_quoted_gap_word, text)
-        table, lines = _read_cells(text, header, positions, request, notes)
-    if has_quoted_gap_word.result():
-        table = _keeping_quoted_words(table, text, header, positions, request, notes)
+    table, lines = _read_cells(text, header, positions, request, notes)
+    table = _keeping_quoted_words(table, text, header, positions, request, notes)
 
     def line_of(row: int) -> int:
         return lines[row] if lines else next(islice(text.records(header.separator, header.last_line), row, None))[0]
@@ -82,9 +83,10 @@ def _keeping_quoted_words(
     table: Table, text: Text, header: _Header, positions: dict[str, int], request: Request, notes: list[str]
 ) -> Table:
     """The table read again, if need be, so that a quoted NA is a value and a bare one a gap."""
-    if not any(quoted.has_gap_word(raw.series) for raw in table.columns.values()):
+    words = quoted.quoted_gap_words(text, [raw.series for raw in table.columns.values()])
+    if not words:
         return table
-    marked = quoted.marked(text)
+    marked = quoted.marked(text, words)
     head = [cells for _, cells in islice(marked.records(header.separator, header.last_line), HEAD_ROWS)]
     if quoted.quotes_its_gaps(pl.Series(cells, dtype=pl.String) for cells in zip_longest(*head)):
         return table
@@ -141,7 +143,21 @@ def _header_under(separator: str, text: Text, request: Request) -> _Header | Non
     if not any(map(filled, rows)):
         return None
     i, share_named = find_header(rows, request)
-    return _Header(separator, rows[i], lines[i] + sum(cell.count("\n") for cell in rows[i]), rows[i + 1 :], share_named)
+    ends = [line + len(_LINE_BREAK.findall(",".join(row))) for line, row in zip(lines, rows, strict=True)]
+    return _Header(separator, rows[i], ends[i], rows[i + 1 :], ends[i + 1 :], share_named)
+
+
+def _past_questions(header: _Header, source: str, notes: list[str]) -> _Header:
+    """The header, extended over any rows of question text."""
+    positions = [i for i, row in enumerate(header.following) if filled(row)]
+    count = count_question_rows(header.names, [header.following[i] for i in positions])
+    if not count:
+        return header
+    notes.append(skipped_note(count, source))
+    last = positions[count - 1]
+    return replace(
+        header, last_line=header.ends[last], following=header.following[last + 1 :], ends=header.ends[last + 1 :]
+    )
 
 
 def _rewrite(text: Text, header: _Header, used: list[int], notes: list[str]) -> tuple[bytes, list[int]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from maihda.data.files.questions import is_surveymonkey
 from maihda.data.labels import fold
 from maihda.data.table import Request
 from maihda.spec import nested_names
@@ -17,6 +18,8 @@ def find_header(rows: Sequence[Sequence[str]], request: Request) -> tuple[int, f
     shares = [_share_named({fold(cell) for cell in row}, request) for row in rows] if request.names else []
     if any(shares):
         return shares.index(max(shares)), max(shares)
+    if is_surveymonkey(rows[0]):  # which names only the first column of a question that has several
+        return 0, 0
     counts = list(map(filled, rows))
     return next(i for i, count in enumerate(counts) if 3 * count >= 2 * max(counts)), 0
 

@@ -23,7 +23,7 @@ STATA = Kind("Stata data", (".dta",), rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
 SPSS = Kind("SPSS data", (".sav", ".zsav"), rb"\$FL[23]")
 SPSS_PORTABLE = Kind("portable SPSS data", (".por",), rb".{40}ASCII SPSS PORT FILE")
 SAS = Kind("SAS data", (".sas7bdat",), rb"\x00{12}\xc2\xea\x81\x60")
-SAS_TRANSPORT = Kind("SAS transport data", (".xpt", ".xport"), rb"HEADER RECORD\*{7}LIB")
+SAS_TRANSPORT = Kind("SAS transport data", (".xpt", ".xport", ".ssp"), rb"HEADER RECORD\*{7}LIB")
 PARQUET = Kind("Parquet data", (".parquet", ".pq"), rb"PAR1[^\t -~]")
 ARROW = Kind("Arrow data", (".arrow", ".feather", ".ipc"), rb"ARROW1")
 ARROW_STREAM = Kind("an Arrow stream", (".arrows", ".arrow", ".ipc"), rb"\xff\xff\xff\xff")
@@ -61,6 +61,8 @@ def kind_of(path: Path) -> Kind:
         return found or TEXT
     if suffix in (".zip", ".7z", ".bz2", ".xz", ".zst", ".rar"):
         raise MaihdaError(f"{path.name} is an archive. Unpack it, and name the data file in it.")
+    if named is None and found and found not in (GZIP, WORKBOOK, OLD_WORKBOOK):  # these three wrap other things too
+        return found
     if named is None:
         raise MaihdaError(
             f"{path.name} is of a type that cannot be read. "

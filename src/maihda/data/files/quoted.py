@@ -15,26 +15,26 @@ from maihda.data.labels import GAPS, OTHER_GAPS
 from maihda.data.table import RawColumn
 
 _WORDS = sorted((GAPS | OTHER_GAPS) - {""})
-_QUOTED = '"(' + "|".join(map(pl.escape_regex, _WORDS)) + ')"'
 # CSV readers do not say which cells were quoted, so a character that Unicode reserves for such uses is put in them.
 _MARK = "\ufdd0"
 _MARKED = [word + _MARK for word in _WORDS]
 
 
-def has_quoted_gap_word(text: Text) -> bool:
-    with text.open() as file:
-        return any(b'"' in block and _as_series(block).str.contains(_QUOTED).item() for block in blocks(file))
+def quoted_gap_words(text: Text, columns: Iterable[pl.Series]) -> list[str]:
+    """The gap words that are in these columns and, somewhere in the file, in quotation marks."""
+    present = pl.collect_all(
+        pl.LazyFrame({"cell": cells}).filter(pl.col("cell").is_in(_WORDS)).unique() for cells in columns
+    )
+    words = {word for found in present for word in found["cell"]}
+    return [word for word in sorted(words) if _occurs(f'"{word}"'.encode(), text)]
 
 
-def has_gap_word(cells: pl.Series) -> bool:
-    return cells.is_in(_WORDS).any()
-
-
-def marked(text: Text) -> Text:
-    """A copy in which each quoted gap word is followed by a mark."""
-    with text.open() as file:
-        pieces = [_as_series(block).str.replace_all(_QUOTED, f'"${{1}}{_MARK}"').item() for block in blocks(file)]
-    return Text(text.name, b"".join(piece.encode() for piece in pieces))
+def marked(text: Text, words: Iterable[str]) -> Text:
+    """A copy in which each of these words is followed by a mark wherever it is quoted."""
+    content = text.whole()
+    for word in words:
+        content = content.replace(f'"{word}"'.encode(), f'"{word}{_MARK}"'.encode())
+    return Text(text.name, content)
 
 
 def quotes_its_gaps(marked_columns: Iterable[pl.Series]) -> bool:
@@ -55,6 +55,7 @@ def unmarked(raw: RawColumn) -> RawColumn:
     return replace(raw, series=cells.str.replace_all(_MARK, "", literal=True), is_literal=is_literal)
 
 
-def _as_series(block: bytes) -> pl.Series:
-    """Polars searches text many times faster than the `re` module does."""
-    return pl.Series([block]).cast(pl.String)
+def _occurs(cell: bytes, text: Text) -> bool:
+    """Polars searches many times faster than Python does."""
+    with text.open() as file:
+        return any(b'"' in block and pl.Series([block]).bin.contains(cell).item() for block in blocks(file))

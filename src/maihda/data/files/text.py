@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,10 @@ from maihda.errors import MaihdaError
 
 BLOCK = 2**18  # bytes checked at a time, few enough to stay in the processor's cache
 # Left to itself, the detector takes a few Western accents for one of many rarer code pages.
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
+_ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff][^,;\t\r\n]*")  # to the end of its cell
+_TWO_LETTERS = re.compile(rb"[\x81-\x90\x98-\x9f\xa1-\xff][\x80-\xff]")  # not after a Western dash, quote or space
+_CELLS_SHOWN = 10_000  # to the detector, which needs only a few words
 _END = "\0end"  # a line that follows the file's last, and is swallowed if a quote is still open
 
 
@@ -74,21 +78,40 @@ def unpack(path: Path) -> Text:
 
 
 def decode(text: Text, encoding: str | None, notes: list[str]) -> Text:
-    if encoding:
-        try:
-            return Text(text.name, text.whole().decode(encoding).encode())
-        except UnicodeError:
-            raise MaihdaError(f"{text.name} is not in {encoding}. Correct `encoding`, or leave it out.") from None
-    if _is_utf8(text):  # streamed as it is; the detector would take labels such as £0-£9 for Korean
+    """The text as UTF-8. A file that is UTF-8 already stays on the disk, to be streamed."""
+    if not encoding and _is_utf8(text):
         return text
-    import charset_normalizer
+    content = text.whole()
+    used = encoding or _guess_encoding(content)
+    try:
+        decoded = content.decode(used or "utf-8")
+    except UnicodeError:
+        if encoding:
+            raise MaihdaError(f"{text.name} is not in {encoding}. Correct `encoding`, or leave it out.") from None
+        raise MaihdaError(
+            f"{text.name} does not look like text in a common encoding. Save it again as CSV, or set `encoding`."
+        ) from None
+    if used and not encoding and not used.startswith("utf"):
+        notes.append(guess_note(text.name, used))
+    return Text(text.name, decoded.encode())
 
-    match = charset_normalizer.from_bytes(text.whole(), cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise MaihdaError(f"{text.name} does not look like text. Save it again as CSV, or set `encoding`.")
-    if not match.encoding.startswith("utf"):
-        notes.append(f"{text.name} was read as {match.encoding} text. If letters look wrong, set `encoding`.")
-    return Text(text.name, str(match).encode())
+
+def guess_note(source: str, encoding: str) -> str:
+    return f"{source} was read as {encoding} text. If letters look wrong, set `encoding`."
+
+
+def _guess_encoding(content: bytes) -> str | None:
+    """The detector is made for prose, so it is shown a table's words in other scripts and not its digits.
+
+    A lone £ or é among them would pass for a letter of any alphabet. If there is nothing else, the text is Western.
+    """
+    import chardet
+
+    if b"\0" not in content[:BLOCK]:  # UTF-16 and UTF-32 show in the zeros between their characters
+        cells = dict.fromkeys(match[0] for match in islice(_BEYOND_ASCII.finditer(content), _CELLS_SHOWN))
+        content = b" ".join(filter(_TWO_LETTERS.search, cells))
+    guess = chardet.detect(content, include_encodings=_ENCODINGS, empty_input_encoding="cp1252", compat_names=False)
+    return guess["encoding"]
 
 
 def _is_utf8(text: Text) -> bool:

@@ -13,6 +13,7 @@ from maihda.arrays import Ints
 from maihda.data import numerals
 from maihda.data.files.header import HEAD_ROWS, filled, find_header
 from maihda.data.files.kinds import damaged, locked
+from maihda.data.files.questions import count_question_rows, skipped_note
 from maihda.data.labels import GAPS, fold, listing
 from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError, unknown
@@ -20,7 +21,8 @@ from maihda.errors import MaihdaError, unknown
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
-_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$"  # how a number cell comes out as text
+# How a number cell comes out as text. More than 15 digits are an identifier, which as a number would lose some.
+_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$"
 _MARKED = r"^\s*[+−-]?[0-9.,'’\s]*[.,][0-9]+\s*$"
 
 
@@ -74,16 +76,23 @@ def _sheet_name(names: list[str], wanted: str | int) -> str:
 def _load(book: "ExcelReader", name: str, request: Request) -> _Sheet | None:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     cells = sheet.to_polars()
-    head = [[cell or "" for cell in row] for row in cells.head(HEAD_ROWS).rows()]
+    head = _texts(cells.head(HEAD_ROWS))
     if not any(map(filled, head)):
         return None
     return _Sheet(name, cells, *find_header(head, request), sheet.visible == "visible")
+
+
+def _texts(cells: pl.DataFrame) -> list[list[str]]:
+    return [[cell or "" for cell in row] for row in cells.rows()]
 
 
 def _read_sheet(book: "ExcelReader", sheet: _Sheet, request: Request, notes: list[str]) -> Table:
     titles = [cell or "" for cell in sheet.cells.row(sheet.header)]
     positions = request.locate(titles)
     rows = _table_rows(sheet, filled(titles), notes)
+    if count := count_question_rows(titles, _texts(sheet.cells[rows[:HEAD_ROWS]])):
+        notes.append(skipped_note(count, f"sheet {sheet.name!r}"))
+        rows = rows[count:]
 
     @cache
     def cells_as(dtype: Any) -> pl.DataFrame:
