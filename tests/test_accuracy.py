@@ -141,20 +141,27 @@ def sparse():
     return maihda.fit(maihda.example(800), outcome="blood_pressure", strata=STRATA, draws=0)
 
 
-def test_three_means_of_every_stratum_but_the_small_ones(sparse):
-    drawn = lines(maihda.plot_means(sparse))
-    table = sparse.strata().with_columns(null=sparse.strata("null")["estimate"])
-    shown = table.filter(pl.col("n") >= 5).sort("estimate")
+@pytest.fixture(scope="module")
+def unprotected():
+    return maihda.fit(maihda.example(800), outcome="blood_pressure", strata=STRATA, draws=0, min_cell=0)
 
-    assert shown.height < table.height
+
+def test_three_means_of_every_stratum_but_the_small_ones(sparse, unprotected):
+    heights = lines(maihda.plot_means(sparse))["Simple mean"][:, 1]
+    large = sparse.strata().filter(pl.col("n") >= 5)
+    assert np.sort(heights[~np.isnan(heights)]) == pytest.approx(large["observed"].sort().to_numpy())
+
+    drawn = lines(maihda.plot_means(unprotected))
+    shown = sparse.strata().with_columns(null=sparse.strata("null")["estimate"]).sort("estimate")
+    assert large.height < shown.height
     for label, column in (("Simple mean", "observed"), ("Null model", "null"), ("Adjusted model", "estimate")):
         heights = drawn[label][:, 1]
         assert heights[~np.isnan(heights)] == pytest.approx(shown[column].to_numpy())
 
 
-def test_one_stratum_is_a_weighted_average(sparse):
-    row = sparse.strata().sort("n").row(-1, named=True)
-    drawn = lines(maihda.plot_means(sparse, {name: row[name] for name in STRATA}))
+def test_one_stratum_is_a_weighted_average(unprotected):
+    row = unprotected.strata().sort("n").row(-1, named=True)
+    drawn = lines(maihda.plot_means(unprotected, {name: row[name] for name in STRATA}))
     simple, implied, shrunken = (points[1, 0] for points in drawn.values())
 
     assert simple == pytest.approx(row["observed"])

@@ -216,7 +216,7 @@ def test_small_cells_and_small_groups_are_hidden(survey, tmp_path):
     assert not any("123.456" in text for text in (*texts, repr(groups)))
     saved = json.loads(texts[0])
     assert list(saved["overview"]) == ["East", "North", "South", "West"]
-    for name in saved.keys() - {"format", "software", "by", "overview", "min_cell", "notes"}:
+    for name in saved.keys() - {"format", "software", "by", "overview", "min_cell", "eligible_people", "notes"}:
         rows = [row for row in saved[name] if {row["group"], row.get("versus")} & {"Few", "Alike"}]
         assert rows and not any(isinstance(value, int | float) for row in rows for value in row.values())
     shown = [row for row in saved["strata"] if row["estimate"] is not None]

@@ -106,12 +106,6 @@ def test_a_panel_counts_people_and_occasions(panel):
     assert table.filter(role="time")["n"].to_list() == [400, 400, 300]
 
 
-def test_a_small_category_cannot_be_had_by_subtraction(people):
-    rare = people.with_columns(job=pl.when(pl.int_range(pl.len()) < 2).then(pl.lit("rare")).otherwise("job"))
-    jobs = protect(fit(rare, covariates=["job"])).characteristics().filter(variable="job")
-    assert jobs.filter(pl.col("n").is_null() & pl.col("outcome").is_null())["category"].to_list() == ["rare", "z"]
-
-
 def test_a_lone_persons_outcome_cannot_be_had_from_a_categorys_mean(people):
     alone = (pl.col("sex") == "F") & (pl.col("band") == "b") & (pl.col("area") == "N")
     others, values = people.filter(~alone), np.linspace(22, 26, 5)

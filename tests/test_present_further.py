@@ -66,16 +66,13 @@ def test_all_saves_every_table_with_small_cells_hidden(patterned):
     patterned.save("all.json", "all.html", include="all")
     saved = json.loads(Path("all.json").read_bytes())
     assert "prior_sensitivity" not in saved
+    published = fit(survey(1.5).filter((pl.col("a") != "r") | (pl.col("b") != "v")))
     for name in ("depth", "contributions", "pairs", "diagnostics"):
-        assert saved[name] == getattr(patterned, name)().to_dicts()
+        assert saved[name] == getattr(published, name)().to_dicts()
     for name in ("structured_strata", "random_strata", "structured_interactions", "additive_interactions"):
         for row in saved[name]:
             assert (row["estimate"] is None) == (row["n"] is None) == ((row["a"], row["b"]) == ("r", "v"))
-    hidden = [row for row in saved["pair_effects"] if row["estimate"] is None]
-    cells = {(row["first_category"], row["second_category"]) for row in hidden}
-    assert ("r", "v") in cells
-    assert (len(cells), len({a for a, _ in cells}), len({b for _, b in cells})) == (4, 2, 2)
-    assert all(row["n"] is None and row["conf_low"] is None for row in hidden)
+    assert [row["n"] for row in saved["pair_effects"] if row["n"] < 5] == [0]
     figures = set(re.findall(r'id="figure-([\w-]+)"', Path("all.html").read_text(encoding="utf-8")))
     assert figures >= {"depth", "pairs", "contributions", "structured", "random"}
 
@@ -84,7 +81,7 @@ def test_the_heat_maps_show_each_effect_in_its_place(patterned):
     axes = patterned.plot("pairs", min_cell=0).axes[0]
     drawn = np.asarray(axes.collections[0].get_array())
     assert np.unravel_index(drawn.argmax(), drawn.shape) == (0, 1)  # b = s, a = q
-    assert [text.get_text() for text in patterned.plot("pairs").axes[0].texts].count("×") == 4
+    assert [text.get_text() for text in patterned.plot("pairs").axes[0].texts].count("·") == 1
 
 
 def test_an_analysis_that_the_data_do_not_allow_gives_its_reason():
@@ -100,7 +97,7 @@ def test_the_additive_section_owns_up_to_the_link():
 
 
 def test_a_bayesian_report_speaks_of_no_likelihood():
-    result = fit(survey(), method="bayes")
+    result = fit(survey(), method="bayes", min_cell=0)
     page = html.written(report.describe(result))
     assert all(words in page for words in ("credible intervals", "Probability of direction", "WAIC", "half-t"))
     assert not re.search(r"\bAIC|p-value|Log-likelihood|Converged", page)
@@ -110,13 +107,13 @@ def test_a_bayesian_report_speaks_of_no_likelihood():
 
 def test_saved_draws_are_labelled_and_leave_out_small_cells():
     data = pl.concat([survey(), pl.DataFrame({"a": ["z"], "b": ["s"], "c": ["x"], "y": [9.0]})])
-    result = fit(data, method="bayes")
-    result.save("draws.npz")
+    fit(data, method="bayes").save("draws.npz")
+    result = fit(data.filter(pl.len().over("a", "b", "c") >= 5), method="bayes")
     with np.load("draws.npz") as saved:
         assert "adjusted.a=q" in saved
         assert "adjusted.a=z" not in saved
         for model in ("null", "adjusted"):
-            table = result.strata(model).filter(pl.col("n") >= 5)
+            table = result.strata(model)
             assert [saved[f"strata.{name}"].tolist() for name in "abc"] == [table[name].to_list() for name in "abc"]
             np.testing.assert_allclose(saved[f"{model}.stratum_mean"].mean(axis=(0, 1)), table["estimate"], atol=1e-5)
 

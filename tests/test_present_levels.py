@@ -46,6 +46,11 @@ def panel():
 
 @pytest.fixture(scope="module")
 def growth(panel):
+    return fit(panel.filter(~IS_SMALL), **GROWTH)
+
+
+@pytest.fixture(scope="module")
+def with_small(panel):
     return fit(panel, **GROWTH)
 
 
@@ -99,7 +104,7 @@ def test_json_holds_the_new_tables(growth, slopes, tmp_path):
         ("panel", GROWTH | {"time": "date", "outcome": "distress"}, "odds ratio per year"),
         ("panel", GROWTH | {"stratum_slope": False, "context": ["neighbourhood"]}, "assumed to change at one rate"),
         ("panel", GROWTH | {"degree": 2, "draws": 0}, "wave²"),
-        ("panel", GROWTH | {"min_cell": 5000}, "hidden for 24 strata"),
+        ("panel", GROWTH | {"min_cell": 5000}, "only measures of the whole sample"),
         ("survey", {"outcome": "hypertension", "slopes": ["bmi"]}, "at the mean of bmi"),
         (
             "survey",
@@ -125,8 +130,8 @@ def test_each_panel_picks_out_its_own_trajectory(growth):
         np.testing.assert_allclose(drawn[~np.isnan(drawn)], table.filter(pl.col(name) == label)["estimate"])
 
 
-def test_a_small_stratum_of_a_panel_is_hidden_in_every_table(growth, tmp_path):
-    tables = saved(growth, tmp_path)
+def test_a_small_stratum_of_a_panel_is_hidden_in_every_table(with_small, tmp_path):
+    tables = saved(with_small, tmp_path)
     allowed = {*STRATA, "suppressed", "time", "term", "expected", "expected_low", "expected_high"}
     for name in ("trajectories", "slopes", "yardstick"):
         for row in tables[name]:
@@ -134,23 +139,23 @@ def test_a_small_stratum_of_a_panel_is_hidden_in_every_table(growth, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["trajectories", "slopes"])
-def test_a_small_stratum_of_a_panel_is_not_drawn(growth, name):
-    own = getattr(growth, name)().filter(IS_SMALL)["estimate"][-1]
+def test_a_small_stratum_of_a_panel_is_not_drawn(with_small, name):
+    own = getattr(with_small, name)().filter(IS_SMALL)["estimate"][-1]
 
     def is_drawn(**options):
-        return any(own in line.get_ydata() for axes in growth.plot(name, **options).axes for line in axes.lines)
+        return any(own in line.get_ydata() for axes in with_small.plot(name, **options).axes for line in axes.lines)
 
     assert is_drawn(min_cell=0)
     assert not is_drawn()
 
 
-def test_a_small_category_of_a_panel_loses_its_additive_slopes(panel):
+def test_a_small_category_of_a_panel_is_left_out(panel):
     data = panel.with_columns(
         ethnicity=pl.when(pl.col("person") <= 3).then(pl.lit("Zeta")).otherwise(pl.col("ethnicity").cast(pl.String))
     )
     tables = json.loads(json_format.written(describe(fit(data, **GROWTH, draws=0))))
-    assert {row["expected"] for row in tables["slopes"] if row["ethnicity"] == "Zeta"} == {None}
-    assert [row["estimate"] for row in tables["coefficients"] if "Zeta" in row["term"]] == [None, None]
+    assert tables["eligible_people"] - tables["overview"]["people"] == 3 + 2
+    assert "Zeta" not in json.dumps(tables)
 
 
 def test_a_slope_that_marks_four_people_is_hidden(tmp_path):
@@ -164,9 +169,8 @@ def test_a_slope_that_marks_four_people_is_hidden(tmp_path):
 def test_a_contrast_is_hidden_if_either_side_is_small(lopsided, tmp_path):
     assert lopsided.contrasts().filter(contrast="gap")["n"][0] == 2
     for row in saved(lopsided, tmp_path, versus={"sex": "Female"})["contrasts"]:
-        small = row["contrast"] == "gap" or SMALL.items() <= row.items()
-        assert (row["estimate"] is None) == (row["n"] is None) == small
-        assert (row["group"] is None) == (row["contrast"] == "gap")
+        assert row["n"] >= 5
+        assert not SMALL.items() <= row.items()
     rows = saved(lopsided, tmp_path, versus=SMALL)["contrasts"]
     assert {(row["estimate"], row["n_versus"]) for row in rows if row["contrast"] == "stratum"} == {(None, None)}
 

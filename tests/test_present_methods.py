@@ -63,7 +63,7 @@ def test_a_failed_method_is_shown_with_its_reason():
     data = pl.DataFrame(
         {name: [f"{name}{code}" for code in random.integers(11, size=1500)] for name in "abc"}
     ).with_columns(y=random.normal(size=1500))
-    result = shown(fit(data, strata=list("abc"), draws=0), methods=["simple"], interactions=["a:b:c"])
+    result = shown(fit(data, strata=list("abc"), draws=0, min_cell=0), methods=["simple"], interactions=["a:b:c"])
     reason = "It needs 1,331 coefficients"
     document = report.describe(result)
     assert any(finding.text.startswith(f"Chosen interactions: {reason}") for finding in document.findings)
@@ -102,8 +102,8 @@ def test_the_coefficients_shown_do_not_depend_on_a_small_stratum(small):
 
     data = survey(small)
     before, after = coefficients(data), coefficients(data.with_columns(pl.col("y").replace(157.7, 20.0)))
-    assert before.has_nulls()
-    assert before.drop_nulls().to_list() == pytest.approx(after.drop_nulls().to_list())
+    assert before.count() == 11
+    assert before.equals(after)
 
 
 def test_a_small_node_cannot_be_found_by_subtraction():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import polars as pl
 
 from maihda.analysis import groups as across
+from maihda.analysis.results import Results
 from maihda.api import Analysis, analyse, read_keywords
 from maihda.data.groups import Part, count_people, split
 from maihda.data.labels import key, listing, number_label
@@ -182,7 +183,7 @@ class Groups(Mapping[str, Analysis]):
 
     def table(self, name: str, /, *arguments: Any, **options: Any) -> pl.DataFrame:
         """Any table of an `Analysis`, such as "depth" or "trajectories", with that method's options."""
-        members = vars(Analysis).items()
+        members = vars(Results).items()
         tables = [each for each, method in members if callable(method) and _returns_table(method) and each[0] != "_"]
         if name not in tables:
             raise unknown("table called", name, tables)

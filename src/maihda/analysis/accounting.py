@@ -1,7 +1,6 @@
 """Who is in the analysis, and how large the strata are."""
 
 import math
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +10,8 @@ from maihda.analysis import tables
 from maihda.analysis.coefficients import BAYES
 from maihda.analysis.overview import Overview
 from maihda.analysis.sampling import sampling
-from maihda.arrays import Ints, number_groups
-from maihda.data.sample import Factor, Sample
+from maihda.arrays import Ints
+from maihda.data.sample import Sample
 from maihda.data.times import to_series
 from maihda.model.cells import Cells
 from maihda.model.pair import Pair
@@ -42,25 +41,6 @@ def sizes_table(sizes: Ints) -> pl.DataFrame:
     return tables.table({"size": names, "strata": strata, "share": strata / strata.sum(), "people": people})
 
 
-def _small_categories(cells: Cells, min_cell: int) -> Iterator[tuple[str, str]]:
-    """A number with only two values marks a category too."""
-    person, copies = cells.sample.person, max(len(cells.copies), 1)
-    for column in (*cells.sample.covariates, *cells.sample.slopes):
-        if isinstance(column, Factor):
-            labels, codes = column.labels, column.codes
-        else:
-            low, high = column.values.min(), column.values.max()
-            labels, codes = (f"{low:g}", f"{high:g}"), column.values == high
-            if not (codes | (column.values == low)).all():
-                continue
-        people = cells.response.people
-        if person:
-            codes = codes[number_groups([(person.codes, person.levels), (codes, len(labels))])[1]]
-            people = np.full(len(codes), 1 / copies)  # each is numbered afresh in every copy
-        for code in np.flatnonzero(np.bincount(codes, people).round(6) < min_cell):
-            yield column.name, labels[code]
-
-
 def overview(pair: Pair) -> Overview:
     cells, sample, spec, time = pair.cells, pair.cells.sample, pair.spec, pair.cells.sample.time
     return Overview(
@@ -72,7 +52,6 @@ def overview(pair: Pair) -> Overview:
         unit=cells.response.unit,
         dimensions=tables.dimensions(sample),
         covariates={covariate.name: covariate.coding for covariate in cells.covariates},
-        small_categories=tuple(_small_categories(cells, spec.min_cell)),
         people=cells.n_people,
         strata=sample.n_strata,
         possible_strata=possible_strata(sample),

@@ -60,8 +60,8 @@ def _of_all(cells: Cells) -> pl.Series:
 
 def _further(cells: Cells) -> Iterator[tuple[str, Factor | Numeric]]:
     sample = cells.sample
-    yield from (("covariate", _as_shown(column)) for column in sample.covariates)
-    yield from (("slope", _as_shown(column)) for column in sample.slopes)
+    yield from (("covariate", as_shown(column)) for column in sample.covariates)
+    yield from (("slope", as_shown(column)) for column in sample.slopes)
     if time := sample.time:
         distinct, codes = np.unique(time.values, return_inverse=True)
         if len(distinct) <= MOST_TIMES:
@@ -70,7 +70,7 @@ def _further(cells: Cells) -> Iterator[tuple[str, Factor | Numeric]]:
             yield "time", Numeric(time.name, time.values)
 
 
-def _as_shown(column: Factor | Numeric) -> Factor | Numeric:
+def as_shown(column: Factor | Numeric) -> Factor | Numeric:
     """A number with two values marks a category."""
     if isinstance(column, Factor):
         return column

@@ -8,7 +8,9 @@ import polars as pl
 from scipy import special
 
 from maihda.analysis import tables
+from maihda.analysis.inputs import values_of
 from maihda.analysis.methods import TREES, Comparison
+from maihda.arrays import Ints
 from maihda.errors import MaihdaError, unknown
 from maihda.runner import progress
 
@@ -57,6 +59,15 @@ def learner(comparison: Comparison, method: str, valid: Sequence[str] = TREES) -
     if fitted.learner is None:
         raise MaihdaError(str(fitted.status))
     return fitted.learner
+
+
+def leaves(comparison: Comparison, method: str) -> Ints:
+    """The leaf of each row of the sample, as a position among the tree's nodes."""
+    from maihda.analysis.trees.tree import Tree
+
+    tree = learner(comparison, method)
+    assert isinstance(tree, Tree)
+    return tree.ends([values_of(column) for column in comparison.inputs_of(method).columns])
 
 
 def splits(comparison: Comparison) -> pl.DataFrame:

@@ -41,7 +41,7 @@ def contrasts(
         if group is not None:
             raise MaihdaError("`group` needs `versus`: the strata to compare it with.")
         return _of_dimensions(model, targets, weights)
-    groups = [_select(model, "versus", versus), *([] if group is None else [_select(model, "group", group)])]
+    groups = [select(model, "versus", versus), *([] if group is None else [select(model, "group", group)])]
     means = _means(model, targets, groups, weights)
     if group is not None:
         return _table(model, "sets", [(groups[1], groups[0])], _between(model, means, [1], [0]))
@@ -103,7 +103,7 @@ def _gap(model: Model, targets: Targets, means: _Means) -> Floats:
     return values
 
 
-def _select(model: Model, keyword: str, selection: Selection) -> Group:
+def select(model: Model, keyword: str, selection: Selection) -> Group:
     sample, names = model.cells.sample, model.spec.strata
     if not isinstance(selection, Mapping) or not selection:
         raise MaihdaError(

@@ -10,9 +10,10 @@ from maihda.analysis.comparison import Methods
 from maihda.analysis.methods import Comparison, People
 from maihda.analysis.predict import targets_for
 from maihda.arrays import Bools, Floats, Ints
-from maihda.data.sample import Factor, Grouping, Numeric, Sample
+from maihda.data.sample import Factor, Numeric
 from maihda.errors import MaihdaError
 from maihda.model.pair import fit_pair
+from maihda.model.subset import subsample
 from maihda.runner import progress
 
 MAX_FOLDS = 100
@@ -73,39 +74,32 @@ def _split(
 ) -> tuple[Comparison, People, Bools]:
     """The methods on the training people, the held-out rows whose categories those have, and which rows those are."""
     sample, train, test = whole.inputs.sample, rows[counts > 0], rows[is_held]
-    strata, stratum = np.unique(sample.stratum[train], return_inverse=True)
+    training = subsample(sample, train)
+    outcome = replace(training.outcome, values=y[counts > 0], trials=None)
+    training = replace(training, outcome=outcome, frequency=counts[counts > 0])
     is_known = np.ones(len(test), bool)
 
-    def recoded(column: Factor | Numeric, kept: Ints, asked: Ints) -> tuple[Factor | Numeric, Ints | Floats]:
+    def recoded(column: Factor | Numeric, trained: Factor | Numeric, asked: Ints) -> Ints | Floats:
         if isinstance(column, Numeric):
-            return replace(column, values=column.values[kept]), column.values[asked]
-        seen, codes = np.unique(column.codes[kept], return_inverse=True)
-        is_known[~np.isin(column.codes[asked], seen)] = False
-        reference = min(int(seen.searchsorted(column.reference)), len(seen) - 1)
-        factor = replace(column, labels=tuple(column.labels[code] for code in seen), codes=codes, reference=reference)
-        return factor, seen.searchsorted(column.codes[asked])
+            return column.values[asked]
+        assert isinstance(trained, Factor)
+        places = {label: code for code, label in enumerate(trained.labels)}
+        codes = np.array([places.get(label, -1) for label in column.labels])[column.codes[asked]]
+        is_known[codes < 0] = False
+        return codes
 
-    def grouping(context: Grouping) -> Grouping:
-        seen, codes = np.unique(context.codes[train], return_inverse=True)
-        return replace(context, codes=codes, levels=len(seen))
+    def held_out(field: str, asked: Ints) -> dict[str, Ints | Floats]:
+        pairs = zip(getattr(sample, field), getattr(training, field), strict=True)
+        return {column.name: recoded(column, trained, asked) for column, trained in pairs}
 
-    coded = {"dimensions": [recoded(factor, strata, sample.stratum[test]) for factor in sample.dimensions]}
-    for field in ("covariates", "slopes", "unbinned"):
-        coded[field] = [recoded(column, train, test) for column in getattr(sample, field)]
-    training: Sample = replace(
-        sample,
-        outcome=replace(sample.outcome, values=y[counts > 0], trials=None),
-        frequency=counts[counts > 0],
-        stratum=stratum,
-        contexts=tuple(map(grouping, sample.contexts)),
-        **{field: tuple(column for column, _ in pairs) for field, pairs in coded.items()},  # type: ignore[arg-type]
+    coded = (
+        held_out("dimensions", sample.stratum[test]),
+        held_out("covariates", test) | held_out("slopes", test),
+        held_out("unbinned", test),
     )
     spec = whole.pair.spec
     pair = fit_pair(training, spec if spec.is_bayes else replace(spec, draws=0))
-    codes, others, unbinned = (
-        {column.name: values[is_known] for column, values in pairs}
-        for pairs in (coded["dimensions"], coded["covariates"] + coded["slopes"], coded["unbinned"])
-    )
+    codes, others, unbinned = ({name: values[is_known] for name, values in each.items()} for each in coded)
     names = [[spec.strata[index] for index in term] for term in whole.interactions]
     people = People(targets_for(pair.null, list(codes.values()), others), list(others.values()), unbinned)
     return Comparison(pair, names, whole.inputs.continuous), people, is_known

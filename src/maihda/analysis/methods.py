@@ -94,6 +94,10 @@ class Comparison:
                 self._fitted[method] = Fitted(np.full((3, self.inputs.sample.n_strata), np.nan), status=status)
         return self._fitted[method]
 
+    def inputs_of(self, method: str) -> Inputs:
+        """CHAID takes only categories."""
+        return Inputs(self.inputs.sample, False) if method == "chaid" else self.inputs
+
     def _objection(self, method: str) -> str | None:
         if method not in ("simple", *MULTILEVEL) and not self.is_plain:
             return f"The method {method!r} is for binary and continuous outcomes measured once for each person."
@@ -152,7 +156,7 @@ class Comparison:
     def _tree(self, method: str) -> Fitted:
         from maihda.analysis.trees.learn import learn
 
-        inputs = Inputs(self.inputs.sample, False) if method == "chaid" else self.inputs
+        inputs = self.inputs_of(method)
         rows, y, counts = inputs.individuals()
         columns = [
             replace(column, codes=values_of(column)[rows])

@@ -30,7 +30,6 @@ class Overview:
     unit: str  # what a stratum's estimate is: "mean", "probability", "rate" or "expected score"
     dimensions: tuple[Dimension, ...]
     covariates: dict[str, str]  # each covariate's coding, in words
-    small_categories: tuple[tuple[str, str], ...]  # (covariate, value) for those of fewer than `min_cell` people
     people: int
     strata: int
     possible_strata: int

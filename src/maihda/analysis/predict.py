@@ -46,6 +46,17 @@ def predict(model: Model, data: object, scale: str) -> pl.DataFrame:
     )
 
 
+def expected(model: Model, strata: pl.DataFrame, scale: str) -> pl.DataFrame:
+    """The additive prediction for each row of labels, which is null if the model lacks one of its categories."""
+    codes = [
+        labels.replace_strict(factor.labels, range(len(factor.labels)), default=-1).to_numpy()
+        for labels, factor in zip(strata, model.cells.sample.dimensions, strict=True)
+    ]
+    targets = targets_for(model, [each.clip(0) for each in codes], {})
+    values = summarised(model, lambda predictor, rows: predictor.mean(predictor.expected(rows), rows), targets, scale)
+    return tables.table(tables.interval(np.where(np.min(codes, axis=0) < 0, np.nan, values), "expected"))
+
+
 def observed_at(model: Model, at: Mapping[str, object] | None) -> Targets:
     """The observed strata, with some covariates, slope columns or time fixed."""
     observed, sample = Targets.observed(model), model.cells.sample

@@ -18,6 +18,9 @@ class Store:
         self._comparisons: dict[tuple[str, bool], Comparison] = {}
         self._strata: dict[tuple[str, str, str], Strata] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_comparisons": {}}  # they hold functions, which cannot be pickled
+
     @property
     def further(self) -> list[Model]:
         """Those fitted so far, beyond the null and the adjusted model."""

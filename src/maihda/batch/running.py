@@ -29,6 +29,8 @@ from maihda.runner import progress
 from maihda.runner.attempts import reason_for
 from maihda.spec import Spec
 
+Result = Analysis | Groups
+
 
 def run(path: str | PathLike[str], out: Destination | Sequence[Destination] | None = None) -> "Analyses":
     """Run an analysis file, and write the files that it names. `out` replaces those at its top.
@@ -53,26 +55,23 @@ def run_unsaved(path: str | PathLike[str], out: Destination | Sequence[Destinati
     _check_destinations(file, checked)
     tables = load(file.entries, requests)
 
-    done: dict[str, Done | str] = {}
+    results: dict[str, Result | str] = {}
     for entry in progress(file.entries, "Running the analyses", len(file.entries)):
         try:
-            done[entry.label] = analyse(entry, tables.pop(entry.label), checked[entry.label].options)
+            results[entry.label] = analyse(entry, tables.pop(entry.label))
         except Exception as error:  # one odd analysis must not cost all the others
-            done[entry.label] = reason_for(error)
-    if all(isinstance(each, str) for each in done.values()):
+            results[entry.label] = reason_for(error)
+    analyses = Analyses(file, results, {label: each.options for label, each in checked.items()})
+    if not analyses:
         first = file.entries[0]
-        raise MaihdaError("No analysis could be run. " * (len(done) > 1) + f"In {first.place}: {done[first.label]}")
-    return Analyses(file, done)
+        reason = analyses.failures[first.label]
+        raise MaihdaError("No analysis could be run. " * (len(results) > 1) + f"In {first.place}: {reason}")
+    return analyses
 
 
 class Checked(NamedTuple):
     spec: Spec
     options: Options
-
-
-class Done(NamedTuple):
-    result: Analysis | Groups
-    part: Part
 
 
 def check(entry: Entry) -> Checked:
@@ -81,14 +80,16 @@ def check(entry: Entry) -> Checked:
     return Checked(spec, requested(spec, **entry.options))
 
 
-def analyse(entry: Entry, data: object, options: Options, *, brief: bool = False) -> Done:
-    if entry.by:
-        results = fit_groups(data, entry.by, **entry.keywords)
-        shown = Shown(results, options)
-        return Done(results, Part(shown, groups.describe(shown, brief=brief)))
-    result = fit(data, **entry.keywords)
+def analyse(entry: Entry, data: object) -> Result:
+    return fit_groups(data, entry.by, **entry.keywords) if entry.by else fit(data, **entry.keywords)
+
+
+def described(result: Result, options: Options, *, brief: bool = False) -> Part:
+    if isinstance(result, Groups):
+        shown = Shown(result, options)
+        return Part(shown, groups.describe(shown, brief=brief))
     protected = protect(result, options=options)
-    return Done(result, Part(protected, report.describe(protected, brief=brief)))
+    return Part(protected, report.describe(protected, brief=brief))
 
 
 def _check_destinations(file: AnalysisFile, checked: Mapping[str, Checked]) -> None:
@@ -111,21 +112,29 @@ class NoSuchAnalysis(MaihdaError, KeyError):
     __str__ = MaihdaError.__str__  # a KeyError would quote the message
 
 
-class Analyses(Mapping[str, Analysis | Groups]):
+class Analyses(Mapping[str, Result]):
     """From each analysis's label to its `Analysis`, or with `by` its `Groups`. `failures` has the others."""
 
-    def __init__(self, file: AnalysisFile, done: Mapping[str, Done | str]) -> None:
-        self._file = file
-        self._done = {label: each for label, each in done.items() if isinstance(each, Done)}
-        self._parts = {label: each.part if isinstance(each, Done) else each for label, each in done.items()}
-        self.failures = {label: each for label, each in done.items() if isinstance(each, str)}
+    def __init__(self, file: AnalysisFile, results: Mapping[str, Result | str], options: Mapping[str, Options]) -> None:
+        self._file, self._results, self._options = file, results, options
+        self._parts: dict[str, Part | str] = {}
+        for label, result in progress(results.items(), "Describing the analyses", len(results)):
+            try:
+                self._parts[label] = result if isinstance(result, str) else described(result, options[label])
+            except Exception as error:  # the intervals are made here, and can fail too
+                self._parts[label] = reason_for(error)
+        self._done = {label: part for label, part in self._parts.items() if isinstance(part, Part)}
+        self.failures = {label: part for label, part in self._parts.items() if isinstance(part, str)}
 
-    def __getitem__(self, label: str) -> Analysis | Groups:
+    def __reduce__(self) -> tuple[object, ...]:
+        return Analyses, (self._file, self._results, self._options)  # a report holds functions, and is made again
+
+    def __getitem__(self, label: str) -> Result:
         if label in self.failures:
             raise NoSuchAnalysis(f"The analysis {label!r} failed. {self.failures[label]}")
-        if label not in self._done:
+        if isinstance(result := self._results.get(label, ""), str):
             raise NoSuchAnalysis(str(unknown("analysis", label, self._done)))
-        return self._done[label].result
+        return result
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._done)
@@ -147,7 +156,7 @@ class Analyses(Mapping[str, Analysis | Groups]):
         written = save_document(self.document, *self._file.out) if self._file.out else []
         for entry in self._file.entries:
             if entry.out and entry.label in self._done:
-                document = self._done[entry.label].part.document if len(self._parts) > 1 else self.document
+                document = self._done[entry.label].document if len(self._parts) > 1 else self.document
                 written += save_document(replace(document, inputs=self._file.inputs), *entry.out)
         return written
 
@@ -158,7 +167,7 @@ class Analyses(Mapping[str, Analysis | Groups]):
         if len(self._parts) > 1:
             document = combined.describe(self._parts, file.path.name)
         else:
-            document = self._done[file.entries[0].label].part.document
+            document = self._done[file.entries[0].label].document
         return replace(document, title=file.title or document.title, inputs=file.inputs)
 
     @property

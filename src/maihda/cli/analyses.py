@@ -54,14 +54,15 @@ def run(
 
 def demo(*, out: Out = (Path("maihda-demo.html"),)) -> None:
     """Run the whole analysis on a simulated survey, and write its report to maihda-demo.html or --out."""
-    from maihda.api import fit
+    from maihda.api import analyse
+    from maihda.data.prepare import prepare
     from maihda.present import report, save
     from maihda.study.example import example
 
     if any(map(_is_analysis_file, out)):
         raise MaihdaError("The demo has no data file for an analysis file to name. Use --out with `maihda run`.")
-    result = fit(example(), outcome="hypertension", strata=["sex", "ethnicity", "age_group", "income"])
-    result.overview = dataclasses.replace(result.overview, source="a simulated survey (no real people)")
+    spec = Spec(outcome="hypertension", strata=("sex", "ethnicity", "age_group", "income"))
+    result = analyse(dataclasses.replace(prepare(example(), spec), source="a simulated survey (no real people)"), spec)
     save.check_destinations(out, result.spec)
     deliver(report.describe(result, brief=not out), out)
 
@@ -87,7 +88,7 @@ def _run_command(entry: Entry, out: Sequence[Path]) -> None:
     for path in records:
         writing.check_destination(path, (entry.data, earlier))
     with working("Analysing"):
-        shown, document = running.analyse(entry, entry.data, options, brief=not reports).part
+        shown, document = running.described(running.analyse(entry, entry.data), options, brief=not reports)
     deliver(document, reports)
     replace_all(records)
     say_written(records)

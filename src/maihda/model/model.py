@@ -47,6 +47,9 @@ class Model(Coding):
     alternative: Alternative = Alternative()  # noqa: RUF009  it is immutable
     companions: "WeakSet[Model]" = field(default_factory=WeakSet, init=False)  # whose draws will be wanted too
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"companions": set()}  # weak references cannot be pickled
+
     @cached_property
     def fit(self) -> Fit:
         """The likelihood at the estimates, which for a Bayesian fit are the posterior's centre."""

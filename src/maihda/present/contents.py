@@ -18,7 +18,7 @@ def tables(result: Protected) -> dict[str, Callable[[], pl.DataFrame]]:
 
 
 def settings(result: Protected) -> dict[str, object]:
-    return {"overview": asdict(result.overview), "min_cell": result.min_cell}
+    return {"overview": asdict(result.overview), "min_cell": result.min_cell, "eligible_people": result.eligible}
 
 
 def draws(result: Protected) -> dict[str, Any]:
@@ -28,5 +28,6 @@ def draws(result: Protected) -> dict[str, Any]:
         f"{model}.{name}": values for model in wording.MODELS for name, values in result.draws(model=model).items()
     }
     arrays |= {f"strata.{each.name}": np.array(strata[each.column].to_list(), str) for each in overview.dimensions}
-    arrays["notes"] = np.array([wording.failure(overview)] * (not overview.converged) + result.notes, str)
+    failure = "" if overview.converged else wording.failure(overview)
+    arrays["notes"] = np.array([note for note in (failure, wording.small_cells([result]), *result.notes) if note], str)
     return arrays

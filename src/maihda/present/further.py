@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from maihda.analysis.methods import METHODS
+from maihda.disclosure.release import Withheld
 from maihda.errors import MaihdaError, unknown
 from maihda.present import figure_files
 from maihda.present.document import Finding, Section
@@ -26,13 +27,15 @@ from maihda.present.sections import (
 from maihda.spec import Spec, terms_of
 
 
-def _or_reason(label: str, section: Callable[[Protected], Section]) -> Callable[[Protected], Section]:
+def _or_reason(
+    label: str, section: Callable[[Protected], Section], excused: type[MaihdaError] = MaihdaError
+) -> Callable[[Protected], Section]:
     """An analysis that these data do not allow says why, and does not cost the user the rest of the report."""
 
     def attempted(result: Protected) -> Section:
         try:
             return section(result)
-        except MaihdaError as error:
+        except excused as error:
             return Section((Finding(label, f"Not available. {error}"),))
 
     return attempted
@@ -47,7 +50,7 @@ OPTIONAL = {  # what `include` and --with can name
     "contrasts": contrasts.contrasts,
     "diagnostics": _or_reason("Diagnostics", diagnostics.diagnostics),
     "sensitivity": _or_reason("Sensitivity", bayes.sensitivity),
-    "compare": compare.compare,
+    "compare": _or_reason("Methods", compare.compare, Withheld),
     "importance": _or_reason("Importance", importance.importance),
     "cross_validate": _or_reason("Prediction", cross_validation.cross_validate),
 }

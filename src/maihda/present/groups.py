@@ -21,6 +21,7 @@ from maihda.present.options import Options
 from maihda.present.prose import capital, counted, sentences
 from maihda.present.protection import Protected
 from maihda.present.protection.groups import POINTS, Groups, Shown
+from maihda.present.protection.single import LEFT_OUT
 from maihda.present.save import check_destinations, save_document
 from maihda.present.scales import models_name, on_latent
 from maihda.present.sections.columns import interval
@@ -56,7 +57,6 @@ def describe(shown: Shown, *, brief: bool = False) -> Document:
     own = _own_reports(results, brief)
     unsound = [f"{label}: {warning}" for label, document in own.items() for warning in document.warnings]
     warnings = (*unsound, *(f"{label}: {shown.reasons[label]}" for label in shown.failed))
-    hidden = sum(result.hidden for result in results.values())
     small = [f"{label}: {shown.reasons[label]}" for label in shown.small if label not in shown.failed]
     tables = (_measures(shown), _differences(shown), _sample(shown), _strata(shown))
     source = f", in {overview.source}" if overview.source else ""
@@ -68,7 +68,7 @@ def describe(shown: Shown, *, brief: bool = False) -> Document:
         tables=(*(replace(each, note=sentences(*unsound, each.note)) for each in tables), *_supplement(own)),
         figures=tuple(replace(each, note=sentences(each.note, *unsound, *_absent(shown))) for each in _figures(shown)),
         data=_data(shown, own),
-        small_cells=sentences(*small, wording.hidden_strata(hidden, shown.spec.min_cell)),
+        small_cells=sentences(*small, wording.small_cells(list(results.values()))),
         notes=(*shown.notes, *_cautions(shown), *across.merged({label: each.notes for label, each in own.items()})),
         software=wording.software(shown.spec.seed),
         draft=partial(draft.of_groups, shown),
@@ -78,6 +78,7 @@ def describe(shown: Shown, *, brief: bool = False) -> Document:
             "by": shown.by,
             "overview": {label: asdict(result.overview) for label, result in results.items()},
             "min_cell": shown.spec.min_cell,
+            "eligible_people": {label: result.eligible for label, result in results.items()},
         },
         inputs=next(iter(own.values())).inputs,
     )
@@ -106,6 +107,7 @@ def _description(shown: Shown) -> str:
     of = f" (of {len(shown.labels)})" if shown.reasons else ""
     return sentences(
         f"{people:,} people in {counted(len(shown.results), 'group', 'groups')}{of}.",
+        wording.dropped(overview, (result.sample() for result in shown.results.values())),
         f"Strata: {' × '.join(wording.introduced(overview, name) for name in spec.strata)}.",
         f"Covariates: {covariates}." if covariates else "",
         f"Weighted by {spec.weights}." if spec.weights else "",
@@ -189,7 +191,8 @@ def _sample(shown: Shown) -> Table:
         item for item in others if any(item in list(own)[: list(own).index("rows analysed")] for own in counts.values())
     ]
     columns = [Column(", ".join(shown.by_names), pl.Series(shown.labels))]
-    for item in (read, *excluded, "rows analysed"):
+    protecting = [LEFT_OUT] if LEFT_OUT in others else []
+    for item in (read, *excluded, "rows analysed", *protecting):
         values = [counts[label].get(item, 0) if label in counts else None for label in shown.labels]
         columns.append(
             Column(capital(wording.exclusion(shown.overview, item)), pl.Series(values, dtype=pl.Int64), COUNT)

@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from maihda.disclosure.release import Releasable
 from maihda.present import contents, figure_files, wording
 from maihda.present.document import Document, Figure, Section, Table
 from maihda.present.drafting import draft
 from maihda.present.further import OPTIONAL, requested
 from maihda.present.prose import sentences
 from maihda.present.protection import Protected, protect
-from maihda.present.result import Result
 from maihda.present.scales import models_name
 from maihda.present.sections import (
     bayes,
@@ -53,7 +53,7 @@ _STANDARD = ("characteristics", "sizes", "models", "extremes", "distributions", 
 _Item = TypeVar("_Item", Table, Figure)
 
 
-def describe(analysis: Result | Protected, *, brief: bool = False) -> Document:
+def describe(analysis: Releasable | Protected, *, brief: bool = False) -> Document:
     """A `brief` one is for the screen, and is spared the tables and models that only a file has room for."""
     result = protect(analysis)
     overview = result.overview
@@ -81,7 +81,7 @@ def describe(analysis: Result | Protected, *, brief: bool = False) -> Document:
         tables=tuple(map(warned, sorted(whole.tables, key=_place))),
         figures=tuple(map(warned, sorted(whole.figures, key=_place))),
         data={**contents.tables(result), **whole.data},
-        small_cells=wording.hidden_strata(result.hidden, result.min_cell),
+        small_cells=wording.small_cells([result]),
         notes=(*result.notes, *whole.notes),
         software=wording.software(result.spec.seed),
         draft=partial(draft.of_analysis, result, {name: section.findings for name, section in optional.items()}),
@@ -93,7 +93,7 @@ def describe(analysis: Result | Protected, *, brief: bool = False) -> Document:
     )
 
 
-def draft_text(analysis: Result, **options: Any) -> str:
+def draft_text(analysis: Releasable, **options: Any) -> str:
     result = protect(analysis, options=requested(analysis.spec, **options))
     return draft.text(describe(result, brief=True).draft())
 
@@ -110,7 +110,8 @@ def _description(result: Protected) -> str:
         f"{wording.named(overview, name)} ({coding})" for name, coding in overview.covariates.items()
     )
     return sentences(
-        f"{overview.people:,} people in {overview.strata:,} strata{possible}: {dimensions}.",
+        f"{wording.people(result)} in {overview.strata:,} strata{possible}: {dimensions}.",
+        wording.dropped(overview, [result.sample()]),
         f"{overview.observations:,} observations; baseline is {overview.time} = {overview.baseline}."
         if overview.time
         else "",

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
+from maihda.disclosure.release import Releasable
 from maihda.present.document import Document, Table
 from maihda.present.report import describe
-from maihda.present.result import Result
 
 _WIDEST = 110
 
 
-def summary(result: Result, *, notes: bool = True) -> str:
+def summary(result: Releasable, *, notes: bool = True) -> str:
     return written(describe(result, brief=True), notes=notes)
 
 

@@ -1,12 +1,14 @@
 """Names and phrases that several tables, figures and findings share."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
 import polars as pl
 
 from maihda.analysis.coefficients import BAYES
 from maihda.analysis.overview import Overview
-from maihda.present.prose import capital, counted
+from maihda.present.prose import capital, counted, sentences
 from maihda.present.protection import Protected
 
 MODELS = {"null": "Null model", "adjusted": "Adjusted model"}
@@ -29,6 +31,7 @@ METHODS = {
 }
 NOT_CONVERGED = "A model did not converge, so these results should not be relied on."
 SAMPLER_FAILED = "The sampler failed its checks, so these results should not be relied on."
+SHOW_ALL = "To show everything, use --min-cell 0 (in Python, min_cell=0)."
 DIRECTION = "The probability of direction is the posterior probability of the more likely sign."
 
 
@@ -71,12 +74,42 @@ def mixed_intervals_are(overview: Overview) -> str:
 
 
 def hidden_strata(number: int, min_cell: int) -> str:
-    if not number:
+    return f"Own results are hidden for {counted(number, 'stratum', 'strata')} of fewer than {min_cell} people."
+
+
+def small_cells(results: Sequence[Protected]) -> str:
+    """What was done to protect the small cells of some analyses, or nothing if there was no need."""
+    min_cell = results[0].min_cell
+    hidden = sum(result.hidden for result in results if result.has_strata)
+    said = []
+    if not all(result.has_strata for result in results):
+        said.append(
+            f"So many strata have fewer than {min_cell} people that any coefficient or stratum's result would reveal "
+            "them, so only measures of the whole sample are shown."
+        )
+    if hidden:
+        said.append(hidden_strata(hidden, min_cell))
+    if left_out := sum(result.left_out for result in results):
+        eligible = sum(result.eligible for result in results)
+        said.append(
+            f"The models use {eligible - left_out:,} of the {eligible:,} eligible people, so that the others' outcomes "
+            "cannot be worked out; Python's tables use all, and differ a little."
+        )
+    if any(result.is_rounded for result in results):
+        said.append("Saved numbers are rounded, well within their standard errors.")
+    return sentences(*said, SHOW_ALL) if said else ""
+
+
+def people(result: Protected) -> str:
+    count = f"{result.overview.people:,} people"
+    return f"{count} (of {result.eligible:,} eligible)" if result.left_out else count
+
+
+def further_sample(result: Protected) -> str:
+    """For the methods that tell pairs of dimensions apart."""
+    if result.further_people == result.overview.people:
         return ""
-    return (
-        f"Own results are hidden for {counted(number, 'stratum', 'strata')} of fewer than {min_cell} people. To show "
-        "them, use --min-cell 0 (in Python, min_cell=0)."
-    )
+    return f"This uses {result.further_people:,} people, as it would reveal the outcomes of others in small strata."
 
 
 def named(overview: Overview, column: str, longest: int = 60) -> str:
@@ -107,6 +140,19 @@ def outcome_name(overview: Overview) -> str:
 def exclusion(overview: Overview, reason: str) -> str:
     """A row of the sample's accounting, with the label of a column that was missing."""
     return {f"missing {name}": f"missing {named(overview, name)}" for name in overview.labels}.get(reason, reason)
+
+
+def dropped(overview: Overview, samples: Iterable[pl.DataFrame]) -> str:
+    """How many rows of some samples were not analysed, and why."""
+    read, reasons = 0, Counter[str]()
+    for sample in samples:
+        counts = dict(sample.iter_rows())
+        read += counts["rows read"]
+        reasons.update(dict(list(counts.items())[1 : list(counts).index("rows analysed")]))
+    if not reasons:
+        return ""
+    account = "; ".join(f"{exclusion(overview, reason)}: {count:,}" for reason, count in reasons.items())
+    return f"Dropped {reasons.total():,} of {read:,} rows ({account})."
 
 
 def quantity(overview: Overview) -> str:

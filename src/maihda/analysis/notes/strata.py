@@ -29,7 +29,7 @@ def notes(pair: Pair) -> Iterator[str]:
             "on the additive effects, and an interaction in one of them would rarely be detected."
         )
     if empty := possible_strata(cells.sample) - strata:
-        yield f"{empty:,} of the {strata + empty:,} combinations of the dimensions have nobody in the sample."
+        yield f"{empty:,} of the {strata + empty:,} combinations of the dimensions have nobody in the models."
     if response.has_cases:
         cases = response.outcome.values @ cells.sample.repeats
         if min(cases, cells.n_observations - cases) < FEW_CASES * strata:

@@ -80,16 +80,19 @@ class Tree:
     root: Node
 
     def predict(self, columns: list[Ints | Floats]) -> Floats:
-        """Whoever has a category that nobody in a node had gets that node's mean."""
-        estimates = np.empty(len(columns[0]))
-        waiting = [(self.root, np.arange(len(estimates)))]
+        return np.array([node.estimate for node, *_ in self._walk()])[self.ends(columns)]
+
+    def ends(self, columns: list[Ints | Floats]) -> Ints:
+        """The position among `nodes` at which each row ends. It stops early at a node that never saw its category."""
+        ends, position = np.empty(len(columns[0]), np.intp), 0
+        waiting = [(self.root, np.arange(len(ends)))]
         while waiting:
             node, rows = waiting.pop()
-            estimates[rows] = node.estimate
+            ends[rows], position = position, position + 1
             if node.split is not None:
                 branches = node.split.branches(columns[node.split.variable][rows])
-                waiting += [(child, rows[branches == branch]) for branch, child in enumerate(node.children)]
-        return estimates
+                waiting += reversed([(child, rows[branches == branch]) for branch, child in enumerate(node.children)])
+        return ends
 
     def splits(self) -> list[str]:
         used = {node.split.variable for node, *_ in self._walk() if node.split is not None}

@@ -250,5 +250,8 @@ def _learners(methods: Iterable[str]) -> str:
 
 def software(spec: Spec, hides: bool) -> Iterator[str]:
     if hides:
-        yield f"Strata of fewer than {spec.min_cell} people were in the models, but we do not show their own results."
+        yield (
+            f"We do not show the own results of strata of fewer than {spec.min_cell} people, and kept such strata in "
+            "the models only where their outcomes could not be worked out from the rest."
+        )
     yield f"We used the Python package maihda, version {version('maihda')}, with random seed {spec.seed}."

@@ -49,6 +49,11 @@ def sample(result: Protected) -> Iterator[str]:
         reasons = "; ".join(f"{wording.exclusion(overview, reason)}: {count:,}" for reason, count in excluded)
         copies = " in all the data sets" * bool(overview.imputations)
         yield f"Of {counts[0][1]:,} records{copies}, we excluded {sum(count for _, count in excluded):,} ({reasons})."
+    if result.left_out:
+        yield (
+            f"Of the {result.eligible:,} eligible people, we left out {result.left_out:,} whose outcomes could "
+            "otherwise have been worked out from our results."
+        )
     observations = f"{overview.observations:,} observations of " * bool(overview.time)
     possible = f" of the {overview.possible_strata:,} possible" * (overview.possible_strata > overview.strata)
     yield f"We analysed {observations}{overview.people:,} people (Table 1) in {overview.strata:,}{possible} strata."
@@ -61,8 +66,8 @@ def sample(result: Protected) -> Iterator[str]:
         )
     else:
         yield "Every stratum had 10 or more people (Table 2)."
-    mean, sd, decimals = result.characteristics().select("outcome", "outcome_sd", "decimals").row(0)
-    if mean is not None and decimals is None:
+    mean, sd = result.characteristics().select("outcome", "outcome_sd").row(0)
+    if mean is not None:
         style, what = sample_style(result), "weighted " * bool(result.spec.weights) + observed_unit(overview)
         spread = "" if sd is None else f"SD {style.text(sd)}; "
         yield f"Overall, the {what} of {wording.outcome_name(overview)} was {style.text(mean)} ({spread}Figure 1)."
@@ -174,6 +179,11 @@ def groups(shown: Shown) -> Iterator[str]:
     overview = shown.overview
     people = sum(result.overview.people for result in shown.results.values())
     yield f"We analysed {people:,} people in {counted(len(shown.results), 'group', 'groups')} (Table 1)."
+    if left_out := sum(result.left_out for result in shown.results.values()):
+        yield (
+            f"Of the {people + left_out:,} eligible people, we left out {left_out:,} whose outcomes could otherwise "
+            "have been worked out from our results."
+        )
     yield f"There are no results for {listed(shown.reasons)}." * bool(shown.reasons)
     yield wording.intervals_are(overview, of_variances=True)
     compared = shown.differences(across.pairs(shown.labels)).drop_nulls("conf_low")

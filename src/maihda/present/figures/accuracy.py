@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError, unknown
 from maihda.present import wording
 from maihda.present.figures import canvas, ranked
 from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.prose import capital
 from maihda.present.protection import Protected, protect
-from maihda.present.result import Result
 from maihda.present.scales import units
 from maihda.study.accuracy import accuracy, checked, single, stratum_accuracy
 
@@ -85,7 +85,7 @@ def _one_stratum(measure: str, vpc: float, pcv: float, n: float) -> dict[str, pl
     }
 
 
-def plot_means(result: Result, stratum: Mapping[str, object] | None = None) -> "Figure":
+def plot_means(result: Releasable, stratum: Mapping[str, object] | None = None) -> "Figure":
     """Every stratum's simple, null and adjusted mean or, for one `stratum`, how each model shrinks its simple mean.
 
     `stratum` gives a category of each dimension. Strata below the analysis's `min_cell` are hidden.

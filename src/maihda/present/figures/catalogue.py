@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError, unknown
 from maihda.present.figures import accuracy, curves, distributions, methods, overall, ranked, structure, trees
 from maihda.present.options import OPTIONS_OF, Options
 from maihda.present.protection import protect
-from maihda.present.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +35,7 @@ _FIGURES: dict[str, Callable[..., "Figure"]] = {
 }
 
 
-def plot(result: Result, name: str, *, min_cell: int | None = None, **options: Any) -> "Figure":
+def plot(result: Releasable, name: str, *, min_cell: int | None = None, **options: Any) -> "Figure":
     """Draw the named figure. Figures get saved, so small strata are hidden unless `min_cell=0`."""
     if name not in _FIGURES:
         raise unknown("figure", name, _FIGURES)

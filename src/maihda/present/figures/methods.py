@@ -21,11 +21,17 @@ SUBSETS = {"all": "All strata", "small strata": "Small strata"}
 _ACROSS = 4
 
 
+def benchmark(result: Protected) -> pl.Series:
+    """The adjusted model's estimates, on the same people as the other methods if it is among them."""
+    compared = result.compare().filter(method="adjusted")
+    return (compared if len(compared) else result.strata())["estimate"]
+
+
 def compare(result: Protected) -> "Figure":
     """A panel for each method, against the adjusted model, all on one scale."""
     overview, table = result.overview, result.compare()
     factor, unit = units(overview, "outcome", "%")
-    adjusted, panels = factor * numbers(result.strata()["estimate"]), table.partition_by("method", maintain_order=True)
+    adjusted, panels = factor * numbers(benchmark(result)), table.partition_by("method", maintain_order=True)
     across = min(len(panels), _ACROSS)
     down, pitch = math.ceil(len(panels) / across), min(2.6, (canvas.width() - 0.85) / across)
     side, left = pitch - 0.14, (canvas.width() + 0.75 - across * pitch) / 2

@@ -54,7 +54,9 @@ def interactions(result: Protected, scale: str = "outcome", model: str = "adjust
     table = result.interactions(scale=scale, model=model).sort("estimate", nulls_last=True, maintain_order=True)
     factor, unit = units(result.overview, scale, "percentage points")
     what = "Additive interaction" if scale == "additive" else "Interaction"
-    figure, axes = _ranked(result, table, f"{what} in {wording.quantity(result.overview)}", unit, result.hidden)
+    figure, axes = _ranked(
+        result, table, f"{what} in {wording.quantity(result.overview)}", unit, table["estimate"].null_count()
+    )
     axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
     style = _plain_style(table, factor) if scale == "link" else difference_style(result)
     _name_strata(axes, result, table, f"{what} ({unit})" if unit else what, style)

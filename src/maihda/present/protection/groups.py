@@ -12,13 +12,13 @@ from maihda.analysis.intervals import Interval
 from maihda.analysis.overview import Overview
 from maihda.analysis.tables import INTERVAL
 from maihda.data.labels import as_number
+from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError
 from maihda.present import wording
 from maihda.present.document import Style
 from maihda.present.measures import measure
 from maihda.present.options import Options
 from maihda.present.protection.single import protect
-from maihda.present.result import Result
 from maihda.spec import Spec
 
 POINTS = Style(1, 100, signed=True)
@@ -37,7 +37,7 @@ class Groups(Protocol):
     shared_notes: Sequence[str]
 
     def __iter__(self) -> Iterator[str]: ...
-    def __getitem__(self, group: object) -> Result: ...
+    def __getitem__(self, group: object) -> Releasable: ...
 
 
 class Shown:
@@ -87,7 +87,8 @@ class Shown:
         return "not analysed" if label in self.failed else "hidden" if label in self.small else "undefined"
 
     def groups(self) -> pl.DataFrame:
-        return across.listed(self.by, self._groups.members, self._groups.people, self.reasons)
+        people = {label: result.overview.people for label, result in self.results.items()}
+        return across.listed(self.by, self._groups.members, people, self.reasons)
 
     def measure(self, name: str) -> pl.DataFrame:
         """A row for each group."""

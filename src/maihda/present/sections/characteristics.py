@@ -47,9 +47,7 @@ def characteristics(result: Protected) -> Section:
         for label, hidden in table.select("category", "suppressed").iter_rows()
     ]
     columns[1] = replace(columns[1], values=pl.Series(labels, dtype=pl.String))
-    is_coarse = (
-        any(each != style for each in styles) or table.filter(pl.col("decimals").is_not_null())["outcome"].has_nulls()
-    )
+    is_coarse = table["decimals"].is_not_null().any()
     note = sentences(
         f"The outcome is {wording.outcome_name(overview)}." * (name == "Outcome"),
         "SD, standard deviation." * any(column.heading.endswith("SD") for column in columns),
@@ -59,7 +57,7 @@ def characteristics(result: Protected) -> Section:
         * bool(overview.imputations),
         f"Rows are hidden if they have, or would reveal, fewer than {result.min_cell} people."
         * table["suppressed"].any(),
-        "The outcome is rounded further, or left out, where subtraction would reveal a small stratum's." * is_coarse,
+        "Some outcomes are rounded further, where subtraction would reveal a small stratum's." * is_coarse,
     )
     described = Table("characteristics", "Characteristics of the sample", tuple(columns), note)
     data = {"characteristics": result.characteristics, "distribution": result.distribution}

@@ -47,7 +47,7 @@ def failures(table: pl.DataFrame) -> tuple[Finding, ...]:
 
 def compare(result: Protected) -> Section:
     overview, table, style = result.overview, result.compare(), outcome_style(result)
-    adjusted = pl.concat([result.strata()["estimate"]] * table["method"].n_unique())
+    adjusted = pl.concat([methods.benchmark(result)] * table["method"].n_unique())
     summary = (
         table.with_columns(distance=(pl.col("estimate") - adjusted).abs())
         .group_by("method", maintain_order=True)
@@ -72,6 +72,7 @@ def compare(result: Protected) -> Section:
         "The distance is the mean absolute difference over the strata.",
         "Distances and widths are in percentage points." * is_probability(overview),
         "Hidden strata are left out." * bool(result.hidden),
+        wording.further_sample(result),
         "A narrow interval is not an accurate one if its model leaves out interactions." * bool(overview.intervals),
         "The supplement has every stratum.",
     )
@@ -135,7 +136,7 @@ def _coefficients(result: Protected) -> Iterator[Table]:
         "Risk ratios are from modified Poisson regression, with robust errors." * is_binary,
         "The intercept is a baseline, not a ratio." * is_binary,
         "Each category is against the one not listed, and numbers are centred on their means.",
-        "Terms that would reveal a small category or combination are hidden." * table["suppressed"].any(),
+        "A regression that would reveal a small stratum is hidden." * table["suppressed"].any(),
         f"Brackets show {result.overview.level * 100:g}% confidence intervals.",
     )
     yield Table("compare-coefficients", "Coefficients of the regressions", tuple(columns), note, supplement=True)

@@ -45,7 +45,7 @@ def _pair(result: Protected, rows: pl.DataFrame, label: str) -> Section:
     overview, gap = result.overview, label == "Gap"
     row = rows.filter(measure="difference").row(0, named=True)
     if row["estimate"] is None:
-        return Section((Finding(label, f"Hidden, because one side has fewer than {result.min_cell} people."),))
+        return Section((Finding(label, _hidden(result)),))
     difference = difference_style(result).text(row["estimate"], row["conf_low"], row["conf_high"])
     difference += " percentage points" if is_probability(overview) else ""
     ratios = rows.filter(measure="ratio").drop_nulls("estimate").select("estimate", "conf_low", "conf_high")
@@ -64,7 +64,7 @@ def _strata(result: Protected, rows: pl.DataFrame) -> Section:
     overview, differences = result.overview, rows.filter(measure="difference")
     versus, shown = rows["versus"][0], differences.drop_nulls("estimate")
     if shown.is_empty():
-        return Section((Finding("Contrast", f"Hidden, because one side has fewer than {result.min_cell} people."),))
+        return Section((Finding("Contrast", _hidden(result)),))
     caption, style = f"Every stratum against {versus}", difference_style(result)
     note = sentences(
         _meaning(result), "A negative difference means that the stratum is lower.", intervals_are(overview)
@@ -99,6 +99,10 @@ def _sizes(result: Protected, rows: pl.DataFrame) -> list[Column]:
     columns = [interval(heading, rows.filter(measure="difference"), difference_style(result))]
     ratios = rows.filter(measure="ratio")
     return [*columns, interval("Ratio", ratios, _RATIO)] if ratios["estimate"].is_not_null().any() else columns
+
+
+def _hidden(result: Protected) -> str:
+    return f"Hidden, because it would reveal the outcomes of fewer than {result.min_cell} people."
 
 
 def _meaning(result: Protected) -> str:

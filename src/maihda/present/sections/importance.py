@@ -12,7 +12,7 @@ from maihda.present.prose import counted, sentences
 from maihda.present.protection import Protected
 from maihda.present.scales import is_probability
 from maihda.present.sections.compare import EVIDENCE, cited, is_large, tree_cautions
-from maihda.present.wording import METHODS
+from maihda.present.wording import METHODS, further_sample
 
 _SIZE = 0.05
 _RARE = 0.1
@@ -31,6 +31,7 @@ def importance(result: Protected) -> Section:
             whole, columns = whole + section, columns + own
             shown.add(method)
     note = sentences(
+        further_sample(result),
         "A tree's column says whether it splits on the variable anywhere.",
         "Impurity is how much the forest's splits on a variable reduce the outcome's variation. Permutation is how "
         "much its error rises when the variable is shuffled." * ("forest" in shown),
@@ -51,8 +52,8 @@ def _tree(result: Protected, method: str) -> tuple[Section, list[Column]]:
         "Each row divides the one that it hangs from. Filled dots are the final groups, and the dashed line is the "
         "overall mean.",
         f"There is room for {len(drawn)} of {len(nodes):,} nodes, and the JSON has all." * (len(drawn) < len(nodes)),
-        f"Groups of fewer than {result.min_cell} people are hidden, with enough others to protect them."
-        * drawn["suppressed"].any(),
+        f"A group is hidden if, beside the strata and the other groups, it would reveal fewer than {result.min_cell} "
+        "people." * drawn["suppressed"].any(),
     )
     figure = Figure(method, f"The {name} tree", note, partial(trees.tree, result, method))
     section = Section((Finding(name, text),), (), (figure,) * bool(len(used)), {f"{method}_tree": lambda: nodes})

@@ -16,7 +16,7 @@ def sample(result: Protected) -> Section:
         Column("People in the stratum", sizes["size"]),
         Column("Strata", sizes["strata"], COUNT),
         Column("Share of strata", sizes["share"], PERCENT),
-        Column("People", sizes["people"], COUNT, missing="hidden"),
+        Column("People", sizes["people"], COUNT),
         Column("Strata this size or larger", sizes["strata"].cum_sum(reverse=True), COUNT),
         Column("Share this size or larger", sizes["share"].cum_sum(reverse=True), PERCENT),
     )
@@ -24,7 +24,6 @@ def sample(result: Protected) -> Section:
     note = sentences(
         f"Of {overview.possible_strata:,} possible strata, {overview.strata:,} were observed.",
         "Sizes are unweighted." * bool(result.spec.weights),
-        "Totals are hidden where they would give the sizes of small strata." * sizes["people"].has_nulls(),
     )
     flow = Table("sample", "From the rows read to the sample analysed", accounting)
     return Section(tables=(flow, Table("sizes", "Strata by size", bands, note)))

@@ -51,7 +51,7 @@ def models(result: Protected, further: tuple[str, ...] = ()) -> Section:
         *_coefficients(result, coefficients),
         *_variances(result, variances),
         *_measures(measures),
-        *_numbers(result, names),
+        *_numbers(result, [name for name in names if name not in further or not wording.further_sample(result)]),
     ]
     columns = [Column("", grouped([row.group for row in rows])), Column("", pl.Series([row.label for row in rows]))]
     for name in names:
@@ -190,6 +190,8 @@ def _models_are(result: Protected, further: tuple[str, ...]) -> Iterator[str]:
     for model in further:
         terms = "each pair of dimensions" if model == "structured" else "each dimension and each pair of them"
         yield f"The {_HEADINGS[model].lower()} has a random term for {terms}; its stratum variance is what they leave."
+    if further and wording.further_sample(result):
+        yield f"With those terms, {result.further_people:,} people can be analysed without revealing any."
 
 
 def _notes(result: Protected, coefficients: pl.DataFrame, measures: pl.DataFrame) -> Iterator[str]:
@@ -214,7 +216,7 @@ def _notes(result: Protected, coefficients: pl.DataFrame, measures: pl.DataFrame
     yield f"Terms in {overview.time} are per {overview.time_unit}." * bool(overview.time_unit)
     yield "The intercept is a baseline, not a ratio." * (as_ratios and "intercept" in coefficients["term"])
     yield _ORDINAL_ODDS * (as_ratios and is_ordinal(overview))
-    yield "Terms that would reveal a small category are hidden." * coefficients["estimate"].has_nulls()
+    yield "Terms that would reveal small strata are hidden." * coefficients["estimate"].has_nulls()
     yield "The PCV is undefined: strata hardly differ." * (measure(result, "pcv", "adjusted") is None)
     yield wording.mixed_intervals_are(overview)
     if is_bayes:

@@ -87,7 +87,7 @@ def interactions(result: Protected) -> Section:
         sentences(meaning, scale_of_interaction(overview), intervals_are(overview, "Lines"), ranked.matrix_key(result)),
         lambda: ranked.interactions(result),
     )
-    if not overview.intervals or result.hidden == overview.strata:
+    if not overview.intervals or result.hidden == len(table):
         return Section(figures=(figure,))
     shown = f"{len(table) - result.hidden:,} strata{' shown' if result.hidden else ''}"
     verb = "departs" if len(flagged) <= 1 else "depart"

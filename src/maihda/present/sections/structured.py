@@ -71,7 +71,7 @@ def _estimates(result: Protected, model: str, meaning: str) -> Section:
         )
         if size.bare(moves[-1]) == size.bare(0):
             text = f"The {name.lower()}'s estimates are practically the same as the adjusted model's."
-        findings.append(Finding(model.capitalize(), sentences(text, counts), meaning))
+        findings.append(Finding(model.capitalize(), sentences(text, counts, wording.further_sample(result)), meaning))
     caption = f"{what} in every stratum, by the {name.lower()}"
     note = sentences(meaning, intervals_are(overview, "Lines"), ranked.matrix_key(result))
     return Section(
@@ -130,7 +130,7 @@ def _pairs(result: Protected) -> Section:
         f"From the structured model ({unit}). A positive value means that people with both identities are higher "
         "than the main effects predict. Within a pair, each row and each column sums to zero."
     )
-    hidden = f"Combinations of fewer than {result.min_cell} people are hidden, with enough others to protect them."
+    hidden = "Categories that have only small strata are left out."
     hidden *= effects["suppressed"].any()
     columns = (
         Column("", effects["first"] + " = " + effects["first_category"]),
@@ -145,7 +145,7 @@ def _pairs(result: Protected) -> Section:
         meaning,
         "Darker is larger, white is at or near zero, and flagged pairs have a heavy frame.",
         f"Bold values have {wording.interval_name(overview)} that exclude zero." * bool(overview.intervals),
-        "A dot marks a combination with no people." * bool((effects["n"] == 0).any()),
+        "A dot marks a combination with nobody in this model." * bool((effects["n"] == 0).any()),
         f"{hidden} They are marked ×." * bool(hidden),
         f"Too many categories to show: {left_out}." * bool(left_out),
     )

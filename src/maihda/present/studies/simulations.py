@@ -100,7 +100,7 @@ def _protected(design: object, table: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     small = pl.Series(design.model.cells.sizes < min_cell)
     hide = pl.concat([small] * (len(table) // len(small)))
     table = table.with_columns(pl.when(~hide).then(pl.selectors.numeric()), suppressed=hide)
-    return table, wording.hidden_strata(int(small.sum()), min_cell)
+    return table, f"{wording.hidden_strata(int(small.sum()), min_cell)} {wording.SHOW_ALL}" if small.any() else ""
 
 
 def _style(summary: pl.DataFrame, measure: str) -> Style:

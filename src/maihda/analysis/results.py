@@ -1,0 +1,369 @@
+"""Every table that an analysis has."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+
+from maihda.analysis import (
+    accounting,
+    additive,
+    bayes,
+    characteristics,
+    coefficients,
+    comparison,
+    contrasts,
+    contributions,
+    cross_validation,
+    depth,
+    diagnostics,
+    growth,
+    measures,
+    missingness,
+    notes,
+    pairs,
+    partition,
+    predict,
+    sampling,
+    slopes,
+    strata,
+)
+from maihda.analysis.comparison import Methods
+from maihda.analysis.intervals import Interval
+from maihda.analysis.methods import Interactions
+from maihda.analysis.notes import fitting
+from maihda.analysis.overview import Overview
+from maihda.analysis.store import Store
+from maihda.arrays import Bools, Floats, Ints
+from maihda.errors import MaihdaError, unknown
+from maihda.model.pair import Pair
+from maihda.model.subset import crude
+from maihda.threads import numerical
+
+
+class Results:
+    """The tables of one pair of models. Each is complete, and is made when first asked for."""
+
+    def __init__(self, pair: Pair) -> None:
+        self._pair, self.spec = pair, pair.spec
+        self._store = Store(pair)
+
+    @cached_property
+    @numerical
+    def vpc(self) -> Interval:
+        """The strata's share of the variance in the null model, on the latent scale unless the outcome is Gaussian."""
+        return Interval.of(partition.share(self._pair.null, self._pair.cells.axes.baseline))
+
+    @cached_property
+    @numerical
+    def pcv(self) -> Interval:
+        """The share of the variance between strata that the additive effects explain."""
+        return Interval.of(partition.pcv(self._pair, self._pair.cells.axes.baseline))
+
+    @property
+    @numerical
+    def notes(self) -> list[str]:
+        """What was assumed, dropped or is doubtful, in plain words, also in any further models fitted so far."""
+        return [*self._notes, *(note for model in self._store.further for note in fitting.of_model(model))]
+
+    @cached_property
+    @numerical
+    def overview(self) -> Overview:
+        """What was analysed, and how."""
+        return accounting.overview(self._pair)
+
+    def sample(self) -> pl.DataFrame:
+        """The rows read, each exclusion, the rows analysed and the number of strata."""
+        return accounting.sample_table(self._pair.cells)
+
+    def missingness(self) -> pl.DataFrame:
+        """Who was dropped for missing data, by category of each dimension. A null category is itself missing."""
+        return missingness.table(self._pair.cells)
+
+    def sizes(self) -> pl.DataFrame:
+        """The number of strata in each band of size."""
+        return accounting.sizes_table(self._pair.cells.sizes)
+
+    @numerical
+    def characteristics(self) -> pl.DataFrame:
+        """The people in each category with their outcome, and each numeric column's mean and SD: a paper's Table 1."""
+        return characteristics.characteristics(self._pair.cells)
+
+    @numerical
+    def distribution(self) -> pl.DataFrame:
+        """The people in each category of the outcome, or in each bin from `low` up to `high`."""
+        return characteristics.distribution(self._pair.cells)
+
+    def crude(self) -> Self:
+        """The same analysis of the same rows, without the covariates."""
+        return self._crude
+
+    def measures(self) -> pl.DataFrame:
+        """The VPC, the PCV and, where they apply, the AUC and the median odds or rate ratio."""
+        return self._measures.clone()
+
+    @numerical
+    def weighting(self) -> pl.DataFrame:
+        """The measures under the sampling design, and as they would be without its weights and clusters."""
+        return sampling.weighting(self._pair, self._measures, self._unweighted)
+
+    @numerical
+    def variances(self, model: str | None = None) -> pl.DataFrame:
+        """The variances of both models, or of the one named."""
+        return measures.variances(self._pair, self._store.model(model) if model else None)
+
+    @numerical
+    def coefficients(self, exponentiate: bool = False, model: str | None = None) -> pl.DataFrame:
+        """The coefficients of both models, or of the one named.
+
+        `exponentiate` gives odds or rate ratios; `std_error` stays that of their log.
+        """
+        return coefficients.coefficients(self._pair, exponentiate, self._store.model(model) if model else None)
+
+    def fits(self) -> pl.DataFrame:
+        """Each model's log-likelihood, information criteria and convergence; if Bayesian, its DIC, WAIC and LOO."""
+        return self._fits.clone()
+
+    @numerical
+    def strata(
+        self, model: str = "adjusted", scale: str = "outcome", at: Mapping[str, object] | None = None
+    ) -> pl.DataFrame:
+        """Each stratum's simple mean, additive prediction, estimate and rank (1 is the highest).
+
+        `model` is "null", "adjusted", "structured" (with a random term for each pair of dimensions) or "random" (the
+        same, with random main effects). Covariates are averaged over the whole sample, unless `at` fixes their values.
+        """
+        return self._store.strata(model, scale, at).table()
+
+    @numerical
+    def interactions(
+        self,
+        scale: str = "outcome",
+        *,
+        model: str = "adjusted",
+        order: int | None = None,
+        threshold: float = 0.0,
+        adjust: str | None = None,
+        at: Mapping[str, object] | None = None,
+    ) -> pl.DataFrame:
+        """Each stratum's estimate less its additive prediction, or less all terms up to a step `order` of `depth`.
+
+        The scales "outcome" and "link" differ only in units. "additive" asks instead whether the estimates depart from
+        adding up in the outcome's units. A stratum is flagged if its whole interval lies beyond ±`threshold`. With
+        `adjust="bh"` it must also pass Benjamini and Hochberg's control of the false discovery rate.
+        """
+        if order is not None:
+            if model != "adjusted":
+                raise MaihdaError("`order` chooses the model, so leave `model` out.")
+            model = self._store.of_order(order).name
+        if scale == "additive":
+            return additive.additive(
+                self._store.model(model), predict.observed_at(self._store.model(model), at), threshold, adjust
+            )
+        if scale not in ("outcome", "link"):
+            raise unknown("scale called", scale, ("outcome", "link", "additive"))
+        return self._store.strata(model, scale, at).interactions(threshold, adjust)
+
+    def depth(self) -> pl.DataFrame:
+        """The stratum variance that is left after main effects, two-way interactions and so on, until none is."""
+        return self._depth.clone()
+
+    def depth_verdict(self) -> str:
+        """How deep the interactions go, in one sentence."""
+        return depth.verdict(self._depth)
+
+    @numerical
+    def contributions(self, order: Sequence[str] | None = None) -> pl.DataFrame:
+        """Each dimension's part of the PCV: stepwise and cumulative in this `order`, alone, and its Shapley share."""
+        return contributions.contributions(self._pair, order)
+
+    @numerical
+    def pairs(self) -> pl.DataFrame:
+        """How strongly each pair of dimensions interacts in the structured model, as an SD on the link scale."""
+        return pairs.pairs(self._store.model("structured"))
+
+    @numerical
+    def pair_effects(self) -> pl.DataFrame:
+        """The interaction of each combination of each pair of dimensions in the structured model, on the link scale."""
+        return pairs.pair_effects(self._store.model("structured"))
+
+    @numerical
+    def diagnostics(self) -> pl.DataFrame:
+        """Checks of the adjusted model's assumptions, each with advice.
+
+        They are made without any sampling weights, and on the first of any imputed copies.
+        """
+        return diagnostics.diagnostics(self._unweighted.adjusted.copies[0])
+
+    @numerical
+    def compare(
+        self, methods: Methods = None, interactions: Interactions | None = None, *, continuous: bool = True
+    ) -> pl.DataFrame:
+        """Each stratum's estimate by each method, by default all that apply. A method that failed has a `status`.
+
+        `interactions`, such as [("sex", "race")], adds a regression with those. A dimension made with `bins` enters
+        regressions and trees as the number that it was cut from, unless `continuous` is false.
+        """
+        return comparison.compare(self._store.comparison(interactions, continuous), methods)
+
+    @numerical
+    def compare_coefficients(
+        self, methods: Methods = None, interactions: Interactions | None = None, *, continuous: bool = True
+    ) -> pl.DataFrame:
+        """The coefficients of the single-level regressions; for a binary outcome, as risk or odds ratios."""
+        return comparison.coefficients(self._store.comparison(interactions, continuous), methods)
+
+    @numerical
+    def cross_validate(
+        self,
+        methods: Methods = None,
+        interactions: Interactions | None = None,
+        folds: int = 10,
+        *,
+        continuous: bool = True,
+    ) -> pl.DataFrame:
+        """Each method's mean squared error for held-out people: all, and those in the smaller half of strata."""
+        return cross_validation.cross_validate(self._store.comparison(interactions, continuous), methods, folds)
+
+    @numerical
+    def tree(self, method: str = "ctree", *, continuous: bool = True) -> pl.DataFrame:
+        """The nodes of a "cart", "ctree" or "chaid" tree."""
+        return comparison.learner(self._store.comparison(None, continuous), method).nodes()
+
+    @numerical
+    def splits(self, *, continuous: bool = True) -> pl.DataFrame:
+        """Which variables each tree splits on."""
+        return comparison.splits(self._store.comparison(None, continuous))
+
+    @numerical
+    def importance(self, permutations: int = 100, *, continuous: bool = True) -> pl.DataFrame:
+        """Each variable's importance in a random forest, by impurity and by permutation, with a p-value."""
+        return comparison.learner(self._store.comparison(None, continuous), "forest", ["forest"]).importance(
+            permutations
+        )
+
+    @numerical
+    def prior_sensitivity(self) -> pl.DataFrame:
+        """The main results of a Bayesian fit under narrower and wider priors."""
+        return bayes.sensitivity(self._pair)
+
+    @numerical
+    def draws(self, model: str = "adjusted") -> dict[str, Floats]:
+        """The posterior draws, as (chain, draw, ...) arrays for ArviZ. "stratum_mean" is in the order of `strata`."""
+        return bayes.exported(self._store.model(model))
+
+    @numerical
+    def probabilities(self, model: str = "adjusted", at: Mapping[str, object] | None = None) -> pl.DataFrame:
+        """Each stratum's chance of each category of an ordinal outcome."""
+        chosen = self._store.model(model)
+        return strata.probabilities(chosen, predict.observed_at(chosen, at))
+
+    @numerical
+    def predict(self, data: object = None, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:
+        """The mean outcome for each row of `data`, or without `data` for every combination of the dimensions.
+
+        Covariates that `data` lacks are averaged over. A combination that is not `in_sample` gets its additive
+        prediction, with an interval that allows for its unknown interaction.
+        """
+        return predict.predict(self._store.model(model), data, scale)
+
+    @numerical
+    def shares(self) -> pl.DataFrame:
+        """Each level's share of the total variance: strata, contexts, people and the residual."""
+        return measures.shares(self._pair)
+
+    @numerical
+    def contrasts(
+        self,
+        versus: Mapping[str, object] | None = None,
+        group: Mapping[str, object] | None = None,
+        *,
+        model: str = "adjusted",
+        weighting: str = "people",
+        at: Mapping[str, object] | None = None,
+    ) -> pl.DataFrame:
+        """Differences and ratios of means.
+
+        `versus` and `group` each name a stratum or a set of strata, as in {"sex": "Male", "race": ["Black", "Asian"]}.
+        With `versus` alone, every stratum is compared with it; with both, one with the other. With neither, each
+        category is compared with its dimension's reference category, and the highest stratum with the lowest. A set's
+        mean weights its strata by their people, or with `weighting="equal"` equally.
+        """
+        chosen = self._store.model(model)
+        return contrasts.contrasts(chosen, predict.observed_at(chosen, at), versus, group, weighting)
+
+    @numerical
+    def slopes(self, model: str = "adjusted", scale: str = "link") -> pl.DataFrame:
+        """Each stratum's slopes, their additive part and the rest. For growth, also its level at the baseline."""
+        return slopes.slopes(self._store.model(model), scale)
+
+    @numerical
+    def along(self) -> pl.DataFrame:
+        """The VPC, PCV and stratum variance along each of the `slopes` columns."""
+        return slopes.along(self._pair)
+
+    @numerical
+    def over_time(self, times: object = None) -> pl.DataFrame:
+        """The VPC, PCV and stratum variance at these times, or by default across the observed ones."""
+        return growth.over_time(self._pair, times)
+
+    @numerical
+    def trajectories(self, model: str = "adjusted", times: object = None, scale: str = "outcome") -> pl.DataFrame:
+        """Each stratum's mean at these times, or by default across the observed ones."""
+        return growth.trajectories(self._store.model(model), times, scale)
+
+    def structures(self) -> pl.DataFrame:
+        """The null growth model with and without the strata's slopes. With few strata the test has little power."""
+        return self._structures.clone()
+
+    @numerical
+    def yardstick(self) -> pl.DataFrame:
+        """The sampling variance of each stratum's slope on time, which the variance of the slopes should exceed."""
+        return growth.yardstick(self._pair.null)
+
+    @numerical
+    def _expected(self, strata: pl.DataFrame, model: str, scale: str) -> pl.DataFrame:
+        """The additive prediction for some strata, given by their labels, whether or not anybody is in them."""
+        return predict.expected(self._store.model(model), strata, scale)
+
+    def _members(self, selection: Mapping[str, object]) -> Bools:
+        """Which strata a side of a contrast names."""
+        return contrasts.select(self._pair.adjusted, "versus", selection).members
+
+    def _leaves(self, method: str) -> Ints:
+        """The row of `tree` that holds each row of the sample."""
+        return comparison.leaves(self._store.comparison(None, True), method)
+
+    @cached_property
+    @numerical
+    def _measures(self) -> pl.DataFrame:
+        return measures.measures(self._pair)
+
+    @cached_property
+    @numerical
+    def _structures(self) -> pl.DataFrame:
+        return growth.structures(self._pair)
+
+    @cached_property
+    @numerical
+    def _fits(self) -> pl.DataFrame:
+        return coefficients.fits(self._pair)
+
+    @cached_property
+    @numerical
+    def _depth(self) -> pl.DataFrame:
+        return depth.depth(self._pair)
+
+    @cached_property
+    @numerical
+    def _crude(self) -> Self:
+        return type(self)(crude(self._pair))
+
+    @cached_property
+    def _unweighted(self) -> Pair:
+        return sampling.unweighted(self._pair)
+
+    @cached_property
+    def _notes(self) -> list[str]:
+        return notes.notes(self._pair)

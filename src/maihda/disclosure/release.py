@@ -1,0 +1,206 @@
+"""Which people the published results are of, and which optional sums may go with them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from maihda.analysis.results import Results
+from maihda.arrays import Bools
+from maihda.disclosure.bounds import pinned
+from maihda.disclosure.equations import FURTHER_RATIO, PLAIN, Equations, Terms, indicators, ledger_of, with_sums
+from maihda.disclosure.ledger import Ledger, Sums
+from maihda.errors import MaihdaError
+from maihda.model.pair import Pair
+from maihda.model.subset import of_rows
+from maihda.model.variants import terms_up_to
+from maihda.threads import numerical
+
+Category = tuple[str | None, str | None]  # a column and one of its labels, or neither for the whole sample
+_TREES = ("ctree", "cart", "chaid")  # in the order in which their nodes are admitted
+_SHOW_ALL = "To see it, use --min-cell 0 (in Python, min_cell=0)."
+
+
+class Withheld(MaihdaError):
+    """A result exists, but would reveal somebody."""
+
+
+class Releasable(Results):
+    """Results that remember what was decided about publishing them."""
+
+    def __init__(self, pair: Pair) -> None:
+        super().__init__(pair)
+        self.inputs: dict[str, Path] = {"data": path} if (path := pair.sample.path) else {}  # `save` will not replace
+        self._releases: dict[int, Release] = {}
+
+    def _release(self, min_cell: int) -> "Release":
+        if min_cell not in self._releases:
+            decide([self], min_cell)
+        return self._releases[min_cell]
+
+
+@numerical
+def decide(analyses: Sequence[Releasable], min_cell: int | None = None) -> None:
+    """Leave out of some analyses of one outcome the people whom they would expose, alone or between them.
+
+    They must be of one table. Unless `min_cell` is given, the greatest of their own holds for all.
+    """
+    keys = [analysis.spec.min_cell if min_cell is None else min_cell for analysis in analyses]
+    places, min_cell = [np.arange(len(analysis._pair.sample.stratum)) for analysis in analyses], max(keys)
+    kept = np.ones(max(int(each.max()) for each in places) + 1, bool)
+    while True:
+        equations = [
+            Equations(analysis._pair.sample, analysis._pair.adjusted.effects.terms, min_cell, own, kept)
+            for analysis, own in zip(analyses, places, strict=True)
+        ]
+        ledger = ledger_of(equations)
+        if not (exposed := _exposed(ledger, equations)).any():
+            break
+        kept = kept & ~exposed
+    exposing = []
+    for own in equations:
+        ledger, categories = _with_categories(ledger, own)
+        exposing.append(categories)
+    for analysis, key, own, categories in zip(analyses, keys, equations, exposing, strict=True):
+        analysis._releases[key] = Release(analysis, own, ledger, categories, is_alone=len(analyses) == 1)
+
+
+def _exposed(ledger: Ledger, analyses: Sequence[Equations]) -> Bools:
+    exposed = ledger.exposed() & analyses[0].kept
+    if not exposed.any():
+        for equations in analyses:
+            exposed[equations.places] |= pinned(equations)[equations.sample.stratum]
+    return exposed & analyses[0].kept
+
+
+def _with_categories(ledger: Ledger, equations: Equations) -> tuple[Ledger, set[Category]]:
+    """Admit Table 1's means, and say which cannot be exact. Rounding costs a small category most, so those go first."""
+    dimensions, exposing = equations.sample.dimensions, set[Category]()
+    if equations.is_hidden.any():
+        categories: list[Category] = [
+            (None, None),
+            *((each.name, label) for each in dimensions for label in each.labels),
+        ]
+        members = indicators(equations.sample, terms_up_to(1, len(dimensions), lowest=0))
+        order = np.argsort(equations.sizes @ members, kind="stable")
+        ledger, admitted = ledger.admit(equations.over(members[:, order], PLAIN))
+        exposing |= {categories[index] for index in order[~admitted]}
+    for factor, sums in zip(equations.categorical, equations.of_covariates(PLAIN), strict=True):
+        ledger, admitted = ledger.admit(sums)
+        exposing |= {(factor.name, factor.labels[code]) for code in np.flatnonzero(~admitted)}
+    return ledger, exposing
+
+
+class Sampled:
+    """The results of the people who are kept, and the sums that are published so far."""
+
+    def __init__(self, results: Results, equations: Equations, ledger: Ledger) -> None:
+        self.results, self.equations, self.ledger = results, equations, ledger
+
+    @property
+    def has_hidden(self) -> bool:
+        """Whether anybody is in the fit whose own sum is not published."""
+        return bool((self.equations.is_hidden | self.equations.is_thin).any())
+
+    def admits(self, members: sparse.csr_array) -> bool:
+        """Whether a model's or a regression's sums over some (strata, sets) would expose nobody."""
+        sums = (self.equations.over(members, ratio) for ratio in (PLAIN, FURTHER_RATIO))
+        return not with_sums(self.ledger, sums).exposed().any()
+
+    def admits_terms(self, terms: Terms) -> bool:
+        return self.admits(indicators(self.equations.sample, terms))
+
+
+class Release:
+    """One analysis as it may be published."""
+
+    def __init__(
+        self, eligible: Releasable, equations: Equations, ledger: Ledger, exposing: set[Category], is_alone: bool
+    ) -> None:
+        self.eligible, self.min_cell = eligible, equations.min_cell
+        self.exposing = exposing  # the categories whose exact means would expose somebody
+        self._equations, self._ledger, self._is_alone = equations, ledger, is_alone
+        self._trees: dict[str, tuple[Ledger, Bools]] = {}
+
+    @cached_property
+    @numerical
+    def main(self) -> Sampled | None:
+        """None if too few people are left for a fit. Only measures of the whole sample may then be published."""
+        try:
+            return Sampled(_fitted(self.eligible, self._equations), self._equations, self._ledger)
+        except MaihdaError:
+            if self._is_alone:
+                return None
+            raise Withheld(
+                "Set beside the other analyses of this outcome, it would reveal the outcomes of fewer than "
+                f"{self.min_cell} people. Merge categories, run it alone, or set `min_cell` to 0."
+            ) from None
+
+    @cached_property
+    @numerical
+    def further(self) -> Sampled:
+        """For the methods that tell pairs of dimensions apart, and so expose more people than main effects do."""
+        if self.main is None:
+            raise Withheld(f"It would reveal the outcomes of fewer than {self.min_cell} people. {_SHOW_ALL}")
+        count, equations = len(self._equations.sample.dimensions), self._equations
+        if not equations.is_hidden.any():
+            return self.main
+        terms, mains = (*equations.terms, *terms_up_to(min(2, count - 1), count)), terms_up_to(1, count)
+        equations = replace(equations, terms=terms)
+        while True:
+            more = [*equations.of_models(), *(equations.margins(mains, ratio) for ratio in (PLAIN, FURTHER_RATIO))]
+            ledger = with_sums(self._ledger, more)
+            exposed = ledger.exposed() | _exposed(ledger, [equations])
+            is_hidden = np.zeros(len(exposed), bool)
+            is_hidden[equations.places] = equations.is_hidden[equations.sample.stratum]
+            if not (exposed.any() and is_hidden.any()):
+                break
+            # If only people who are already out are exposed, it is by the difference between the two samples.
+            leaving = exposed & is_hidden if (exposed & is_hidden & equations.kept).any() else is_hidden
+            equations = replace(equations, kept=equations.kept & ~leaving)
+        try:
+            if exposed.any():
+                raise MaihdaError("A category of a covariate has too few people.")
+            is_same = (equations.kept == self._equations.kept).all()
+            return Sampled(self.main.results if is_same else _fitted(self.eligible, equations), equations, ledger)
+        except MaihdaError:
+            raise Withheld(
+                f"Too few people are left once the strata that it would reveal are left out. {_SHOW_ALL}"
+            ) from None
+
+    @numerical
+    def exposing_nodes(self, method: str) -> pl.Series:
+        """Whether each node of a tree would expose somebody, given the strata, the nodes above and the other trees."""
+        return pl.Series(~self._tree(method)[1])
+
+    def _tree(self, method: str) -> tuple[Ledger, Bools]:
+        if method not in self._trees:
+            further = self.further
+            nodes, ledger = further.results.tree(method), further.ledger
+            for earlier in _TREES[: _TREES.index(method)]:
+                try:
+                    ledger = self._tree(earlier)[0]
+                except MaihdaError:  # a tree that cannot be grown is not published
+                    continue
+            leaves = np.zeros(len(further.equations.places), np.intp)
+            leaves[further.equations.kept[further.equations.places]] = further.results._leaves(method)
+            self._trees[method] = ledger.admit(Sums(further.equations.spread(leaves), _ancestry(nodes["parent"])))
+        return self._trees[method]
+
+
+def _fitted(eligible: Results, equations: Equations) -> Results:
+    is_kept = equations.kept[equations.places]
+    return eligible if is_kept.all() else Results(of_rows(eligible._pair, np.flatnonzero(is_kept)))
+
+
+def _ancestry(parents: pl.Series) -> sparse.csr_array:
+    """(nodes, nodes): a one for each node itself and for each above it. Parents are numbered from 1, and come first."""
+    lines: list[list[int]] = []
+    for node, parent in enumerate(parents):
+        lines.append([node] if parent is None else [*lines[parent - 1], node])
+    starts = np.cumsum([0, *map(len, lines)])
+    return sparse.csr_array((np.ones(starts[-1]), np.concatenate(lines), starts))
