@@ -34,6 +34,7 @@ def real(path):
             saved, (vpc, low, high) = published(result), result.vpc
             small, people = result.strata().filter(pl.col("n") < 5)["n"].sum(), saved["eligible_people"]
             moved = abs(saved["measures"][0]["estimate"] - vpc) / ((high - low) / 3.92)
+            left_out = people - saved["overview"]["people"]
             print(f"| {people:,} | {count} | {outcome} | {small} | {left_out} | {moved:.2f} |")
 
 

@@ -97,5 +97,5 @@ class Analysis(Releasable):
         return fragment(describe(self))
 
     def _as_prior(self) -> dict[str, Any]:
-        tables = {"coefficients": self.coefficients(), "variances": self.variances()}
+        tables = {name: getattr(self, name)() for name in ("coefficients", "variances", "characteristics")}
         return {"overview": asdict(self.overview)} | {name: table.to_dicts() for name, table in tables.items()}
