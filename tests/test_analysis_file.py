@@ -108,7 +108,8 @@ COMMANDS = [
     f"{BASE} --outcome visits --family negative_binomial --exposure weight --by age_group --labels age_group=Age",
     f"{BASE} --outcome bmi --weights weight --weight-scaling size --psu cluster --design-strata zone "
     "--labels weight=Weight 'bmi=Body mass' --missing weight=-9",
-    f"{BASE} --outcome blood_pressure --context zone/cluster --slopes bmi",
+    f"{BASE} --outcome blood_pressure --context zone/cluster --slopes bmi --confirm crossed "
+    "--missing blood_pressure=..90 'blood_pressure!=120' bmi=",
     f"{BASE} --outcome bmi --method bayes --priors 'stratum~half_normal(0.5)'",
     f"{BASE} --outcome bmi --method bayes --priors earlier.json",
     "copies.xlsx --sheet Data --strata sex ethnicity --draws 60 --outcome bmi --imputation copy",

@@ -66,7 +66,7 @@ def test_every_row_keeps_its_values_and_strata_are_in_lexical_order():
 def test_incomplete_rows_with_wild_values_change_nothing_and_are_counted_once():
     frame = survey(y=[0, 1, 1], z=[1.5, 2.5, 7.0]).cast(pl.String)
     wild = pl.DataFrame(
-        {"a": [None, "X", "NA"], "b": ["new", " ", "."], "y": ["7", "text", None], "x": "1e9", "z": ["u", "v", "inf"]}
+        {"a": [None, "X", ""], "b": ["new", " ", ""], "y": ["7", "text", None], "x": "1e9", "z": ["u", "v", "inf"]}
     )
     keywords = {"covariates": ["x", "z"], "bins": {"x": 4}}
     clean, dirty = sample_of(frame, **keywords), sample_of(pl.concat([wild, frame]), **keywords)
@@ -107,10 +107,10 @@ def test_strata_are_keyed_by_tuples_and_columns_may_have_any_name():
         assert prepare(form, Spec(outcome="n", strata=["stratum", "^a b:c$"])).n_strata == 4
 
 
-@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
-def test_spellings_are_merged_under_the_commonest_and_none_is_a_category(dtype):
+def test_spellings_are_merged_under_the_commonest_and_none_is_a_category(tmp_path):
     cells = ["Female", "female ", "FEMALE", "Female", "None", "NA", "", None, ".", "N/A"]
-    sample = sample_of(survey(a=pl.Series(cells, dtype=dtype)))
+    survey(a=cells).write_csv(tmp_path / "a.csv")
+    sample = sample_of(tmp_path / "a.csv")
     assert sample.dimensions[0].labels == ("Female", "None")
     assert Counter(row_labels(sample, 0)) == {"Female": 96, "None": 24}
     assert sample.exclusions == (("missing a", 120),)
@@ -145,11 +145,15 @@ def test_categories_sort_naturally_unless_an_order_is_declared(labels):
         ("x", ["1", "2", "5", "-9.0"], "-9"),
     ],
 )
-def test_a_likely_missing_code_is_noted_and_stays_unless_listed(column, values, code):
+def test_a_likely_missing_code_is_noted_or_questioned_unless_listed(column, values, code):
     frame = survey(**{column: values})
-    kept = sample_of(frame, covariates="x")
-    assert len(kept.stratum) == N
-    assert [note for note in kept.notes if f"'{code}' may stand for a missing" in note.lower()]
+    if column == "b":
+        kept = sample_of(frame, covariates="x")
+        assert len(kept.stratum) == N
+        assert [note for note in kept.notes if f"'{code}' may stand for a missing" in note.lower()]
+    else:
+        with pytest.raises(MaihdaError, match=f"'{column}' has {code} in {N // 4} rows"):
+            sample_of(frame, covariates="x")
     for missing in ([code], {column: code}):
         dropped = sample_of(frame, covariates="x", missing=missing)
         assert dropped.exclusions == ((f"missing {column}", N // 4),)

@@ -68,9 +68,10 @@ def test_identifiers_of_any_type_in_any_format(written, tmp_path):
         assert (context.name, context.levels, context.codes.tolist()) == ("school", 7, ranks(frame, "school"))
 
 
-def test_spellings_and_gaps_of_identifiers():
+def test_spellings_and_gaps_of_identifiers(tmp_path):
     cells = pl.Series(["A1", "a1 ", "7", "007", "7.0", "B", None, "NA", " ", "N/A", "-9", "B"])
-    sample = sample_of(panel().with_columns(school=cells.gather(np.arange(240) % 12)), context="school", missing=[-9])
+    panel().with_columns(school=cells.gather(np.arange(240) % 12)).write_csv(tmp_path / "a.csv")
+    sample = sample_of(tmp_path / "a.csv", context="school", missing={"school": -9})
     assert np.bincount(sample.contexts[0].codes).tolist() == [60, 40, 40]
     assert sample.exclusions == (("missing school", 100),)
     assert has_note(sample, "one identifier")
@@ -126,7 +127,7 @@ def test_a_row_for_each_level_may_stand_for_many():
         ({"c": -pl.col("b")}, {"context": "c"}, "exactly as the dimension 'b'"),
         ({"c": -pl.col("id")}, {"context": "c", **GROWTH}, "exactly as the people in 'id'"),
         ({"c": -pl.col("school")}, {"context": ["school", "c"]}, "exactly as the context 'school'"),
-        ({}, {"context": "a/school"}, "one role"),
+        ({}, {"context": "school/a"}, "one role"),
         ({}, {"context": "school/rom"}, "'rom'"),
         ({"x": 2}, {"slopes": "x"}, "constant.*`slopes`"),
         ({"x": pl.col("a") * 1.5}, {"slopes": "x"}, "never varies within a stratum"),

@@ -17,7 +17,7 @@ def data():
             "id": np.arange(n) + 710_001,
             "name": [f"Person {i}" for i in range(n)],
             "sex": rng.integers(1, 3, n),
-            "race": ["Martian", "white ", None, "NA", *rng.choice(["White", "Black", "Asian"], n - 4)],
+            "race": ["Martian", "white ", None, "", *rng.choice(["White", "Black", "Asian"], n - 4)],
             "income": [987_654.0, *[-9.0] * 12, None, *rng.uniform(1000, 5000, n - 14).round()],
             "age": [99, *rng.integers(18, 66, n - 1)],
         }

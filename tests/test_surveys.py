@@ -244,7 +244,7 @@ def test_cases_out_of_trials_cost_the_design_what_their_people_do(design):
 
 def test_one_weight_that_outweighs_the_rest_gets_a_note():
     table = survey()
-    slipped = table.with_columns(weight=pl.when(id=3).then(9999).otherwise("weight"))
+    slipped = table.with_columns(weight=pl.when(id=3).then(9876).otherwise("weight"))
     warned = ["One person has" in " ".join(fit(each, weights="weight").notes) for each in (table, slipped)]
     assert warned == [False, True]
 

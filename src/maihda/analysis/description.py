@@ -13,6 +13,7 @@ from maihda.data.columns import Column, Rows
 from maihda.data.contexts import make_grouping
 from maihda.data.inventory import Census, Contents, contents
 from maihda.data.labels import tidy
+from maihda.data.listed import check_listed
 from maihda.data.outcome import counts
 from maihda.data.predictors import make_strata
 from maihda.data.read import read
@@ -20,7 +21,7 @@ from maihda.data.rows import cell_reader, choose_rows, measured, read_columns, t
 from maihda.data.sample import Factor
 from maihda.data.table import Request, Table
 from maihda.errors import MaihdaError, unknown
-from maihda.spec import DESCRIBING, Spec
+from maihda.spec import DESCRIBING, Spec, is_range
 
 _NO_OUTCOME, _NO_STRATA, _NO_TIME = "\0outcome", "\0strata", "\0time"  # a Spec needs them, and no file has them
 
@@ -51,6 +52,7 @@ class Inventory:
 def inventory(data: object, strata: Any, keywords: Mapping[str, Any]) -> Inventory:
     spec, named = _specify(strata, {name: value for name, value in keywords.items() if value is not None})
     table = read(data, Request(named, encoding=spec.encoding, sheet=spec.sheet, every=True))
+    check_listed(table, spec)
     used = (*spec.where, spec.frequency, spec.person)
     *_, kept, census = _select(table, used, replace(spec, recode={}))
     found = {
@@ -96,7 +98,8 @@ def _specify(strata: Any, keywords: dict[str, Any]) -> tuple[Spec, tuple[str, ..
         **keywords,
     )
     # Any column may have codes for a missing value. As covariates, which are never read, they may have them here too.
-    others = tuple([name for name in missing if name not in spec.columns]) if isinstance(missing, Mapping) else ()
+    is_by_column = isinstance(missing, Mapping) and not is_range(missing, spec.columns)
+    others = tuple([name for name in missing if name not in spec.columns]) if is_by_column else ()
     spec = replace(spec, missing=missing, covariates=others)
     return spec, tuple([name for name in spec.columns if name not in (_NO_OUTCOME, _NO_STRATA, _NO_TIME)])
 

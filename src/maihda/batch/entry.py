@@ -48,4 +48,6 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except MaihdaError as error:
-        raise MaihdaError(f"In {place}: {error}") from None
+        raise MaihdaError(
+            f"In {place}: {error}", keyword=error.keyword, column=error.column, answers=error.answers
+        ) from None

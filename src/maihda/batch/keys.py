@@ -56,7 +56,7 @@ def listed(value: Any) -> list[Any]:
 def columns_in(settings: dict[str, Any], role: str) -> list[str]:
     given = settings.get(role, [])
     names = [name for name in (given if isinstance(given, dict) else listed(given)) if isinstance(name, str)]
-    return [*names, *(part for name in names for part in nested_names(name))] if role == "context" else names
+    return [*names, *(part for name in names for part in nested_names(name))] if role in ("context", "psu") else names
 
 
 def options_in(settings: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from itertools import chain
 
 from maihda.batch import keys
 from maihda.batch.entry import Entry, located
+from maihda.data.listed import can_match
 from maihda.data.read import read
 from maihda.data.table import Request, Table
 from maihda.errors import MaihdaError
@@ -27,7 +28,21 @@ def load(entries: Sequence[Entry], requests: Mapping[str, Request]) -> dict[str,
             table = read(sharing[0].data, whole) if len(sharing) > 1 else None
         for entry, request in zip(sharing, own, strict=True):
             tables[entry.label] = _read(entry, table, request)
+    for entry in entries:
+        _drop_others_codes(entry, entries, tables)
     return tables
+
+
+def _drop_others_codes(entry: Entry, entries: Sequence[Entry], tables: Mapping[str, Table]) -> None:
+    """Text in a shared `missing` list is no mistake if it matches in any of the file's analyses."""
+    codes = entry.keywords.get("missing")
+    if not isinstance(codes, list | str):
+        return
+    everywhere = [raw for other in entries for raw in tables[other.label].columns.values()]
+    own = tables[entry.label].columns.values()
+    entry.keywords["missing"] = [
+        code for code in keys.listed(codes) if can_match(code, own) or not can_match(code, everywhere)
+    ]
 
 
 def _read(entry: Entry, table: Table | None, request: Request) -> Table:

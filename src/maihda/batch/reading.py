@@ -10,6 +10,7 @@ from typing import Any
 from maihda.batch import keys
 from maihda.batch.entry import FORMAT, AnalysisFile, Entry, located
 from maihda.errors import MaihdaError
+from maihda.spec import is_range
 from maihda.spec.toml import read_toml
 
 Settings = dict[str, Any]
@@ -61,6 +62,10 @@ def _overridden(shared: Settings, own: Settings) -> Settings:
     for key in keys.MERGED:
         if isinstance(shared.get(key), dict) and isinstance(own.get(key), dict):
             merged = shared[key] | own[key]
+            if key == "missing":  # to unset a column's shared codes says that they are real, and leaves NA a gap
+                merged |= {name: {"not": []} for name in shared[key] if own[key].get(name) == [] != shared[key][name]}
+                settings[key] = merged
+                continue
             settings[key] = {name: value for name, value in merged.items() if value != [] or name not in shared[key]}
     return {key: value for key, value in settings.items() if value != []}
 
@@ -87,8 +92,10 @@ def _crossed(settings: Settings) -> Iterator[tuple[str, Settings]]:
 
 def _about_columns(settings: Settings) -> Iterator[tuple[str, Any]]:
     for key in keys.SCOPES:
-        if isinstance(settings.get(key), list if key == "categorical" else dict):
-            yield key, settings[key]
+        given: Any = settings.get(key)
+        is_one_range = key == "missing" and isinstance(given, dict) and is_range(given, ())
+        if isinstance(given, list if key == "categorical" else dict) and not is_one_range:
+            yield key, given
 
 
 def _scope(settings: Settings, key: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self, get_args, get_origin
 
 from cyclopts import Parameter
 
-from maihda.cli.preparation import conditions, recodings
+from maihda.cli.preparation import conditions, missing_codes, recodings
 from maihda.errors import MaihdaError
 from maihda.spec import DESCRIBING, Spec
 
@@ -26,7 +26,7 @@ _HELP = {
     "Survey design": {
         "weights": "The column of sampling weights.",
         "weight_scaling": "What a stratum's weights sum to: effective (its effective size), size, overall or none.",
-        "psu": "The column of primary sampling units, for intervals that allow for clustering.",
+        "psu": "The column of primary sampling units, or country/cluster if they are numbered within countries.",
         "design_strata": "The column of the sampling design's strata.",
         "imputation": "The column that numbers imputed copies. Copy 0 is the original, and is not analysed.",
     },
@@ -51,11 +51,12 @@ _HELP = {
     "Data": {
         "categorical": "Numeric covariates that are categories.",
         "reference": "Reference categories: sex=Male.",
-        "where": "Keep rows by value or range: sex=Female country=UK,FR age=18..64 'bmi<60' 'pregnant!=Yes'.",
-        "recode": "Merge or rename categories: 'race:Mexican,Other Hispanic=Hispanic' sex:1=Male sex:2=Female.",
+        "where": 'Keep rows by value or range: sex=Female country=UK,FR age=18..64 "bmi<60" "pregnant!=Yes".',
+        "recode": 'Merge or rename categories: "race:Mexican,Other Hispanic=Hispanic" sex:1=Male sex:2=Female.',
         "bins": "Cut a column at points, age=40,60, or into equal groups, income=4groups.",
-        "missing": "Codes for a missing value in every column, -9 999, or by column, bmi=-9,999.",
-        "labels": "What reports call the columns: 'high_bp=high blood pressure' age_group=age.",
+        "missing": "Codes for no answer in all columns, -9 999, or by column: bmi=-9,999 y=-9..-1. For none, y=.",
+        "confirm": "Answer a question about the layout: crossed (contexts), identical (people) or unstacked (rows).",
+        "labels": 'What reports call the columns: "high_bp=high blood pressure" age_group=age.',
         "transform": "log, to model the outcome's logarithm and report means in its own units.",
         "sheet": "A workbook's sheet, by name or by number from 1.",
         "encoding": "A text file's encoding, if it is ambiguous.",
@@ -64,7 +65,7 @@ _HELP = {
     },
     "Estimation": {
         "method": "reml, ml or bayes. By default, REML for Gaussian outcomes and ML for others.",
-        "priors": "With --method bayes: 'sex=Male~normal(0.2, 0.1)' 'stratum~half_normal(0.5)', or an "
+        "priors": 'With --method bayes: "sex=Male~normal(0.2, 0.1)" "stratum~half_normal(0.5)", or an '
         "earlier study's results, earlier.json.",
         "quadrature": "Quadrature nodes; 1 is the Laplace approximation.",
         "intervals": "posterior, conventional, or bootstrap (for the variances and their measures).",
@@ -205,11 +206,11 @@ def keywords_of(flags: object) -> dict[str, Any]:
     if words := keywords.get("reference"):
         keywords["reference"] = by_column("--reference", "sex=Male", words, str)
     if words := keywords.get("labels"):
-        keywords["labels"] = by_column("--labels", "'sbp=blood pressure'", words, str)
+        keywords["labels"] = by_column("--labels", '"sbp=blood pressure"', words, str)
     if words := keywords["bins"]:
         keywords["bins"] = by_column("--bins", "age=40,60 or income=4groups", words, _bins)
-    if (words := keywords["missing"]) and any("=" in word for word in words):
-        keywords["missing"] = by_column("--missing", "bmi=-9,999", words, lambda codes: codes.split(","))
+    if words := keywords["missing"]:
+        keywords["missing"] = missing_codes(words)
     if words := keywords.get("priors"):
         keywords["priors"] = _priors(words)
     return keywords
@@ -223,7 +224,7 @@ def _priors(words: list[str]) -> Path | dict[str, str]:
         term, _, prior = (part.strip() for part in word.rpartition("~"))  # a category may have a ~ in it
         if not term:
             raise MaihdaError(
-                f"--priors cannot read {word!r}. Quote each prior, like 'sex=Male~normal(0.2, 0.1)', "
+                f'--priors cannot read {word!r}. Quote each prior, like "sex=Male~normal(0.2, 0.1)", '
                 "or name one .json file of earlier results."
             )
         if term in priors:

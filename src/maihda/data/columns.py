@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,15 @@ from maihda.data.labels import GAPS, OTHER_GAPS, as_number, key, listing, natura
 from maihda.data.sample import Factor
 from maihda.data.table import RawColumn
 from maihda.errors import MaihdaError
-from maihda.spec import MAX_CATEGORIES, Value
+from maihda.spec import MAX_CATEGORIES, Code, Range, RealValues
 
 MAX_SPELLINGS = 20 * MAX_CATEGORIES  # more distinct values than this are refused before any is looked at
+_ALL_GAPS = GAPS | OTHER_GAPS
 _WITH_UNIT = r"^[$€£¥]?\s?[+-]?[0-9][0-9.,]*\s?[%$€£\p{L}]{0,6}$"
 _FEW_AMOUNTS = 12  # up to this many, values such as `5 mg` or `$100` may be categories
 _LARGEST = 1e100  # sums of squares stay finite
+_SAS_ZERO = (5.39e-79, 5.41e-79)  # pandas reads the zeros of a SAS transport file as 16**-65, which exports may round
+SAS_ZEROS = "5.4e-79, which is how pandas reads the zeros of a SAS transport file"
 _NARROW_SPAN = 256  # codes this close together are used as they are, without a search for the distinct ones
 
 
@@ -52,9 +56,10 @@ class Coded:
     numbers: Sequence[float] = ()  # the value behind each text, if the texts are value labels
     declared: bool = False  # the texts are in their proper order
     ordered: bool = False  # which is known to run from low to high
+    text_codes: Mapping[str, str] = field(default_factory=dict)  # as in `Factor`
 
     def take(self, rows: Ints) -> "Coded":
-        return Coded(self.name, self.codes[rows], self.texts, None, self.numbers, self.declared, self.ordered)
+        return replace(self, codes=self.codes[rows], gaps=None)
 
     def coded(self) -> "Coded":
         return self
@@ -80,6 +85,7 @@ class Coded:
             tuple([label for label, _ in categories]),
             np.array(recode, np.int16).take(self.codes),
             coded_as=tuple([self.numbers[codes[0]] for _, codes in categories]) if self.numbers else (),
+            text_codes=self.text_codes,
         )
 
     def _label(self, codes: list[int], counts: list[float], notes: list[str]) -> str:
@@ -102,15 +108,17 @@ class Measured:
     gaps: Bools | None = None
     value_labels: Mapping[float, str] = field(default_factory=dict)
     text: pl.Series | None = None  # the cells as written, kept while any is not a number; its value is NaN
+    text_codes: Mapping[str, str] = field(default_factory=dict)  # as in `Factor`
+    has_labels: bool = False  # the text was stored as categories, so its words may be the labels of numbers
 
     def take(self, rows: Ints) -> "Measured":
         values = self.values[rows]
         text = self.text.gather(rows) if self.text is not None and np.isnan(values).any() else None
-        return Measured(self.name, values, None, self.value_labels, text)
+        return replace(self, values=values, gaps=None, text=text)
 
     def coded(self) -> Coded:
         if self.text is not None:
-            return Coded(self.name, *_text_codes(self.name, self.text))
+            return Coded(self.name, *_text_codes(self.name, self.text), text_codes=self.text_codes)
         codes, distinct = _distinct(self.name, self.values)
         texts = [number_label(value) for value in distinct]
         if not self.value_labels:
@@ -149,7 +157,18 @@ class Measured:
                 f"{where}, where the mark may separate decimals or thousands. "
                 "Set `decimal` to the file's decimal mark, '.' or ','."
             )
-        raise MaihdaError(f"{where}, where a finite number is needed. Correct it, or list it in `missing`{remedy}.")
+        if self.has_labels and self.text is not None:
+            raise MaihdaError(
+                f"{where}, where a finite number is needed. It may be the label of a number, which pandas puts in the "
+                "number's place. Pass the Stata or SPSS file itself, read it with convert_categoricals=False, or give "
+                "each label its number with `recode`.",
+                column=self.name,
+            )
+        raise MaihdaError(
+            f"{where}, where a finite number is needed. Correct it, or if it means no answer list it in "
+            f"`missing`{remedy}.",
+            column=self.name,
+        )
 
     def refuse(self, wrong: Bools, rows: Rows, reason: str) -> None:
         if wrong.any():
@@ -176,10 +195,11 @@ class CellReader:
     """Finds one column's gaps, and reads its other cells."""
 
     name: str
-    missing: tuple[Value, ...]
+    missing: tuple[Code, ...]
     decimal: str | None
     likely_decimal: str | None
     notes: list[str]
+    has_no_codes: bool = False  # the user says that only empty cells are gaps
 
     def read(self, raw: RawColumn, *, as_numbers: bool) -> Column:
         """Numbers are always Measured. Text is Coded unless it is wanted `as_numbers`."""
@@ -187,7 +207,7 @@ class CellReader:
         if series.name.startswith(("^", "*")):  # Polars would take the name for a pattern
             return self.read(replace(raw, series=series.alias("")), as_numbers=as_numbers)
         if isinstance(dtype, (pl.Categorical, pl.Enum, pl.String)):
-            return self._numerals(series.cast(pl.String)) if as_numbers else self._words(raw)
+            return self._numerals_or_words(raw) if as_numbers else self._words(raw)
         if dtype.is_numeric():
             return self._numbers(series, raw.value_labels)
         if isinstance(dtype, pl.Boolean):
@@ -197,19 +217,45 @@ class CellReader:
         raise MaihdaError(f"Column {self.name!r} holds {dtype.base_type()} values. Convert it to numbers or text.")
 
     def measured(self, raw: RawColumn) -> Measured:
+        """The column as numbers, among which NA and the like are always gaps."""
+        if isinstance(raw.series.dtype, (pl.Categorical, pl.Enum, pl.String)):
+            return self._numerals(raw, _ALL_GAPS)
         column = self.read(raw, as_numbers=True)
         assert isinstance(column, Measured)
         return column
 
-    def _gap_texts(self, texts: Sequence[str]) -> list[int]:
+    def gap_words(self, raw: RawColumn) -> frozenset[str]:
+        """The texts that are gaps among this column's categories, though `missing` does not list them."""
+        if raw.is_literal or self.has_no_codes:
+            return frozenset({""})
+        real = {tidy(str(value)) for code in self.missing if isinstance(code, RealValues) for value in code.values}
+        return _ALL_GAPS - (real - {""})
+
+    @cached_property
+    def listed_keys(self) -> frozenset[str]:
+        return frozenset(key(str(code)) for code in self.missing if not isinstance(code, Range | RealValues))
+
+    @cached_property
+    def ranges(self) -> list[Range]:
+        return [code for code in self.missing if isinstance(code, Range)]
+
+    def lists(self, text: str) -> bool:
+        """Whether `missing` has this text, in any spelling, or a range around its number."""
+        number = as_number(text) if self.ranges else None
+        return key(text) in self.listed_keys or (number is not None and any(r.holds(number) for r in self.ranges))
+
+    def listed_labels(self, raw: RawColumn) -> list[str]:
+        """The labels of the text codes that `missing` has."""
+        return [label for label, code in raw.text_codes.items() if self.lists(code)]
+
+    def _gap_texts(self, texts: Sequence[str], raw: RawColumn, gap_words: frozenset[str]) -> list[int]:
         """Which of some distinct texts stand for a missing value."""
-        codes = {key(str(code)) for code in self.missing}
-        found = []
-        for position, text in enumerate(texts):
-            stripped = tidy(text)
-            if stripped in GAPS or stripped in OTHER_GAPS or (codes and key(text) in codes):
-                found.append(position)
-        return found
+        labels = self.listed_labels(raw)
+        return [
+            position
+            for position, text in enumerate(texts)
+            if tidy(text) in gap_words or (self.missing and (self.lists(text) or text in labels))
+        ]
 
     def note_gaps(self, texts: Sequence[str]) -> None:
         if unusual := sorted(set(map(tidy, texts)) & OTHER_GAPS):
@@ -218,12 +264,12 @@ class CellReader:
     def _words(self, raw: RawColumn) -> Coded:
         codes, texts = _text_codes(self.name, raw.series)
         gaps = None
-        if gap_codes := self._gap_texts(texts):
+        if gap_codes := self._gap_texts(texts, raw, self.gap_words(raw)):
             is_gap = np.zeros(len(texts), bool)
             is_gap[gap_codes] = True
             gaps = is_gap.take(codes)
             self.note_gaps([texts[code] for code in gap_codes if texts[code] and (codes == code).any()])
-        return Coded(self.name, codes, texts, gaps, (), raw.declared, raw.ordered)
+        return Coded(self.name, codes, texts, gaps, (), raw.declared, raw.ordered, text_codes_of(raw))
 
     def _numbers(self, series: pl.Series, value_labels: Mapping[float, str]) -> Measured:
         if isinstance(series.dtype, (pl.Decimal, pl.Int128, pl.UInt128, pl.Float16)):
@@ -231,6 +277,7 @@ class CellReader:
         gaps = None
         if series.dtype.is_float():
             values = series.to_numpy()
+            values = self._with_true_zeros(values) if values.dtype == np.float64 else values
             gaps = np.isnan(values)
         elif series.null_count():
             values, gaps = series.fill_null(0).to_numpy(), series.is_null().to_numpy()
@@ -238,18 +285,42 @@ class CellReader:
             values = series.to_numpy()
         return Measured(self.name, values, self._with_missing_codes(gaps, values, value_labels), value_labels)
 
+    def _with_true_zeros(self, values: Floats) -> Floats:
+        is_zero = (values > _SAS_ZERO[0]) & (values < _SAS_ZERO[1])
+        if not is_zero.any():
+            return values
+        self.notes.append(sas_zeros_note(self.name))
+        return np.where(is_zero, 0.0, values)
+
     def _with_missing_codes(
         self, gaps: Bools | None, values: NDArray[Any], value_labels: Mapping[float, str]
     ) -> Bools | None:
+        found = [each.holds(values) for each in self.ranges]
         for code in self.missing:
+            if isinstance(code, Range | RealValues):
+                continue
             numbers = [number for number, label in value_labels.items() if key(label) == key(str(code))]
             with contextlib.suppress(ValueError):
                 numbers = [float(key(code)) if isinstance(code, str) else code]
-            for number in numbers:
-                gaps = values == number if gaps is None else gaps | (values == number)
+            found += [values == number for number in numbers]
+        for is_listed in found:
+            gaps = is_listed if gaps is None else gaps | is_listed
         return gaps
 
-    def _numerals(self, text: pl.Series) -> Measured:
+    def _numerals_or_words(self, raw: RawColumn) -> Measured:
+        """Text that may be numbers or categories. Only among categories can NA be a value."""
+        if (gap_words := self.gap_words(raw)) != _ALL_GAPS:
+            column = replace(self, notes=[]).measured(raw)
+            if column.text is not None and column.gaps is not None:
+                answers = column.take(np.flatnonzero(~column.gaps))
+                if answers.is_words(Rows(str, [])):
+                    return self._numerals(raw, gap_words)
+        return self.measured(raw)
+
+    def _numerals(self, raw: RawColumn, gap_words: frozenset[str]) -> Measured:
+        text = raw.series.alias("").cast(pl.String)
+        if labels := self.listed_labels(raw):
+            text = text.set(text.is_in(labels).fill_null(False), None)
         numbers = text.cast(pl.Float64, strict=False)
         is_point = (self.decimal or self.likely_decimal) == "."
         if numbers.null_count() == text.null_count() and (is_point or not text.str.contains(".", literal=True).any()):
@@ -258,15 +329,24 @@ class CellReader:
         parsed = numerals.parse(distinct.str.strip_chars(), self.decimal, self.likely_decimal)
         words = distinct.filter(parsed.is_null())
         if len(words) > MAX_SPELLINGS:
-            words = words.filter(words.str.strip_chars().is_in([*GAPS, *OTHER_GAPS, *map(str, self.missing)]))
-        gap_words = words.gather(self._gap_texts(words.to_list())).to_list()
-        self.note_gaps(gap_words)
+            words = words.filter(words.str.strip_chars().is_in([*gap_words, *map(str, self.missing)]))
+        gap_texts = words.gather(self._gap_texts(words.to_list(), raw, gap_words)).to_list()
+        self.note_gaps(gap_texts)
         values = text.replace_strict(distinct, parsed, default=None, return_dtype=pl.Float64)
         column = self._numbers(values, {})
-        stray = (values.is_null() & ~text.is_in(gap_words)).fill_null(False).to_numpy()
+        stray = (values.is_null() & ~text.is_in(gap_texts)).fill_null(False).to_numpy()
         if column.gaps is None or not stray.any():
             return column
-        return replace(column, gaps=column.gaps & ~stray, text=text)
+        gaps = column.gaps & ~stray
+        return replace(column, gaps=gaps, text=text, text_codes=text_codes_of(raw), has_labels=raw.is_categorical)
+
+
+def text_codes_of(raw: RawColumn) -> dict[str, str]:
+    return {key(label): code for label, code in raw.text_codes.items()}
+
+
+def sas_zeros_note(name: str) -> str:
+    return f"In {name!r}, {SAS_ZEROS}, was read as zero."
 
 
 def _text_codes(name: str, series: pl.Series) -> tuple[Ints, list[str]]:

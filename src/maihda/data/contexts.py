@@ -1,13 +1,11 @@
 """The groupings beside the strata: schools, neighbourhoods and the like."""
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import replace
-from itertools import permutations
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from maihda.arrays import Ints, number_groups
-from maihda.data import codes
 from maihda.data.columns import Measured, Rows
 from maihda.data.identifiers import as_codes
 from maihda.data.sample import Factor, Grouping
@@ -15,37 +13,63 @@ from maihda.errors import MaihdaError
 from maihda.spec import Spec, nested_names
 
 _OUR_LEVELS = ("stratum", "person", "residual")
-_MOST_WITHIN = 100  # a column with more values than this is unlikely to start again in each level of another
 
 
-def nesting(spec: Spec, found: Container[str]) -> dict[str, list[str]]:
-    """Each context's column, with the columns that identify a level of it: itself, last, and those it is within."""
+@dataclass(frozen=True)
+class Nesting:
+    """The columns that identify a level of each grouping: its own, last, and those that it is within."""
+
+    contexts: dict[str, list[str]]
+    psu: list[str]
+
+    @property
+    def paths(self) -> dict[str, list[str]]:
+        """The contexts', then the PSU's if it is not one of them."""
+        return self.contexts | {self.psu[-1]: self.psu} if self.psu else self.contexts
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for path in self.paths.values() for name in path))
+
+
+def nesting(spec: Spec, found: Container[str]) -> Nesting:
+    """A dimension or covariate may be the outer part of a name such as country/cluster, but is then no context."""
     within: dict[str, list[str]] = {}
+    predictors, contexts, psu = (*spec.strata, *spec.covariates, *spec.slopes), [], None
     taken = (*spec.modelled, spec.weights, spec.imputation)
-    for written in spec.context:
-        path = (written,) if written in found else nested_names(written)
+    for written in spec.nestable:
+        # A group of `fit_groups` lacks the columns of `by`, which are constant in it.
+        path = [written] if written in found else [name for name in nested_names(written) if name in found]
         for depth, name in enumerate(path):
-            if name not in (*spec.context, spec.psu, spec.design_strata) and name in taken:
+            is_outer_predictor = name in predictors and name != path[-1]
+            if name in taken and not is_outer_predictor and name not in (*spec.nestable, spec.design_strata):
                 raise MaihdaError(
-                    f"Column {name!r} is part of the context {written!r} and is also used elsewhere. "
-                    "A column has one role: name it once, or make one column that identifies the context."
+                    f"Column {name!r} is part of {written!r} and is also used elsewhere. "
+                    "A column has one role: name it once, or make one column that identifies the grouping.",
+                    column=name,
                 )
             within.setdefault(name, []).extend(path[:depth])
+            if written in spec.context and not is_outer_predictor:
+                contexts.append(name)
+        if path and written == spec.psu:
+            psu = path[-1]
     for outer in within:  # a/b and b/c put c within a
         for name in within:
             if outer in within[name]:
-                within[name] = list(dict.fromkeys(within[outer] + within[name]))
-    if spec.design_strata and spec.psu in within:  # a PSU means the same as a context as it does in the design
+                within[name] = within[outer] + within[name]
+    if spec.design_strata and psu:  # a PSU means the same as a context as it does in the design
         for name, around in within.items():
-            if spec.psu in (name, *around) and spec.design_strata not in (name, *around):
+            if psu in (name, *around) and spec.design_strata not in (name, *around):
                 around.insert(0, spec.design_strata)
-    return {name: [*outer, name] for name, outer in within.items()}
+    paths = {name: [*dict.fromkeys(outer), name] for name, outer in within.items()}
+    return Nesting({name: paths[name] for name in contexts}, paths[psu] if psu else [])
 
 
 def make_grouping(columns: Sequence[Measured], rows: Rows) -> Grouping:
     """The levels of the last column within the others."""
     column = columns[-1]
-    codes.note_numbers(column, *column.span(rows), rows.notes)
+    for each in columns:
+        each.span(rows)
     level, example = number_groups(as_codes(column.values) for column in columns)
     return Grouping(column.name, level, len(example))
 
@@ -75,13 +99,6 @@ def make_contexts(
                 )
         others.append(replace(context, name=f"the context {name!r}"))
         contexts.append(context)
-    for outer, inner in permutations(contexts, 2):
-        if len(paths[inner.name]) == 1 and _looks_numbered_within(inner, outer):
-            rows.notes.append(
-                f"The same values of {inner.name!r} recur in each {outer.name!r}, and were analysed as the same "
-                f"{inner.levels} levels everywhere. If they are numbered within it, write the context as "
-                f"{outer.name + '/' + inner.name!r}."
-            )
     return tuple([replace(context, name=_level_name(context.name, paths)) for context in contexts])
 
 
@@ -104,18 +121,6 @@ def _check_levels(context: Grouping, people: float) -> None:
             f"The context {context.name!r} has one row for each of its {context.levels:,} levels, so its variance "
             "cannot be told from that between rows. Name a column whose values are shared, such as a school."
         )
-
-
-def _looks_numbered_within(inner: Grouping, outer: Grouping) -> bool:
-    """Whether most outer levels have the first few inner ones and no others: classes 1, 2, 3 in every school."""
-    if inner.levels > _MOST_WITHIN:
-        return False
-    _, pairs = number_groups([(outer.codes, outer.levels), (inner.codes, inner.levels)])
-    if len(pairs) == outer.levels or (len(pairs) == outer.levels * inner.levels and inner.levels > outer.levels):
-        return False
-    counts = np.bincount(outer.codes[pairs])
-    highest = inner.codes[pairs[counts.cumsum() - 1]]
-    return bool(np.mean(highest == counts - 1) >= 0.75)
 
 
 def _level_name(name: str, taken: Container[str]) -> str:

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from maihda.arrays import Ints, number_groups
 from maihda.data import bins
 from maihda.data import rows as choosing
+from maihda.data.asking import Missing, by_column
 from maihda.data.codes import note_categories
 from maihda.data.columns import Column, Measured, Rows
 from maihda.data.contexts import nesting
+from maihda.data.listed import check_listed
 from maihda.data.sample import Factor
 from maihda.data.table import Table
 from maihda.errors import MaihdaError
@@ -28,11 +30,14 @@ class Part:
     categories: tuple[str, ...]  # one for each column of `by`
     table: Table
     rows: Ints  # its places in the whole table
+    missing: Missing = field(default_factory=dict)  # what `missing` says of the columns of `by`
 
 
 def split(table: Table, by: Sequence[str], coding: Spec) -> tuple[list[Part], list[str]]:
     """The groups in the order of their categories, with notes. `coding` has `by` as categorical covariates."""
     notes: list[str] = []
+    if not isinstance(coding.missing, tuple):  # a list for all columns is checked with the others
+        check_listed(table, coding)
     columns = choosing.read_columns(_only(table, by), coding, (), notes)
     choice = choosing.choose_rows(columns, table, coding, notes)
     kept = np.arange(len(table)) if choice.kept is None else choice.kept
@@ -53,13 +58,16 @@ def split(table: Table, by: Sequence[str], coding: Spec) -> tuple[list[Part], li
     members = np.split(kept[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])
     used = _only(table, [name for name in table.columns if name not in by])
     parts = zip(_labels(categories), categories, members, strict=True)
-    return [Part(label, own, replace(take(used, places), is_part=True), places) for label, own, places in parts], notes
+    missing = by_column(_only(table, by), coding)
+    return [
+        Part(label, own, replace(take(used, places), is_part=True), places, missing) for label, own, places in parts
+    ], notes
 
 
 def count_people(table: Table, spec: Spec) -> int:
     """The people with complete rows in a group that could not be analysed, or failing that its rows."""
     try:
-        columns = choosing.read_columns(table, spec, nesting(spec, table.columns), [])
+        columns = choosing.read_columns(table, spec, nesting(spec, table.columns).columns, [])
         kept = choosing.choose_rows(columns, table, spec, []).kept
     except MaihdaError:
         return len(table) if table.repeats is None else int(table.repeats.sum())
@@ -80,7 +88,8 @@ def _categories(column: Column, coding: Spec, rows: Rows) -> Factor:
         column.span(rows, ", or remove the column from `bins`")
         column = bins.cut(column, edges)
     factor = column.coded().factor(None, rows.notes)
-    note_categories(factor, rows.notes)
+    if not coding.has_no_codes(factor.name):
+        note_categories(factor, None, rows.notes)
     return factor
 
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from maihda.arrays import Bools, Floats, Ints, number_groups, number_values
 from maihda.data.columns import CellReader, Measured
-from maihda.data.labels import GAPS, OTHER_GAPS, key, listing
+from maihda.data.labels import key, listing
 from maihda.data.table import RawColumn
 
 _PLAIN = r"^[0-9A-Za-z_/:#-]+(?: [0-9A-Za-z_/:#-]+)*$"  # text whose key, unless it is a number, is its lower case
@@ -29,7 +29,7 @@ def read_identifiers(raw: RawColumn, reader: CellReader) -> Measured:
     if nulls is not None:
         series = series.fill_null(strategy="forward").fill_null(strategy="backward")
     spelling, example = number_groups([as_codes(series.to_physical().to_numpy())])
-    numbers, is_gap = _identify(series.gather(example).cast(pl.String), reader)
+    numbers, is_gap = _identify(series.gather(example).cast(pl.String), raw, reader)
     gaps = is_gap.take(spelling) if is_gap.any() else None
     return Measured(
         reader.name, numbers.take(spelling), nulls if gaps is None else gaps | (False if nulls is None else nulls)
@@ -44,11 +44,14 @@ def as_codes(values: Floats) -> tuple[Ints, int]:
     return number_values(values)
 
 
-def _identify(texts: pl.Series, reader: CellReader) -> tuple[Ints, Bools]:
+def _identify(texts: pl.Series, raw: RawColumn, reader: CellReader) -> tuple[Ints, Bools]:
     """The number of each distinct text, and whether it is a gap."""
     keys = keys_of(texts)
     stripped = texts.str.strip_chars()
-    is_gap = stripped.is_in([*GAPS, *OTHER_GAPS]) | keys.is_in(["", *(key(str(code)) for code in reader.missing)])
+    listed = ["", *reader.listed_keys, *map(key, reader.listed_labels(raw))]
+    is_gap = stripped.is_in(list(reader.gap_words(raw))) | keys.is_in(listed)
+    for each in reader.ranges:
+        is_gap |= pl.Series(each.holds(keys.cast(pl.Float64, strict=False).to_numpy()))
     reader.note_gaps(stripped.filter(is_gap).to_list())
     present = np.flatnonzero(~is_gap.to_numpy())
     keys = keys.gather(present)

@@ -50,6 +50,8 @@ def contents(raw: RawColumn, reader: CellReader, census: Census) -> Contents:
     dtype = raw.series.dtype
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
         return Contents("other", raw.series.is_null().to_numpy())
+    if dtype == pl.String and (raw.is_literal or reader.has_no_codes) and reader.measured(raw).text is None:
+        raw, reader = replace(raw, is_literal=False), replace(reader, has_no_codes=False)  # NA among numbers is a gap
     identifiers = read_identifiers(raw, reader)
     gaps = np.zeros(len(raw.series), bool) if identifiers.gaps is None else identifiers.gaps
     if not len(present := np.flatnonzero(~gaps)):
@@ -61,7 +63,8 @@ def contents(raw: RawColumn, reader: CellReader, census: Census) -> Contents:
         column = reader.measured(raw).take(present)
         is_labelled = np.isin(column.values, list(column.value_labels)).all()
         if not (is_labelled or column.is_words(Rows(str, [], census.weights))) and np.isfinite(column.values).any():
-            return _numbers(column, census, Contents("numbers", gaps, distinct))
+            suspects = [] if reader.has_no_codes else codes.suspect_numbers(column, census.weights)
+            return _numbers(column, suspects, census, Contents("numbers", gaps, distinct))
     if distinct > MAX_CATEGORIES:
         return Contents("numbers" if dtype.is_numeric() else "text", gaps, distinct)
     cells = reader.read(replace(raw, series=raw.series.alias("").gather(present)), as_numbers=False)
@@ -77,12 +80,12 @@ def _categories(column: Column, census: Census) -> tuple[tuple[str, float | None
     return tuple(zip(factor.labels, factor.coded_as or [None] * len(people), people, strict=True))
 
 
-def _numbers(column: Measured, census: Census, found: Contents) -> Contents:
+def _numbers(column: Measured, suspects: list[float], census: Census, found: Contents) -> Contents:
     """The mean leaves out the values that are listed, such as 999."""
     is_finite = np.isfinite(column.values)
-    finite = column.take(np.flatnonzero(is_finite))
-    suspects = codes.suspect_numbers(finite, float(finite.values.min()), float(finite.values.max()))
-    is_special = np.isin(column.values, [*suspects, *column.value_labels]) | ~is_finite
+    is_special = np.isin(column.values, list(column.value_labels)) | ~is_finite
+    for code in suspects:
+        is_special |= column.values == code
     special, plain = np.flatnonzero(is_special), np.flatnonzero(~is_special)
     cells = column.take(special)
     if 0 < pl.Series(cells.values if cells.text is None else cells.text).n_unique() <= MAX_CATEGORIES:

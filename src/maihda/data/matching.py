@@ -1,5 +1,7 @@
 """Which cells hold a value that the user named, by its label in any spelling or by its code."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
@@ -15,6 +17,8 @@ def cells_with(column: Column, value: Value) -> Bools:
     """A gap matches nothing. Text is tried as a label before it is tried as a code, and a number the other way."""
     present = True if column.gaps is None else ~column.gaps
     wanted = key(str(value))
+    if column.text_codes:
+        wanted = label_key(value, column.text_codes)
     if isinstance(column, Coded):
         return np.asarray(np.array([key(text) == wanted for text in column.texts]).take(column.codes) & present)
     labelled = [code for code, label in column.value_labels.items() if key(label) == wanted]
@@ -28,6 +32,15 @@ def cells_with(column: Column, value: Value) -> Bools:
     texts = column.text.drop_nulls().unique()
     spellings = texts.filter(keys_of(texts) == wanted).to_list()
     return np.asarray((found | column.text.is_in(spellings).fill_null(False).to_numpy()) & present)
+
+
+def label_key(value: Value, text_codes: Mapping[str, str]) -> str:
+    """The key of the label that a value names, in a column whose codes are text. Its exact code is the best match."""
+    wanted = key(str(value))
+    if isinstance(value, str) and wanted in text_codes:
+        return wanted
+    exact = [label for label, code in text_codes.items() if code == str(value)]
+    return [*exact, *(label for label, code in text_codes.items() if key(code) == wanted), wanted][0]
 
 
 def require_cells(column: Column, value: Value, keyword: str) -> Bools:

@@ -4,9 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from maihda.arrays import Floats
-from maihda.data import codes
-from maihda.data.columns import Coded, Column, Measured, Rows
+from maihda.arrays import Floats, or_ones
+from maihda.data.columns import SAS_ZEROS, Coded, Column, Measured, Rows, sas_zeros_note
 from maihda.data.labels import as_number, key, listing, number_label
 from maihda.data.predictors import find_category, require_category
 from maihda.data.sample import Factor, Outcome
@@ -38,10 +37,9 @@ def make_outcome(column: Column, spec: Spec, rows: Rows, trials: Floats | None, 
         return Outcome(name, family, link, values, trials=trials, event=name)
     if low == high and (exposure is None or high == 0):
         raise _constant(name, f"the value {number_label(low)}")
-    codes.note_numbers(column, low, high, rows.notes)
     if spec.transform:
-        reason = "only a value above zero has a logarithm. Correct it, list it in `missing`, or remove `transform`"
-        column.refuse(values <= 0, rows, reason)
+        if low <= 0:
+            _refuse_logarithm(column, rows)
         return Outcome(name, family, link, np.log(values), transform=spec.transform)
     if not spec.implied_family:
         _note_other_family(column, low, high, rows.notes)
@@ -60,6 +58,22 @@ def counts(column: Measured, rows: Rows) -> Floats:
         reason = "a count must be a whole number. Give counts, and not proportions, rates or sampling weights"
         column.refuse(values != np.rint(values), rows, reason)
     return values
+
+
+def _refuse_logarithm(column: Measured, rows: Rows) -> None:
+    people = or_ones(rows.weights, len(column.values))
+    zeros, negative = people[column.values == 0].sum(), people[column.values < 0].sum()
+    kinds = [
+        f"{count:,.0f} {kind}{'' if count == 1 else 's'}"
+        for count, kind in ((zeros, "zero"), (negative, "negative value"))
+        if count
+    ]
+    written = f", counting {SAS_ZEROS}" if sas_zeros_note(column.name) in rows.notes else ""
+    reason = (
+        f"only a value above zero has a logarithm. It has {' and '.join(kinds)}{written}. "
+        "Remove `transform`, or if they are not real values list them in `missing`"
+    )
+    column.refuse(column.values <= 0, rows, reason)
 
 
 def _constant(name: str, what: str) -> MaihdaError:
@@ -111,7 +125,6 @@ def _categories(column: Column, spec: Spec, rows: Rows) -> Factor:
     factor = column.coded().factor(rows.weights, rows.notes)
     if len(factor.labels) == 1:
         raise _constant(column.name, f"the value {factor.labels[0]!r}")
-    codes.note_categories(factor, rows.notes)
     return factor
 
 
@@ -139,6 +152,7 @@ def _usual_event(factor: Factor) -> int:
             "Name the cases in `event`, list non-answers in `missing`, or give `trials` if these are numbers of cases."
         )
     spellings = [[key(label) for label in factor.labels], [number_label(code) for code in factor.coded_as]]
+    spellings.append([key(factor.text_codes.get(label, "")) for label in spellings[0]])
     votes = {i for pair in spellings for i in (0, 1) if pair and pair[i] in _YES and pair[1 - i] in _NO}
     if len(votes) != 1:
         first, second = factor.labels

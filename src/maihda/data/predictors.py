@@ -10,6 +10,7 @@ from maihda.data import bins, codes
 from maihda.data.columns import Coded, Column, Measured, Rows
 from maihda.data.contexts import departures
 from maihda.data.labels import as_number, key, listing, number_label
+from maihda.data.matching import label_key
 from maihda.data.sample import Factor, Grouping, Numeric
 from maihda.errors import MaihdaError, unknown
 from maihda.spec import MAX_STRATA, Spec, Value, check_stratum_effects
@@ -25,7 +26,7 @@ def make_strata(columns: Sequence[Column], spec: Spec, rows: Rows) -> tuple[Ints
     # Rows are grouped by their spellings first, so that all cleaning is done on groups.
     group, example = number_groups((column.codes, len(column.texts)) for column, _ in coded)
     sizes = np.bincount(group, rows.weights).astype(np.float64, copy=False)
-    factors = [_finish(column.take(example).factor(sizes, rows.notes), edges, spec, rows) for column, edges in coded]
+    factors = [_finish(column.take(example), edges, spec, replace(rows, weights=sizes)) for column, edges in coded]
     for factor in factors:
         _check_dimension(factor, spec, rows.notes)
     _refuse_repeated_header(factors, group, rows)
@@ -39,16 +40,15 @@ def make_strata(columns: Sequence[Column], spec: Spec, rows: Rows) -> tuple[Ints
 
 def make_covariate(column: Column, spec: Spec, rows: Rows) -> Factor | Numeric:
     name = column.name
-    if isinstance(column, Measured) and not _is_categorical(column, spec, rows):
+    if isinstance(column, Measured) and not is_categorical(column, spec, rows):
         low, high = column.span(rows, ", or name the column in `categorical`")
         if low == high:
             raise _constant_covariate(name, number_label(low), spec)
         if name in spec.reference:
             raise MaihdaError(f"{name!r} is a number, so it has no `reference` category. Name it in `categorical`.")
-        codes.note_numbers(column, low, high, rows.notes)
         return Numeric(name, column.floats())
     coded, edges = _coded(column, spec, rows)
-    factor = _finish(coded.factor(rows.weights, rows.notes), edges, spec, rows)
+    factor = _finish(coded, edges, spec, rows)
     if len(factor.labels) == 1:
         raise _constant_covariate(name, repr(factor.labels[0]), spec)
     if len(factor.labels) > MANY_CATEGORIES and name not in spec.categorical and name not in spec.bins:
@@ -81,7 +81,7 @@ def make_slopes(columns: Sequence[Column], strata: Grouping, spec: Spec, rows: R
 
 def find_category(factor: Factor, value: Value) -> int | None:
     """The category that a user means by a label, in any spelling, or by the number behind a value label."""
-    wanted = key(str(value))
+    wanted = label_key(value, factor.text_codes)
     labels = [key(label) for label in factor.labels]
     numbers = [number_label(number) for number in factor.coded_as]
     for names in (labels, numbers) if isinstance(value, str) else (numbers, labels):
@@ -100,7 +100,7 @@ def require_category(factor: Factor, value: Value, keyword: str) -> int:
     return code
 
 
-def _is_categorical(column: Measured, spec: Spec, rows: Rows) -> bool:
+def is_categorical(column: Measured, spec: Spec, rows: Rows) -> bool:
     if column.name in spec.categorical or column.name in spec.bins or column.is_words(rows):
         return True
     return bool(column.value_labels) and bool(np.isin(column.values, list(column.value_labels)).all())
@@ -114,16 +114,17 @@ def _coded(column: Column, spec: Spec, rows: Rows) -> tuple[Coded, tuple[float, 
         if column.text is None and column.values.dtype.kind == "f":
             column.span(rows)
         return column.coded(), ()
-    codes.note_numbers(column, *column.span(rows, ", or remove the column from `bins`"), rows.notes)
+    column.span(rows, ", or remove the column from `bins`")
     edges = bins.cut_points(column, spec.bins[column.name], rows)
     return bins.cut(column, edges), edges
 
 
-def _finish(factor: Factor, edges: tuple[float, ...], spec: Spec, rows: Rows) -> Factor:
+def _finish(column: Coded, edges: tuple[float, ...], spec: Spec, rows: Rows) -> Factor:
+    factor = column.factor(rows.weights, rows.notes)
     if edges:
         factor = replace(factor, edges=edges)
-    else:
-        codes.note_categories(factor, rows.notes)
+    elif not spec.has_no_codes(factor.name):
+        codes.note_categories(factor, rows.weights, rows.notes)
     if factor.name in spec.reference:
         factor = replace(factor, reference=require_category(factor, spec.reference[factor.name], "reference"))
     return factor

@@ -1,31 +1,44 @@
 """From a user's data to the one sample that every model uses, and from new rows to that sample's coding."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from maihda.arrays import Floats, Ints, product
-from maihda.data import bins, copies, panel, times
+from maihda.data import bins, codes, copies, panel, times
+from maihda.data.asking import ask_about_codes
 from maihda.data.columns import Coded, Column, Measured, Rows
-from maihda.data.contexts import make_contexts, make_grouping, nesting
+from maihda.data.contexts import Nesting, make_contexts, make_grouping, nesting
+from maihda.data.frequencies import check_frequencies
 from maihda.data.identifiers import read_identifiers
 from maihda.data.labels import as_number, number_label, tidy
+from maihda.data.listed import check_listed
 from maihda.data.loss import count_loss
+from maihda.data.numbering import check_numbering
 from maihda.data.outcome import counts, make_outcome
 from maihda.data.predictors import find_category, make_covariate, make_slopes, make_strata
 from maihda.data.read import read
 from maihda.data.rows import cell_reader, choose_rows, measured, people_read, read_columns, take
 from maihda.data.sample import Factor, Grouping, Numeric, Sample
+from maihda.data.stacking import RequestWithCopies, check_stacking
 from maihda.data.survey import check_people, make_survey
 from maihda.data.table import Request, Table
 from maihda.errors import MaihdaError, unknown
-from maihda.spec import Spec
+from maihda.spec import FAMILIES, Spec
 
 
 def prepare(data: object, spec: Spec) -> Sample:
     table = read(data, request_for(spec))
-    count_copies(table, spec, is_whole=True)
+    check_whole(table, spec)
     return prepare_table(table, spec)
+
+
+def check_whole(table: Table, spec: Spec) -> None:
+    """What must hold of a whole table, though not of each of its groups."""
+    check_listed(table, spec)
+    count_copies(table, spec, is_whole=True)
 
 
 def count_copies(table: Table, spec: Spec, is_whole: bool = False) -> int:
@@ -40,29 +53,31 @@ def count_copies(table: Table, spec: Spec, is_whole: bool = False) -> int:
 
 def request_for(spec: Spec) -> Request:
     # A panel's identical rows are mistakes, which collapsing would hide.
-    return Request(
-        spec.columns, encoding=spec.encoding, sheet=spec.sheet, collapse=not spec.person, nested=spec.context
+    return RequestWithCopies(
+        spec.columns, encoding=spec.encoding, sheet=spec.sheet, collapse=not spec.person, nested=spec.nestable
     )
 
 
 def prepare_table(table: Table, spec: Spec) -> Sample:
     """Choose the complete rows of the used columns, and only then check and code them."""
-    if spec.decimal and all(raw.series.dtype.is_numeric() for raw in table.columns.values()):
+    nested = nesting(spec, table.columns)
+    used = {name: raw for name, raw in table.columns.items() if name in (*spec.columns, *nested.columns)}
+    if spec.decimal and all(raw.series.dtype.is_numeric() for raw in used.values()):
         raise MaihdaError("`decimal` has no effect, because these columns are stored as numbers. Remove it.")
     notes = list(table.notes)
-    paths = nesting(spec, table.columns)
-    cells = read_columns(table, spec, paths, notes)
-    # The design strata may have a second role, in which they are read differently.
-    design = spec.design_strata
-    zones = read_identifiers(table.columns[design], cell_reader(design, table, spec, notes)) if design else None
+    cells = read_columns(table, spec, nested.columns, notes)
     n_copies = count_copies(table, spec)
-
     choice = choose_rows(cells, table, spec, notes)
     kept, rows, repeats = choice.kept, Rows(table.describe_row, notes, is_part=table.is_part), table.repeats
-    columns = {name: take(column, kept, spec) for name, column in cells.items()}
+    chosen = cells
     if kept is not None:
-        zones, rows = zones and zones.take(kept), rows.take(kept)
+        chosen, rows = {name: column.take(kept) for name, column in cells.items()}, rows.take(kept)
         repeats = None if repeats is None else repeats[kept]
+    if not table.is_part:
+        check_stacking(table, spec, kept)
+        ask_about_codes(chosen, table, spec, rows, repeats, _rows_per_person(chosen, spec, n_copies))
+    columns = {name: take(column, None, spec) for name, column in chosen.items()}
+    levels = _levels(columns, nested, table, spec, kept, notes)
 
     frequency = counts(measured(columns[spec.frequency]), rows) if spec.frequency else None
     frequency = product(frequency, None if repeats is None else repeats.astype(np.float64))
@@ -73,8 +88,9 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
     stratum, dimensions = make_strata([columns[name] for name in spec.strata], spec, rows)
     covariates = tuple([make_covariate(columns[name], spec, rows) for name in spec.covariates])
     rows_read = len(table) if table.repeats is None else int(table.repeats.sum())
-    weights, psu = (measured(columns[name]) if name else None for name in (spec.weights, spec.psu))
-    survey = make_survey(weights, psu, zones, rows)
+    weights = measured(columns[spec.weights]) if spec.weights else None
+    zones = levels[spec.design_strata] if spec.design_strata else None
+    survey = make_survey(weights, [levels[name] for name in nested.psu], zones, rows)
     copy = copies.make_copy(measured(columns[spec.imputation]), n_copies) if spec.imputation else None
 
     people = person = time = None
@@ -85,7 +101,7 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
             cell = identifiers[row if kept is None else int(kept[row])]
             return repr(cell) if isinstance(cell, str) else number_label(cell)
 
-        people = make_grouping([measured(columns[spec.person])], rows)
+        people = make_grouping([levels[spec.person]], rows)
         person = copies.within(copy, people) if copy else people
         time = times.make_time(measured(columns[spec.time]), times.holds_dates(table.columns[spec.time]), spec, rows)
         panel.check_strata(person, stratum, dimensions, who, rows)
@@ -93,16 +109,15 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
         if survey:
             check_people(survey, spec.weights, person, who, rows)
     contexts: tuple[Grouping, ...] = ()
-    if paths:
-        levels = {**columns, zones.name: zones} if zones else columns
-        nested = {name: [measured(levels[part]) for part in path] for name, path in paths.items()}
-        contexts = make_contexts(nested, stratum, dimensions, people, n_copies, rows)
+    if nested.contexts:
+        paths = {name: [levels[part] for part in path] for name, path in nested.contexts.items()}
+        contexts = make_contexts(paths, stratum, dimensions, people, n_copies, rows)
     slopes: tuple[Factor | Numeric, ...] = ()
     if spec.slopes:
         strata = Grouping("stratum", stratum, len(dimensions[0].codes))
         slopes = make_slopes([columns[name] for name in spec.slopes], strata, spec, rows)
     unbinned = tuple([Numeric(cut.name, measured(columns[cut.name]).floats()) for cut in dimensions if cut.edges])
-    return Sample(
+    sample = Sample(
         outcome,
         frequency,
         stratum,
@@ -120,9 +135,39 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
         unbinned=unbinned,
         survey=survey,
         copy=copy,
-        labels={name: label for name, raw in table.columns.items() if (label := tidy(raw.label or ""))},
+        labels={name: label for name, raw in used.items() if (label := tidy(raw.label or ""))},
         loss=count_loss(cells, table, spec, choice, stratum, dimensions) if len(choice.lost) else None,
     )
+    if table.is_part:  # questions are settled on all groups together
+        return sample
+    if spec.frequency and FAMILIES[outcome.family].values == "measurements":
+        stated = measured(columns[spec.frequency]).floats()
+        check_frequencies(measured(columns[spec.outcome]).floats(), stated, stratum, spec)
+    check_numbering(sample, spec, nested.paths, notes)
+    return replace(sample, notes=tuple(dict.fromkeys(notes)))
+
+
+def _levels(
+    columns: Mapping[str, Column], nested: Nesting, table: Table, spec: Spec, kept: Ints | None, notes: list[str]
+) -> dict[str, Measured]:
+    """The columns that identify people and groupings. One that is also a predictor is read again, as identifiers."""
+    levels = {}
+    for name in filter(None, dict.fromkeys([*nested.columns, spec.design_strata, spec.person])):
+        if name in (*spec.strata, *spec.covariates, *spec.slopes):
+            column = read_identifiers(table.columns[name], cell_reader(name, table, spec, notes))
+            levels[name] = column if kept is None else column.take(kept)
+        else:
+            levels[name] = measured(columns[name])
+            if not spec.has_no_codes(name):
+                codes.note_numbers(levels[name], notes)
+    return levels
+
+
+def _rows_per_person(columns: Mapping[str, Column], spec: Spec, copies: int) -> float:
+    if not spec.person:
+        return copies
+    people = measured(columns[spec.person]).values
+    return len(people) / pl.Series(people).n_unique()
 
 
 def encode(

@@ -7,7 +7,7 @@ import numpy as np
 
 from maihda.arrays import Bools
 from maihda.data.columns import Coded, Column, Measured
-from maihda.data.labels import key, number_label
+from maihda.data.labels import as_number, key, natural_order, number_label
 from maihda.data.matching import cells_with, number_of, require_cells
 from maihda.errors import MaihdaError
 from maihda.spec import Value
@@ -36,7 +36,21 @@ def recode(column: Column, recoding: Mapping[Value, Value]) -> Column:
     changes = [(cells, new) for old, new in recoding.items() if (cells := cells_with(column, old)).any()]
     if isinstance(column, Measured) and not makes_words(recoding):
         return _renumbered(column, changes)
-    return _renamed(column.coded(), changes)
+    coded = column.coded()
+    return _renamed(_in_order_of_codes(coded) if makes_words(recoding) else coded, changes)
+
+
+def _in_order_of_codes(column: Coded) -> Coded:
+    """Numbers in a text file keep their order under new names, as they do in a file that stores them as numbers."""
+    if column.declared:
+        return column
+    numbers = {code: as_number(column.texts[code]) for code in np.flatnonzero(np.bincount(column.codes)).tolist()}
+    if None in numbers.values():
+        return column
+    order = sorted(numbers, key=lambda code: natural_order(column.texts[code]))
+    places = np.zeros(len(column.texts), np.int16)
+    places[order] = np.arange(len(order))
+    return replace(column, codes=places.take(column.codes), texts=[column.texts[code] for code in order], declared=True)
 
 
 def _renumbered(column: Measured, changes: list[tuple[Bools, Value]]) -> Measured:
@@ -53,7 +67,7 @@ def _renumbered(column: Measured, changes: list[tuple[Bools, Value]]) -> Measure
             text = text.clone().scatter(np.flatnonzero(cells), number_label(number))
         if column.values[cells.argmax()] in column.value_labels:  # so that a labelled covariate stays categorical
             labels.setdefault(number, number_label(number))
-    return Measured(column.name, values, None, labels, text if np.isnan(values).any() else None)
+    return replace(column, values=values, gaps=None, value_labels=labels, text=text if np.isnan(values).any() else None)
 
 
 def _renamed(column: Coded, changes: list[tuple[Bools, Value]]) -> Coded:
@@ -68,4 +82,5 @@ def _renamed(column: Coded, changes: list[tuple[Bools, Value]]) -> Coded:
     for code in np.unique(column.codes).tolist():
         if (name := key(texts[code])) in names:
             texts[code], merged[code] = names[name], first.setdefault(name, code)
-    return replace(column, codes=np.array(merged, np.int16).take(column.codes), texts=texts, numbers=())
+    codes = np.array(merged, np.int16).take(column.codes)
+    return replace(column, codes=codes, texts=texts, numbers=(), text_codes={})

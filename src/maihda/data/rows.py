@@ -41,7 +41,9 @@ def read_columns(table: Table, spec: Spec, contexts: Container[str], notes: list
 
 
 def cell_reader(name: str, table: Table, spec: Spec, notes: list[str]) -> CellReader:
-    return CellReader(name, spec.missing_codes(name), spec.decimal, table.likely_decimal, notes)
+    return CellReader(
+        name, spec.missing_codes(name), spec.decimal, table.likely_decimal, notes, spec.has_no_codes(name)
+    )
 
 
 def choose_rows(columns: Mapping[str, Column], table: Table, spec: Spec, notes: list[str]) -> Choice:
@@ -110,7 +112,7 @@ def _drop(reasons: Reasons, dropped: Bools, table: Table, exclusions: list[tuple
 
 def _read_column(name: str, table: Table, spec: Spec, contexts: Container[str], notes: list[str]) -> Column:
     reader, raw = cell_reader(name, table, spec, notes), table.columns[name]
-    is_predictor = name in spec.strata or name in spec.covariates
+    is_predictor = name in (*spec.strata, *spec.covariates, *spec.slopes)
     if not is_predictor and (name in (spec.person, spec.psu, spec.design_strata) or name in contexts):
         return read_identifiers(raw, reader)
     if name == spec.imputation:

@@ -20,6 +20,7 @@ class Factor:
     reference: int = 0  # the code of the category that coefficients compare with
     edges: tuple[float, ...] = ()  # the cut points, if the column was binned
     coded_as: tuple[float, ...] = ()  # the number behind each label, if the labels are value labels
+    text_codes: Mapping[str, str] = field(default_factory=dict)  # or the text behind each, by the label's `key`
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,13 @@ import polars as pl
 
 from maihda.arrays import number_groups
 from maihda.data import times
-from maihda.data.columns import CellReader
+from maihda.data.asking import CodesQuestion
 from maihda.data.groups import Part, take
 from maihda.data.identifiers import as_codes, read_identifiers
 from maihda.data.labels import key, listing
-from maihda.data.prepare import count_copies, prepare_table
+from maihda.data.prepare import check_whole, prepare_table
+from maihda.data.questions import Question
+from maihda.data.rows import cell_reader
 from maihda.data.sample import Factor, Numeric, Outcome, Sample
 from maihda.data.table import RawColumn, Table
 from maihda.errors import MaihdaError
@@ -47,9 +49,11 @@ class Shared:
 
 def share(table: Table, parts: Sequence[Part], spec: Spec) -> Shared:
     """A group whose own data are at fault has no say, so that it cannot stop the others."""
-    count_copies(table, spec, is_whole=True)
+    check_whole(table, spec)
     try:
         pooled = _pool(table, parts, spec)
+    except Question:
+        raise
     except MaihdaError:
         faults = {part.label: fault for part in parts if (fault := _fault(part, spec))}
         if not faults:
@@ -96,12 +100,15 @@ def _pool(table: Table, parts: Sequence[Part], spec: Spec) -> Sample:
     columns = {name: pooled.columns[name] for name in parts[0].table.columns}
     if name := spec.person:  # each group may number its people from 1
         group = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])[order]
-        reader = CellReader(name, spec.missing_codes(name), spec.decimal, table.likely_decimal, [])
+        reader = cell_reader(name, table, spec, [])
         people = read_identifiers(columns[name], reader)
         own = as_codes(np.nan_to_num(people.values, posinf=0, neginf=0))
         series = pl.Series(number_groups([(group, len(parts)), own])[0] + _BEYOND_CODES)
         columns[name] = RawColumn(series if people.gaps is None else series.set(pl.Series(people.gaps), None))
-    return prepare_table(replace(pooled, columns=columns), spec)
+    try:
+        return prepare_table(replace(pooled, columns=columns), spec)
+    except CodesQuestion as question:  # its answers must keep what `missing` says of the groups' own columns
+        raise CodesQuestion(question.doubts, {**question.given, **parts[0].missing}) from None
 
 
 def _predictor(own: Factor | Numeric, common: Factor | Numeric, notes: list[str]) -> Factor | Numeric:

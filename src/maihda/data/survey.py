@@ -1,6 +1,6 @@
 """How the sample was drawn: its weights, sampling units and design strata."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from maihda.data.sample import Grouping, Survey
 from maihda.errors import MaihdaError
 
 
-def make_survey(weights: Measured | None, psu: Measured | None, strata: Measured | None, rows: Rows) -> Survey | None:
+def make_survey(
+    weights: Measured | None, psu: Sequence[Measured], strata: Measured | None, rows: Rows
+) -> Survey | None:
+    """`psu` has the columns that identify a sampling unit, with its own last."""
     if not (weights or psu or strata):
         return None
     if weights and weights.span(rows)[0] < 0:
         reason = "a sampling weight cannot be negative. Correct it, or list it in `missing`"
         weights.refuse(weights.values < 0, rows, reason)
-    units = make_grouping([strata, psu] if strata else [psu], rows) if psu else None
+    units = make_grouping(psu, rows) if psu else None
     if units and units.levels == 1:
         raise MaihdaError(
             f"Column {units.name!r} has one sampling unit in the analysed rows, so the variation between units "

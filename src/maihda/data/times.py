@@ -74,7 +74,8 @@ def make_time(column: Measured, is_date: bool, spec: Spec, rows: Rows) -> Time:
     if is_date:
         rows.notes.append(f"{name!r} holds dates, {span}. Time is measured in years, so slopes are changes per year.")
     else:
-        codes.note_numbers(column, low, high, rows.notes)
+        if not spec.has_no_codes(name):
+            codes.note_numbers(column, rows.notes)
         _note_coded_dates(column, low, high, rows.notes)
     if spec.reference_time is None:
         return time

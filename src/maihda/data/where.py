@@ -1,6 +1,7 @@
 """Which rows meet a condition of `where`."""
 
 import operator
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 
 from maihda.arrays import Bools, Ints
 from maihda.data import codes, times
-from maihda.data.columns import CellReader, Measured, Rows
+from maihda.data.columns import CellReader, Measured, Rows, text_codes_of
 from maihda.data.identifiers import read_identifiers
 from maihda.data.labels import number_label
 from maihda.data.matching import cells_with, require_cells
@@ -44,7 +45,10 @@ def judge(
         column = times.read_time(raw, reader, date_format) if condition.has_dates else reader.measured(raw)
         gaps = column.gaps
         known = np.arange(len(column.values)) if gaps is None else np.flatnonzero(~gaps)
-        failures += _beyond(column, known, condition, times.holds_dates(raw), date_format, rows) if len(known) else []
+        if len(known):
+            # An age of 999 is "at least 18". Notes on it are dropped if the user has said that it is real.
+            theirs = replace(rows, notes=[]) if reader.has_no_codes else rows
+            failures += _beyond(column, known, condition, times.holds_dates(raw), date_format, theirs)
     return [(f"excluded: {reader.name} is {reason}", fails) for reason, fails in failures], gaps
 
 
@@ -55,7 +59,9 @@ def _cells(raw: RawColumn, reader: CellReader) -> Measured:
     text = raw.series.alias("")
     gaps = read_identifiers(raw, reader).gaps
     text = text.dt.date() if times.holds_dates(raw) else text
-    return Measured(reader.name, np.full(len(text), np.nan), gaps, text=text.cast(pl.String))
+    return Measured(
+        reader.name, np.full(len(text), np.nan), gaps, text=text.cast(pl.String), text_codes=text_codes_of(raw)
+    )
 
 
 def _any_of(column: Measured, values: tuple[Value, ...], rows: Rows) -> Bools:
@@ -91,7 +97,7 @@ def _beyond(
         fails[known] = test(values, np.datetime64(limit) if isinstance(limit, date) else limit)
         failures.append((words.format(number_label(limit)), fails))
         inside &= ~fails[known]
-    if inside.any() and not condition.has_dates:  # an age of 999 is "at least 18"
+    if inside.any() and not condition.has_dates:
         cells = cells.take(np.flatnonzero(inside))
-        codes.note_numbers(cells, *cells.span(theirs), rows.notes)
+        codes.note_numbers(cells, rows.notes)
     return failures

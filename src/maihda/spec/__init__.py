@@ -3,6 +3,7 @@
 from maihda.spec.conditions import Condition
 from maihda.spec.families import FAMILIES
 from maihda.spec.limits import MAX_CATEGORIES, MAX_ORDINAL_CATEGORIES, MAX_STRATA
+from maihda.spec.missing import Code, Range, RealValues, as_written, is_range
 from maihda.spec.record import DESCRIBING, Spec
 from maihda.spec.rules import check_family, check_stratum_effects
 from maihda.spec.values import Value, nested_names, terms_of
@@ -13,11 +14,16 @@ __all__ = [
     "MAX_CATEGORIES",
     "MAX_ORDINAL_CATEGORIES",
     "MAX_STRATA",
+    "Code",
     "Condition",
+    "Range",
+    "RealValues",
     "Spec",
     "Value",
+    "as_written",
     "check_family",
     "check_stratum_effects",
+    "is_range",
     "nested_names",
     "terms_of",
 ]

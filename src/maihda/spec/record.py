@@ -8,9 +8,8 @@ from maihda.errors import MaihdaError, unknown
 from maihda.spec import rules
 from maihda.spec.conditions import Condition
 from maihda.spec.families import FAMILIES, FAMILIES_OF
-from maihda.spec.values import (
-    Value,
-)
+from maihda.spec.missing import Code
+from maihda.spec.values import Value, nested_names
 
 DESCRIBING = (  # the keywords that `describe` shares with `fit`
     *("strata", "where", "recode", "bins", "missing", "categorical", "frequency", "person"),
@@ -48,7 +47,8 @@ class Spec:
     where: Mapping[str, Condition] = field(default_factory=dict)
     recode: Mapping[str, Mapping[Value, Value]] = field(default_factory=dict)  # each old value's new one
     bins: Mapping[str, tuple[float, ...] | int] = field(default_factory=dict)  # cut points, or a number of groups
-    missing: tuple[Value, ...] | Mapping[str, tuple[Value, ...]] = ()
+    missing: tuple[Code, ...] | Mapping[str, tuple[Code, ...]] = ()
+    confirm: tuple[str, ...] = ()  # answers to the questions about the data's layout
     labels: Mapping[str, str] = field(default_factory=dict)  # what reports call the columns
     transform: str | None = None
     weights: str | None = None
@@ -78,7 +78,9 @@ class Spec:
         for name, example in (("outcome", "the column to explain"), ("strata", "the identity columns")):
             if keywords.get(name) is None:
                 raise MaihdaError(f"`{name}` is required: name {example}.")
-        return cls(**{name: value for name, value in keywords.items() if value is not None})
+        spec = cls(**{name: value for name, value in keywords.items() if value is not None})
+        rules.check_confirmed(spec)  # only here, since a variant without the design keeps the other keywords
+        return spec
 
     def __post_init__(self) -> None:
         rules.settle(self)
@@ -92,6 +94,11 @@ class Spec:
     def design(self) -> tuple[str, ...]:
         """The columns that say how the sample was drawn and imputed."""
         return tuple([name for keyword in rules.SECOND_ROLES if (name := getattr(self, keyword))])
+
+    @property
+    def nestable(self) -> tuple[str, ...]:
+        """The names that may stand for several columns, as school/class does."""
+        return (*self.context, self.psu) if self.psu else self.context
 
     @property
     def modelled(self) -> tuple[str, ...]:
@@ -125,8 +132,18 @@ class Spec:
         family = self.implied_family
         return bool(self.trials or (family and FAMILIES[family].values in ("measurements", "counts")))
 
-    def missing_codes(self, column: str) -> tuple[Value, ...]:
-        return self.missing if isinstance(self.missing, tuple) else self.missing.get(column, ())
+    def missing_codes(self, column: str) -> tuple[Code, ...]:
+        """A list for all columns spares those that hold no answers, in which 7 or 99 is a number like any other."""
+        if not isinstance(self.missing, tuple):
+            return self.missing.get(column, ())
+        groupings = [part for name in self.nestable for part in (name, *nested_names(name))]
+        if column in (*groupings, *self.design, self.person, self.time, self.trials, self.frequency):
+            return ()
+        return self.missing
+
+    def has_no_codes(self, column: str) -> bool:
+        """Whether `missing` gives the column an empty list, so that only its empty cells are gaps."""
+        return not isinstance(self.missing, tuple) and self.missing.get(column) == ()
 
 
 _KEYWORDS = dict.fromkeys(item.name for item in fields(Spec))

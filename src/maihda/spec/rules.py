@@ -15,10 +15,10 @@ from maihda.spec.limits import (
     MAX_ORDINAL_CATEGORIES,
     MAX_STRATUM_EFFECTS,
 )
+from maihda.spec.missing import as_missing
 from maihda.spec.values import (
     as_cuts,
     as_labels,
-    as_missing,
     as_recoding,
     as_time,
     as_tuple,
@@ -42,6 +42,7 @@ _CHOICES = {
     "transform": ("log",),
     "weight_scaling": ("effective", "size", "overall", "none"),
 }
+_LAYOUTS = ("crossed", "identical", "unstacked")  # what `confirm` can say of the data
 _RANGES = {
     "degree": (1, MAX_DEGREE),
     "quadrature": (1, 99),
@@ -76,6 +77,17 @@ def settle(spec: "Spec") -> None:
         raise MaihdaError("With `trials` the outcome is a number of cases, so `event` has no meaning. Remove one.")
     if family := spec.implied_family:
         check_family(spec, family)
+
+
+def check_confirmed(spec: "Spec") -> None:
+    """Refuse an answer to a question that this analysis cannot raise."""
+    for layout, applies, reason in (
+        ("crossed", spec.nestable, "without `context` or `psu`"),
+        ("identical", spec.frequency, "without `frequency`"),
+        ("unstacked", not spec.imputation, "with `imputation`"),
+    ):
+        if layout in spec.confirm and not applies:
+            raise MaihdaError(f"confirm={layout!r} has no effect {reason}. Remove it.", keyword="confirm")
 
 
 def check_family(spec: "Spec", family: str) -> None:
@@ -148,7 +160,7 @@ def _settle_coding(spec: "Spec") -> None:
     recode = by_column("recode", spec.recode, (*predictors, spec.outcome))
     _set(spec, "recode", {name: as_recoding(name, recoding) for name, recoding in recode.items()})
     if not isinstance(spec.missing, tuple) or spec.missing or not isinstance(spec.labels, dict) or spec.labels:
-        parts = [part for name in spec.context for part in nested_names(name)]
+        parts = [part for name in spec.nestable for part in nested_names(name)]
         columns = tuple(dict.fromkeys([*spec.columns, *parts]))
         _set(spec, "missing", as_missing(spec.missing, columns))
         _set(spec, "labels", as_labels(spec.labels, columns))
@@ -211,6 +223,10 @@ def _settle_bayes(spec: "Spec") -> None:
 
 
 def _settle_options(spec: "Spec") -> None:
+    _set(spec, "confirm", as_tuple("confirm", spec.confirm))
+    for layout in spec.confirm:
+        if layout not in _LAYOUTS:
+            raise unknown("layout to `confirm` called", layout, _LAYOUTS)
     for keyword, choices in _CHOICES.items():
         value = getattr(spec, keyword)
         if value not in choices and not (value is None and keyword in _OPTIONAL):

@@ -73,12 +73,6 @@ def as_labels(given: Any, columns: tuple[str, ...]) -> dict[str, str]:
     return {name: " ".join(label.split()) for name, label in given.items()}
 
 
-def as_missing(given: Any, columns: tuple[str, ...]) -> tuple[Value, ...] | dict[str, tuple[Value, ...]]:
-    if isinstance(given, Mapping):
-        return {name: as_values("missing", codes) for name, codes in by_column("missing", given, columns).items()}
-    return as_values("missing", given)
-
-
 def as_recoding(column: str, given: Any) -> dict[Value, Value]:
     """Each old value's new one, from {old: new} or {new: [old, old]}."""
     if not isinstance(given, Mapping) or not given:
