@@ -76,18 +76,14 @@ def test_format_1_still_runs_from_any_folder_and_gives_the_same_twice(tmp_path, 
     first = maihda.fit("survey.csv", outcome="hypertension", strata=STRATA, reference={"sex": "Male"}, **shared)
     assert results[crossed[0]].coefficients().equals(first.coefficients())
     row = loaded()["overview"][0]
-    assert (row["n"], row["strata"]) == (first.overview.people, 24)
-    assert (row["vpc"], row["vpc_low"], row["pcv_high"]) == (
-        first.vpc.estimate,
-        first.vpc.conf_low,
-        first.pcv.conf_high,
-    )
-    assert row["auc"] == first.measures().filter(measure="auc", model="null")["estimate"].item()
+    # A few people lack an income, and would be given away by the difference between the two sets of strata.
+    assert first.overview.people * 0.99 < row["n"] < first.overview.people
+    assert (row["strata"], row["vpc"]) == (24, pytest.approx(first.vpc.estimate, abs=0.005))
 
     complete = pl.read_csv("survey.csv").drop_nulls(["blood_pressure", "ethnicity", "age_group", "sex"])
-    people = dict(results.overview().select(pl.coalesce("group", "analysis"), "n").iter_rows())
-    assert people["Women"] == len(complete.filter(pl.col("age") >= 25, sex="Female"))
-    assert people["Female"] == len(complete.filter(sex="Female"))
+    women, by_sex = loaded()["analyses"][-2:]
+    assert women["eligible_people"] == len(complete.filter(pl.col("age") >= 25, sex="Female"))
+    assert by_sex["eligible_people"]["Female"] == len(complete.filter(sex="Female"))
     assert {"depth", "contrasts"} <= loaded("women.json").keys()
     assert "Health by social position" in Path("report.html").read_text(encoding="utf-8")
 
@@ -242,9 +238,10 @@ def test_small_cells_are_hidden_in_each_part_and_a_small_group_in_the_overview(s
     ).write_csv("survey.csv")
     text = TOP.replace("draws", "min_cell = 110\ndraws") + 'outcome = "bmi"\n[[analysis]]\n[[analysis]]\nby = "site"'
     results = maihda.run(written(text), "results.json")
-    small = (next(iter(results.values())).strata()["n"] < 110).sum()
-    hidden = [row for row in loaded()["analyses"][0]["strata"] if row["suppressed"]]
-    assert len(hidden) == small > 0
+    large = (next(iter(results.values())).strata()["n"] >= 110).sum()
+    rows = loaded()["analyses"][0]["strata"]
+    hidden = [row for row in rows if row["suppressed"]]
+    assert len(rows) > len(rows) - len(hidden) == large
     assert all(row["n"] is None and row["estimate"] is None for row in hidden)
     (row,) = [row for row in loaded()["overview"] if row["group"] == "small"]
     assert (row["n"], row["vpc"]) == (None, None)

@@ -25,7 +25,7 @@ SMALL, SECRET = ("Male", "日本", "old"), 7654.321
 
 
 @pytest.fixture(scope="module")
-def result():
+def data():
     """The means run from below zero to over a thousand, so that text order is not numerical order."""
     random = np.random.default_rng(1)
     strata = [(sex, label, age) for sex in ("Female", "Male") for label in LABELS for age in ("old", "young")]
@@ -35,13 +35,22 @@ def result():
         for stratum, mean in zip(strata, means, strict=True)
         for value in ([SECRET] if stratum == SMALL else random.normal(mean, 90, random.integers(8, 120)))
     ]
-    data = pl.DataFrame(rows, schema=[*DIMENSIONS, "y"], orient="row")
+    return pl.DataFrame(rows, schema=[*DIMENSIONS, "y"], orient="row")
+
+
+@pytest.fixture(scope="module")
+def result(data):
     return maihda.fit(data, outcome="y", strata=DIMENSIONS, draws=200)
 
 
 @pytest.fixture(scope="module")
-def shown(result):
-    return result.strata().filter(pl.col("n") > 1)
+def published(data):
+    return maihda.fit(data.filter(pl.col("y") != SECRET), outcome="y", strata=DIMENSIONS, draws=200)
+
+
+@pytest.fixture(scope="module")
+def shown(published):
+    return published.strata()
 
 
 @pytest.fixture(scope="module")
@@ -125,8 +134,8 @@ def test_strata_filter_by_text_and_by_dimension(page):
 
 
 @pytest.mark.parametrize(("figure", "heading"), [("strata", "Estimate"), ("interactions", "Interaction")])
-def test_the_keyboard_walks_through_a_ranked_figure(page, result, figure, heading):
-    expected = getattr(result, figure)().sort("estimate").iter_rows(named=True)
+def test_the_keyboard_walks_through_a_ranked_figure(page, published, figure, heading):
+    expected = getattr(published, figure)().sort("estimate").iter_rows(named=True)
     find(page, f"#figure-{figure} .picture")[0].send_keys(Keys.HOME)
     cards = []
     for _ in range(16):

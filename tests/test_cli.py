@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import maihda
@@ -211,3 +212,12 @@ def test_files_are_written_after_a_pipe_has_closed(monkeypatch, code):
 def test_running_out_of_memory_is_one_message(monkeypatch, capsys):
     monkeypatch.setattr("maihda.api.fit_pair", lambda *arguments: bytearray(2**60))
     assert "ran out of memory" in refused(PLAIN, capsys)
+
+
+@pytest.mark.parametrize("codes", ["-9..-1", "-2,-1"])
+def test_negative_codes_are_not_taken_for_flags(codes, tmp_path, capsys):
+    data = maihda.example(600).with_columns(activity=pl.when(pl.int_range(pl.len()) < 9).then(-2).otherwise("activity"))
+    data.write_csv(tmp_path / "codes.csv")
+    flags = ["--outcome", "activity", "--strata", "sex", "smoker", "--draws", "0", "--missing", codes]
+    main(["run", str(tmp_path / "codes.csv"), *flags])
+    assert "missing activity: 9" in " ".join(capsys.readouterr().out.split())

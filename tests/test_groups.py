@@ -150,10 +150,10 @@ def test_names_do_not_clash(survey):
 
 def test_a_failure_is_shown_everywhere_and_stops_no_other_group(survey, tmp_path):
     row = int(survey.select((NORTH & pl.col("income").is_not_null()).arg_true()).to_series()[3])
-    data = survey.with_columns(survey["visits"].cast(pl.Int64).scatter(row, -2))
+    data = survey.with_columns(survey["visits"].cast(pl.Int64).scatter(row, -23))
     groups = fit_groups(data, "region", **PLAIN | {"outcome": "visits"}, family="poisson")
     reason = groups.failures["North"]
-    assert f"-2 in row {row + 1}" in reason and list(groups) == ["East", "South", "West"] and "North" not in groups
+    assert f"-23 in row {row + 1}" in reason and list(groups) == ["East", "South", "West"] and "North" not in groups
     with pytest.raises(MaihdaError, match="cannot be negative"):
         groups["North"]
     for table in (groups.measures(), groups.coefficients(), groups.strata(), groups.differences("East")):

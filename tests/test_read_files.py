@@ -423,7 +423,7 @@ def test_categories_collapse_even_if_the_first_rows_hardly_repeat(monkeypatch):
     ("name", "options", "summary"),
     [
         ("nhanes_demographics.sav", "--outcome INDFMPIR --strata RIAGENDR RIDRETH3", "in 12 strata"),
-        ("tutorial.dta", "--outcome HbA1c --strata sex race education income age", "33,000 people in 384 strata"),
+        ("tutorial.dta", "--outcome HbA1c --strata sex race education income age", "(of 33,000 eligible)"),
     ],
 )
 def test_published_files_run_from_the_command_line(shared_data, capsys, name, options, summary):

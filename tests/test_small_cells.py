@@ -305,3 +305,24 @@ def test_each_group_protects_its_own_people(saved):
     assert first == second
     assert [row["n"] for row in first["groups"]] == [1050, 1080]
     assert first["eligible_people"] == {"A": 1051, "B": 1080}
+
+
+@pytest.mark.parametrize(
+    "analyses",
+    [
+        'strata = [["a", "b"], ["a", "b", "c"]]',
+        'strata = ["a", "b"]\n[[analysis]]\n[[analysis]]\ncovariates = ["x"]',
+        'strata = ["a", "b"]\n[[analysis]]\n[[analysis]]\nby = "c"',
+    ],
+    ids=["finer strata", "a covariate with a gap", "groups"],
+)
+def test_the_analyses_of_one_file_cannot_be_subtracted_from_each_other(tmp_path, analyses):
+    data = survey(LONE, seed=0).with_columns(x=pl.when(~is_in(*LONE)).then(pl.int_range(pl.len()).sin()))
+    (tmp_path / "all.toml").write_text(f'data = "data.csv"\noutcome = "y"\ndraws = 0\nout = "out.json"\n{analyses}\n')
+    texts = []
+    for value in (20.5, 99.5):
+        with_outcome(data, is_in(*LONE), value).write_csv(tmp_path / "data.csv")
+        assert not maihda.run(tmp_path / "all.toml").failures
+        texts.append((tmp_path / "out.json").read_text(encoding="utf-8"))
+    assert texts[0] == texts[1]
+    assert json.loads(texts[0])["analyses"][0]["overview"]["people"] == len(data) - 1

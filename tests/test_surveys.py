@@ -214,11 +214,14 @@ def test_a_simple_mean_has_the_limits_of_the_copies_that_hold_its_stratum(family
     assert_allclose(pooled, alone)
 
 
-def test_copies_of_a_panel_do_not_make_a_small_category_large():
-    table = survey(people=300, waves=3).with_columns(rare=pl.col("id") < 3, enough=pl.col("id").is_between(3, 7))
+def test_copies_of_a_panel_do_not_make_a_small_category_large(tmp_path):
+    table = survey(people=600, waves=3).with_columns(rare=pl.col("id") < 3, enough=pl.col("id").is_between(3, 7))
     stacked = pl.concat(table.with_columns(copy=copy) for copy in (1, 2, 3))
     result = fit(stacked, imputation="copy", person="id", time="wave", covariates=["rare", "enough"], min_cell=5)
-    assert [name for name, _ in result.overview.small_categories] == ["rare"]
+    result.save(tmp_path / "results.json")
+    saved = json.loads((tmp_path / "results.json").read_bytes())
+    assert list(saved["overview"]["covariates"]) == ["enough"]
+    assert saved["overview"]["people"] == 597
 
 
 def test_groups_may_themselves_be_imputed():

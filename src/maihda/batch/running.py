@@ -14,7 +14,9 @@ from maihda.batch import keys
 from maihda.batch.entry import AnalysisFile, Entry, located
 from maihda.batch.loading import load
 from maihda.batch.reading import read_file
+from maihda.data.labels import fold
 from maihda.data.prepare import request_for
+from maihda.disclosure.release import decide
 from maihda.errors import MaihdaError, unknown
 from maihda.groups import Groups, fit_groups, specify
 from maihda.present import combined, groups, report, terminal
@@ -61,6 +63,7 @@ def run_unsaved(path: str | PathLike[str], out: Destination | Sequence[Destinati
             results[entry.label] = analyse(entry, tables.pop(entry.label))
         except Exception as error:  # one odd analysis must not cost all the others
             results[entry.label] = reason_for(error)
+    _protect_together(file, results)
     analyses = Analyses(file, results, {label: each.options for label, each in checked.items()})
     if not analyses:
         first = file.entries[0]
@@ -90,6 +93,20 @@ def described(result: Result, options: Options, *, brief: bool = False) -> Part:
         return Part(shown, groups.describe(shown, brief=brief))
     protected = protect(result, options=options)
     return Part(protected, report.describe(protected, brief=brief))
+
+
+def _protect_together(file: AnalysisFile, results: Mapping[str, Result | str]) -> None:
+    """One analysis less another of the same outcome may be a single person."""
+    alike: dict[object, list[Result]] = {}
+    for entry in file.entries:
+        if not isinstance(result := results[entry.label], str) and result.spec.min_cell > 1:
+            source = entry.data.resolve(), result.spec.sheet, fold(result.spec.outcome)
+            alike.setdefault(source, []).append(result)
+    for together in alike.values():
+        if len(together) > 1:
+            decide(
+                [each for result in together for each in (result.values() if isinstance(result, Groups) else [result])]
+            )
 
 
 def _check_destinations(file: AnalysisFile, checked: Mapping[str, Checked]) -> None:

@@ -1,6 +1,7 @@
 """The command line. Numerical libraries are imported only once there is work to do, so that help is quick."""
 
 import errno
+import re
 import sys
 from collections.abc import Sequence
 
@@ -32,11 +33,21 @@ for command in (analyses.run, describing.describe, analyses.demo, studies.simula
     app.command(command)
 
 
+def _as_value(word: str) -> str:
+    """No flag begins with a digit, but Cyclopts would take -9..-1 or -2,-1 for one. A space before it is harmless."""
+    return f" {word}" if re.fullmatch(r"-[0-9.]+(,|\.\.).*", word) else word
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with status 2, and a message in place of a traceback, on a user's mistake."""
     set_encodings()
     try:
-        app(arguments, exit_on_error=False, print_error=False, result_action="return_none")
+        app(
+            [_as_value(word) for word in (sys.argv[1:] if arguments is None else arguments)],
+            exit_on_error=False,
+            print_error=False,
+            result_action="return_none",
+        )
     except MemoryError:
         say(f"Error: {_OUT_OF_MEMORY}", sys.stderr)
         sys.exit(2)

@@ -8,6 +8,7 @@ from functools import lru_cache
 GAPS = frozenset({"", "NA", "na", "."})
 OTHER_GAPS = frozenset(  # what programs write for a missing value; reading these as gaps is noted
     {"N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "#NULL!", "\\N"}
+    | {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}  # a spreadsheet's errors
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 )
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u2060\ufeff"))

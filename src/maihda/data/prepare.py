@@ -35,6 +35,11 @@ def prepare(data: object, spec: Spec) -> Sample:
     return prepare_table(table, spec)
 
 
+def prepare_simulated(data: object, spec: Spec) -> Sample:
+    """Without the questions about codes and layouts, which simulated data raise only by chance."""
+    return prepare_table(replace(read(data, request_for(spec)), is_part=True), spec)
+
+
 def check_whole(table: Table, spec: Spec) -> None:
     """What must hold of a whole table, though not of each of its groups."""
     check_listed(table, spec)
@@ -127,7 +132,8 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
         exclusions=choice.exclusions,
         notes=tuple(dict.fromkeys(notes)),
         source=table.source,
-        path=table.path,
+        paths=(table.path, *table.other_paths) if table.path else (),
+        source_rows=table.source_rows(kept),
         contexts=contexts,
         person=person,
         time=time,

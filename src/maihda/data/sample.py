@@ -106,7 +106,8 @@ class Sample:
     exclusions: tuple[tuple[str, int], ...]  # (reason, rows dropped); a row counts under its first reason
     notes: tuple[str, ...]
     source: str | None  # the file's name, without its folder
-    path: Path | None
+    paths: tuple[Path, ...]  # every file that was read
+    source_rows: Ints  # where each row is in the source, from 0
     contexts: tuple[Grouping, ...] = ()
     person: Grouping | None = None
     time: Time | None = None

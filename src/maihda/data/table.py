@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from maihda.arrays import Ints
@@ -98,6 +99,12 @@ class Table:
 
     def rows_in_source(self) -> int:
         return len(self) if self.repeats is None else int(self.repeats.sum())
+
+    def source_rows(self, rows: Ints | None) -> Ints:
+        """Where some rows, or all of them, are in the source."""
+        if self.first_rows is None:
+            return np.arange(len(self), dtype=np.uint32) if rows is None else rows
+        return self.first_rows if rows is None else self.first_rows[rows]
 
     def describe_row(self, index: int) -> str:
         row = index if self.first_rows is None else int(self.first_rows[index])

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
 from maihda.analysis.results import Results
-from maihda.arrays import Bools
+from maihda.arrays import Bools, Ints, number_groups
+from maihda.data.sample import Sample
 from maihda.disclosure.bounds import pinned
 from maihda.disclosure.equations import FURTHER_RATIO, PLAIN, Equations, Terms, indicators, ledger_of, with_sums
 from maihda.disclosure.ledger import Ledger, Sums
@@ -34,7 +34,8 @@ class Releasable(Results):
 
     def __init__(self, pair: Pair) -> None:
         super().__init__(pair)
-        self.inputs: dict[str, Path] = {"data": path} if (path := pair.sample.path) else {}  # `save` will not replace
+        # By their role, the files that `save` will not replace.
+        self.inputs = {f"data ({path})" if place else "data": path for place, path in enumerate(pair.sample.paths)}
         self._releases: dict[int, Release] = {}
 
     def _release(self, min_cell: int) -> "Release":
@@ -50,7 +51,7 @@ def decide(analyses: Sequence[Releasable], min_cell: int | None = None) -> None:
     They must be of one table. Unless `min_cell` is given, the greatest of their own holds for all.
     """
     keys = [analysis.spec.min_cell if min_cell is None else min_cell for analysis in analyses]
-    places, min_cell = [np.arange(len(analysis._pair.sample.stratum)) for analysis in analyses], max(keys)
+    places, min_cell = _places([analysis._pair.sample for analysis in analyses]), max(keys)
     kept = np.ones(max(int(each.max()) for each in places) + 1, bool)
     while True:
         equations = [
@@ -67,6 +68,15 @@ def decide(analyses: Sequence[Releasable], min_cell: int | None = None) -> None:
         exposing.append(categories)
     for analysis, key, own, categories in zip(analyses, keys, equations, exposing, strict=True):
         analysis._releases[key] = Release(analysis, own, ledger, categories, is_alone=len(analyses) == 1)
+
+
+def _places(samples: Sequence[Sample]) -> list[Ints]:
+    """Each sample's rows, numbered among the rows that any of them has."""
+    if len(samples) == 1:
+        return [np.arange(len(samples[0].stratum))]
+    rows = np.concatenate([sample.source_rows for sample in samples])
+    places = number_groups([(rows, int(rows.max()) + 1)])[0]
+    return np.split(places, np.cumsum([len(sample.stratum) for sample in samples])[:-1])
 
 
 def _exposed(ledger: Ledger, analyses: Sequence[Equations]) -> Bools:

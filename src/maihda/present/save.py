@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError
 from maihda.present.document import Document
 from maihda.present.formats import FORMATS, files
@@ -12,14 +13,13 @@ from maihda.present.further import requested
 from maihda.present.protection import Protected, protect
 from maihda.present.replacing import replace_all
 from maihda.present.report import describe
-from maihda.present.result import Result
 from maihda.runner import stage
 from maihda.spec import Spec
 
 Destination = str | os.PathLike[str]
 
 
-def save(result: Result | Protected, *paths: Destination, **options: Any) -> list[Path]:
+def save(result: Releasable | Protected, *paths: Destination, **options: Any) -> list[Path]:
     check_destinations(paths, result.spec)
     return save_document(describe(protect(result, options=requested(result.spec, **options))), *paths)
 

@@ -9,7 +9,7 @@ import numpy as np
 from maihda.analysis.methods import METHODS, TREES, Comparison
 from maihda.analysis.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats, Ints
-from maihda.data.prepare import prepare
+from maihda.data.prepare import prepare_simulated
 from maihda.errors import MaihdaError
 from maihda.model import variants
 from maihda.model.pair import Pair, fit_pair
@@ -84,7 +84,7 @@ class Trial:
 
     def comparison(self, study: Replicate, seed: int) -> Comparison:
         spec = self.spec(study, seed)
-        return Comparison(fit_pair(prepare(study.table, spec), spec), study.interactions)
+        return Comparison(fit_pair(prepare_simulated(study.table, spec), spec), study.interactions)
 
     @cached_property
     def _index(self) -> dict[Key, int]:

@@ -12,13 +12,13 @@ from maihda.analysis.intervals import Interval
 from maihda.analysis.overview import Overview
 from maihda.analysis.tables import INTERVAL
 from maihda.data.labels import as_number
-from maihda.disclosure.release import Releasable
+from maihda.disclosure.release import Releasable, Withheld
 from maihda.errors import MaihdaError
 from maihda.present import wording
 from maihda.present.document import Style
 from maihda.present.measures import measure
 from maihda.present.options import Options
-from maihda.present.protection.single import protect
+from maihda.present.protection.single import Protected, protect
 from maihda.spec import Spec
 
 POINTS = Style(1, 100, signed=True)
@@ -51,7 +51,14 @@ class Shown:
         for label in self.small:
             fate = "Not analysed" if label in self.failed else "Hidden"
             self.reasons[label] = f"{fate}: it has fewer than {least} people."
-        self.results = {label: protect(groups[label], None, options) for label in groups if label not in self.small}
+        self.results: dict[str, Protected] = {}
+        for label in groups:
+            try:
+                if label not in self.small:
+                    self.results[label] = protect(groups[label], None, options)
+            except Withheld as error:
+                self.small.append(label)
+                self.reasons[label] = f"Hidden: {error}"
         if not self.results:
             raise MaihdaError(f"Every analysed group has fewer than {least} people. Lower `min_cell` to show them.")
 
