@@ -17,8 +17,8 @@ import numpy as np
 import polars as pl
 import pyreadstat
 
+from maihda.data.files.read import read
 from maihda.data.prepare import prepare, request_for
-from maihda.data.read import read
 from maihda.spec import Spec
 
 GREATEST_RATIO = 2

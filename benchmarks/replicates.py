@@ -21,7 +21,7 @@ import numpy as np
 import polars as pl
 
 import maihda
-from maihda.study.papers import DESIGNS
+from maihda.simulation.papers import DESIGNS
 
 ROWS = (5000, 200_000)
 OVER_LME4, ON_TWO_CORES = 100, 1.7

@@ -20,9 +20,9 @@ os.environ.update(ONE_THREAD)  # before the numerical libraries load
 import numpy as np
 import polars as pl
 
-from maihda.analysis.trees.learn import learn
+from maihda.analysis.comparison.trees.learn import learn
 from maihda.data.sample import Factor, Numeric
-from maihda.study.papers.binary import NAMES, Binary
+from maihda.simulation.papers.binary_methods import NAMES, Binary
 
 
 def people(inputs, rows):

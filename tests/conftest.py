@@ -1,14 +1,11 @@
-from pathlib import Path
-
 import pytest
+from builders import SHARED_DATA
 
-pytest.register_assert_rewrite("fixtures.agreement")
+pytest.register_assert_rewrite("oracles.agreement")
 
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """The folder of real and published data sets, which are not ours to distribute."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.is_dir():
+    if not SHARED_DATA.is_dir():
         pytest.skip("the published data sets are not in ../shared/data")
-    return folder
+    return SHARED_DATA

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from maihda.data.code_numbers import likely_codes
+from maihda.data.cleaning.code_numbers import likely_codes
 
 
 def rating(rng, n, low, high):

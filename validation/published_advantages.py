@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 import maihda
-from maihda.study.papers.advantages import Advantages
+from maihda.simulation.papers.advantages import Advantages
 
 SETTING = {"vpc": 0.15, "pcv": 0.9}
 MEASURES = ("variance", "correlation", "mse")

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import maihda
-from maihda.study.papers.binary import Binary
+from maihda.simulation.papers.binary_methods import Binary
 
 SIZES = (2_000, 5_000, 50_000, 200_000)
 DESIGNS = tuple(product(("rare", "common"), ("categorical", "mixed")))

@@ -11,7 +11,7 @@ import polars as pl
 from scipy import stats
 
 import maihda
-from maihda.study.papers.cross_classified import COURSE_SIZE, ROWS, STUDENT_SD, CrossClassified, population
+from maihda.simulation.papers.cross_classified import COURSE_SIZE, ROWS, STUDENT_SD, CrossClassified, population
 
 PUBLISHED_REPLICATES, DRAWS = 1000, 500
 FIXED, BAYES, REML, CATEGORIES = METHODS = ("fixed effects", "MAIHDA, Bayes", "MAIHDA, REML", "REML, five races")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import maihda
-from maihda.study.papers.shrinkage import Shrinkage
+from maihda.simulation.papers.shrinkage import Shrinkage
 
 SIZES = (1_000, 10_000, 100_000)
 PUBLISHED = {

@@ -26,7 +26,7 @@ from scipy import special
 
 import maihda
 from maihda.present.formats import FORMATS
-from maihda.present.further import OPTIONAL
+from maihda.present.reports.further import OPTIONAL
 
 CAP = 120  # seconds, after which an analysis counts as hung
 LINKS = {

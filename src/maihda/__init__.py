@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from maihda.errors import MaihdaError
 
 if TYPE_CHECKING:
-    from maihda.api import Analysis, fit
-    from maihda.batch.running import Analyses, run
-    from maihda.describing import Description, describe
-    from maihda.groups import Groups, fit_groups
-    from maihda.present.figures.accuracy import plot_accuracy, plot_means
-    from maihda.studies import Plan, Simulation, plan, simulate
-    from maihda.study.accuracy import accuracy, stratum_accuracy
-    from maihda.study.example import example
+    from maihda.api.analysis_files.running import Analyses, run
+    from maihda.api.describing import Description, describe
+    from maihda.api.fitting import Analysis, fit
+    from maihda.api.grouping import Groups, fit_groups
+    from maihda.api.simulating import Plan, Simulation, plan, simulate
+    from maihda.present.figures.accuracy_figures import plot_accuracy, plot_means
+    from maihda.simulation.accuracy import accuracy, stratum_accuracy
+    from maihda.simulation.example import example
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,21 +38,19 @@ __all__ = [
 ]
 
 _HOMES = {
-    "accuracy": "study.accuracy",
-    "stratum_accuracy": "study.accuracy",
-    "plot_accuracy": "present.figures.accuracy",
-    "plot_means": "present.figures.accuracy",
-    "Analysis": "api",
-    "fit": "api",
-    "Analyses": "batch.running",
-    "run": "batch.running",
-    "Description": "describing",
-    "describe": "describing",
-    "Groups": "groups",
-    "fit_groups": "groups",
-    "example": "study.example",
+    name: home
+    for home, names in {
+        "api.fitting": ("fit", "Analysis"),
+        "api.grouping": ("fit_groups", "Groups"),
+        "api.analysis_files.running": ("run", "Analyses"),
+        "api.describing": ("describe", "Description"),
+        "api.simulating": ("simulate", "Simulation", "plan", "Plan"),
+        "simulation.accuracy": ("accuracy", "stratum_accuracy"),
+        "simulation.example": ("example",),
+        "present.figures.accuracy_figures": ("plot_accuracy", "plot_means"),
+    }.items()
+    for name in names
 }
-_HOMES |= dict.fromkeys(("Plan", "Simulation", "plan", "simulate"), "studies")
 
 
 def __getattr__(name: str) -> Any:

@@ -8,14 +8,14 @@ import polars as pl
 from scipy import special
 
 from maihda.analysis import tables
-from maihda.analysis.boundary import on_boundary
-from maihda.analysis.criteria import criteria
+from maihda.analysis.checks.criteria import criteria
 from maihda.analysis.intervals import direction, measure
+from maihda.analysis.variance.boundary import on_boundary
 from maihda.arrays import Floats
 from maihda.engine.layout import Term
 from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
-from maihda.model.effects import Name
+from maihda.model.design.dimension_terms import Name
 from maihda.model.model import Model
 from maihda.model.pair import Pair
 

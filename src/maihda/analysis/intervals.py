@@ -8,8 +8,8 @@ import numpy as np
 
 from maihda.arrays import Floats
 from maihda.inference.draws import Draws
-from maihda.model.bootstrap import bootstrap
 from maihda.model.model import Model
+from maihda.model.uncertainty.bootstrap import bootstrap
 from maihda.spec import Spec
 
 Centre = Callable[..., Floats]

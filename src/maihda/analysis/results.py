@@ -6,35 +6,20 @@ from typing import Self
 
 import polars as pl
 
-from maihda.analysis import (
-    accounting,
-    additive,
-    bayes,
-    characteristics,
-    coefficients,
-    comparison,
-    contrasts,
-    contributions,
-    cross_validation,
-    depth,
-    diagnostics,
-    growth,
-    measures,
-    missingness,
-    notes,
-    pairs,
-    partition,
-    predict,
-    sampling,
-    slopes,
-    strata,
-)
-from maihda.analysis.comparison import Methods
+from maihda.analysis import coefficients, notes
+from maihda.analysis.bayes import prior_sensitivity
+from maihda.analysis.checks import diagnostics
+from maihda.analysis.comparison import cross_validation, method_tables
+from maihda.analysis.comparison.method_tables import Methods
+from maihda.analysis.comparison.methods import Interactions
+from maihda.analysis.growth import over_time, slopes
 from maihda.analysis.intervals import Interval
-from maihda.analysis.methods import Interactions
-from maihda.analysis.notes import fitting
+from maihda.analysis.notes import on_fitting
 from maihda.analysis.overview import Overview
+from maihda.analysis.sample import accounting, missingness, table_one, weighting
 from maihda.analysis.store import Store
+from maihda.analysis.strata import additive, contrasts, estimates, new_rows
+from maihda.analysis.variance import contributions, depth, measures, pairs, vpc_pcv
 from maihda.arrays import Bools, Floats, Ints
 from maihda.errors import MaihdaError, unknown
 from maihda.model.pair import Pair
@@ -46,54 +31,54 @@ class Results:
     """The tables of one pair of models. Each is complete, and is made when first asked for."""
 
     def __init__(self, pair: Pair) -> None:
-        self._pair, self.spec = pair, pair.spec
+        self.pair, self.spec = pair, pair.spec
         self._store = Store(pair)
 
     @cached_property
     @numerical
     def vpc(self) -> Interval:
         """The strata's share of the variance in the null model, on the latent scale unless the outcome is Gaussian."""
-        return Interval.of(partition.share(self._pair.null, self._pair.cells.axes.baseline))
+        return Interval.of(vpc_pcv.share(self.pair.null, self.pair.cells.axes.baseline))
 
     @cached_property
     @numerical
     def pcv(self) -> Interval:
         """The share of the variance between strata that the additive effects explain."""
-        return Interval.of(partition.pcv(self._pair, self._pair.cells.axes.baseline))
+        return Interval.of(vpc_pcv.pcv(self.pair, self.pair.cells.axes.baseline))
 
     @property
     @numerical
     def notes(self) -> list[str]:
         """What was assumed, dropped or is doubtful, in plain words, also in any further models fitted so far."""
-        return [*self._notes, *(note for model in self._store.further for note in fitting.of_model(model))]
+        return [*self._notes, *(note for model in self._store.further for note in on_fitting.of_model(model))]
 
     @cached_property
     @numerical
     def overview(self) -> Overview:
         """What was analysed, and how."""
-        return accounting.overview(self._pair)
+        return accounting.overview(self.pair)
 
     def sample(self) -> pl.DataFrame:
         """The rows read, each exclusion, the rows analysed and the number of strata."""
-        return accounting.sample_table(self._pair.cells)
+        return accounting.sample_table(self.pair.cells)
 
     def missingness(self) -> pl.DataFrame:
         """Who was dropped for missing data, by category of each dimension. A null category is itself missing."""
-        return missingness.table(self._pair.cells)
+        return missingness.table(self.pair.cells)
 
     def sizes(self) -> pl.DataFrame:
         """The number of strata in each band of size."""
-        return accounting.sizes_table(self._pair.cells.sizes)
+        return accounting.sizes_table(self.pair.cells.sizes)
 
     @numerical
     def characteristics(self) -> pl.DataFrame:
         """The people in each category with their outcome, and each numeric column's mean and SD: a paper's Table 1."""
-        return characteristics.characteristics(self._pair.cells)
+        return table_one.characteristics(self.pair.cells)
 
     @numerical
     def distribution(self) -> pl.DataFrame:
         """The people in each category of the outcome, or in each bin from `low` up to `high`."""
-        return characteristics.distribution(self._pair.cells)
+        return table_one.distribution(self.pair.cells)
 
     def crude(self) -> Self:
         """The same analysis of the same rows, without the covariates."""
@@ -106,12 +91,12 @@ class Results:
     @numerical
     def weighting(self) -> pl.DataFrame:
         """The measures under the sampling design, and as they would be without its weights and clusters."""
-        return sampling.weighting(self._pair, self._measures, self._unweighted)
+        return weighting.weighting(self.pair, self._measures, self._unweighted)
 
     @numerical
     def variances(self, model: str | None = None) -> pl.DataFrame:
         """The variances of both models, or of the one named."""
-        return measures.variances(self._pair, self._store.model(model) if model else None)
+        return measures.variances(self.pair, self._store.model(model) if model else None)
 
     @numerical
     def coefficients(self, exponentiate: bool = False, model: str | None = None) -> pl.DataFrame:
@@ -119,7 +104,7 @@ class Results:
 
         `exponentiate` gives odds or rate ratios; `std_error` stays that of their log.
         """
-        return coefficients.coefficients(self._pair, exponentiate, self._store.model(model) if model else None)
+        return coefficients.coefficients(self.pair, exponentiate, self._store.model(model) if model else None)
 
     def fits(self) -> pl.DataFrame:
         """Each model's log-likelihood, information criteria and convergence; if Bayesian, its DIC, WAIC and LOO."""
@@ -159,7 +144,7 @@ class Results:
             model = self._store.of_order(order).name
         if scale == "additive":
             return additive.additive(
-                self._store.model(model), predict.observed_at(self._store.model(model), at), threshold, adjust
+                self._store.model(model), new_rows.observed_at(self._store.model(model), at), threshold, adjust
             )
         if scale not in ("outcome", "link"):
             raise unknown("scale called", scale, ("outcome", "link", "additive"))
@@ -176,7 +161,7 @@ class Results:
     @numerical
     def contributions(self, order: Sequence[str] | None = None) -> pl.DataFrame:
         """Each dimension's part of the PCV: stepwise and cumulative in this `order`, alone, and its Shapley share."""
-        return contributions.contributions(self._pair, order)
+        return contributions.contributions(self.pair, order)
 
     @numerical
     def pairs(self) -> pl.DataFrame:
@@ -205,14 +190,14 @@ class Results:
         `interactions`, such as [("sex", "race")], adds a regression with those. A dimension made with `bins` enters
         regressions and trees as the number that it was cut from, unless `continuous` is false.
         """
-        return comparison.compare(self._store.comparison(interactions, continuous), methods)
+        return method_tables.compare(self._store.comparison(interactions, continuous), methods)
 
     @numerical
     def compare_coefficients(
         self, methods: Methods = None, interactions: Interactions | None = None, *, continuous: bool = True
     ) -> pl.DataFrame:
         """The coefficients of the single-level regressions; for a binary outcome, as risk or odds ratios."""
-        return comparison.coefficients(self._store.comparison(interactions, continuous), methods)
+        return method_tables.coefficients(self._store.comparison(interactions, continuous), methods)
 
     @numerical
     def cross_validate(
@@ -229,35 +214,35 @@ class Results:
     @numerical
     def tree(self, method: str = "ctree", *, continuous: bool = True) -> pl.DataFrame:
         """The nodes of a "cart", "ctree" or "chaid" tree."""
-        return comparison.learner(self._store.comparison(None, continuous), method).nodes()
+        return method_tables.learner(self._store.comparison(None, continuous), method).nodes()
 
     @numerical
     def splits(self, *, continuous: bool = True) -> pl.DataFrame:
         """Which variables each tree splits on."""
-        return comparison.splits(self._store.comparison(None, continuous))
+        return method_tables.splits(self._store.comparison(None, continuous))
 
     @numerical
     def importance(self, permutations: int = 100, *, continuous: bool = True) -> pl.DataFrame:
         """Each variable's importance in a random forest, by impurity and by permutation, with a p-value."""
-        return comparison.learner(self._store.comparison(None, continuous), "forest", ["forest"]).importance(
+        return method_tables.learner(self._store.comparison(None, continuous), "forest", ["forest"]).importance(
             permutations
         )
 
     @numerical
     def prior_sensitivity(self) -> pl.DataFrame:
         """The main results of a Bayesian fit under narrower and wider priors."""
-        return bayes.sensitivity(self._pair)
+        return prior_sensitivity.sensitivity(self.pair)
 
     @numerical
     def draws(self, model: str = "adjusted") -> dict[str, Floats]:
         """The posterior draws, as (chain, draw, ...) arrays for ArviZ. "stratum_mean" is in the order of `strata`."""
-        return bayes.exported(self._store.model(model))
+        return prior_sensitivity.exported(self._store.model(model))
 
     @numerical
     def probabilities(self, model: str = "adjusted", at: Mapping[str, object] | None = None) -> pl.DataFrame:
         """Each stratum's chance of each category of an ordinal outcome."""
         chosen = self._store.model(model)
-        return strata.probabilities(chosen, predict.observed_at(chosen, at))
+        return estimates.probabilities(chosen, new_rows.observed_at(chosen, at))
 
     @numerical
     def predict(self, data: object = None, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:
@@ -266,12 +251,12 @@ class Results:
         Covariates that `data` lacks are averaged over. A combination that is not `in_sample` gets its additive
         prediction, with an interval that allows for its unknown interaction.
         """
-        return predict.predict(self._store.model(model), data, scale)
+        return new_rows.predict(self._store.model(model), data, scale)
 
     @numerical
     def shares(self) -> pl.DataFrame:
         """Each level's share of the total variance: strata, contexts, people and the residual."""
-        return measures.shares(self._pair)
+        return measures.shares(self.pair)
 
     @numerical
     def contrasts(
@@ -291,7 +276,7 @@ class Results:
         mean weights its strata by their people, or with `weighting="equal"` equally.
         """
         chosen = self._store.model(model)
-        return contrasts.contrasts(chosen, predict.observed_at(chosen, at), versus, group, weighting)
+        return contrasts.contrasts(chosen, new_rows.observed_at(chosen, at), versus, group, weighting)
 
     @numerical
     def slopes(self, model: str = "adjusted", scale: str = "link") -> pl.DataFrame:
@@ -301,17 +286,17 @@ class Results:
     @numerical
     def along(self) -> pl.DataFrame:
         """The VPC, PCV and stratum variance along each of the `slopes` columns."""
-        return slopes.along(self._pair)
+        return slopes.along(self.pair)
 
     @numerical
     def over_time(self, times: object = None) -> pl.DataFrame:
         """The VPC, PCV and stratum variance at these times, or by default across the observed ones."""
-        return growth.over_time(self._pair, times)
+        return over_time.over_time(self.pair, times)
 
     @numerical
     def trajectories(self, model: str = "adjusted", times: object = None, scale: str = "outcome") -> pl.DataFrame:
         """Each stratum's mean at these times, or by default across the observed ones."""
-        return growth.trajectories(self._store.model(model), times, scale)
+        return over_time.trajectories(self._store.model(model), times, scale)
 
     def structures(self) -> pl.DataFrame:
         """The null growth model with and without the strata's slopes. With few strata the test has little power."""
@@ -320,50 +305,50 @@ class Results:
     @numerical
     def yardstick(self) -> pl.DataFrame:
         """The sampling variance of each stratum's slope on time, which the variance of the slopes should exceed."""
-        return growth.yardstick(self._pair.null)
+        return over_time.yardstick(self.pair.null)
 
     @numerical
     def _expected(self, strata: pl.DataFrame, model: str, scale: str) -> pl.DataFrame:
         """The additive prediction for some strata, given by their labels, whether or not anybody is in them."""
-        return predict.expected(self._store.model(model), strata, scale)
+        return new_rows.expected(self._store.model(model), strata, scale)
 
     def _members(self, selection: Mapping[str, object]) -> Bools:
         """Which strata a side of a contrast names."""
-        return contrasts.select(self._pair.adjusted, "versus", selection).members
+        return contrasts.select(self.pair.adjusted, "versus", selection).members
 
     def _leaves(self, method: str) -> Ints:
         """The row of `tree` that holds each row of the sample."""
-        return comparison.leaves(self._store.comparison(None, True), method)
+        return method_tables.leaves(self._store.comparison(None, True), method)
 
     @cached_property
     @numerical
     def _measures(self) -> pl.DataFrame:
-        return measures.measures(self._pair)
+        return measures.measures(self.pair)
 
     @cached_property
     @numerical
     def _structures(self) -> pl.DataFrame:
-        return growth.structures(self._pair)
+        return over_time.structures(self.pair)
 
     @cached_property
     @numerical
     def _fits(self) -> pl.DataFrame:
-        return coefficients.fits(self._pair)
+        return coefficients.fits(self.pair)
 
     @cached_property
     @numerical
     def _depth(self) -> pl.DataFrame:
-        return depth.depth(self._pair)
+        return depth.depth(self.pair)
 
     @cached_property
     @numerical
     def _crude(self) -> Self:
-        return type(self)(crude(self._pair))
+        return type(self)(crude(self.pair))
 
     @cached_property
     def _unweighted(self) -> Pair:
-        return sampling.unweighted(self._pair)
+        return weighting.unweighted(self.pair)
 
     @cached_property
     def _notes(self) -> list[str]:
-        return notes.notes(self._pair)
+        return notes.notes(self.pair)

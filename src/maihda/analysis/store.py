@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from maihda.analysis import depth, predict
-from maihda.analysis.methods import Comparison, Interactions
-from maihda.analysis.strata import Strata
+from maihda.analysis.comparison.methods import Comparison, Interactions
+from maihda.analysis.strata import new_rows
+from maihda.analysis.strata.estimates import Strata
+from maihda.analysis.variance import depth
 from maihda.errors import unknown
 from maihda.model import variants
 from maihda.model.model import Model
@@ -14,7 +15,7 @@ from maihda.model.pair import Pair
 
 class Store:
     def __init__(self, pair: Pair) -> None:
-        self._pair, self._models = pair, {model.name: model for model in pair.models}
+        self.pair, self._models = pair, {model.name: model for model in pair.models}
         self._comparisons: dict[tuple[str, bool], Comparison] = {}
         self._strata: dict[tuple[str, str, str], Strata] = {}
 
@@ -29,24 +30,24 @@ class Store:
     def of_order(self, order: int) -> Model:
         """The model at one step of `depth`."""
         if (name := f"order {order}") not in self._models:
-            self._models[name] = replace(depth.step(self._pair, order, self._pair.spec), name=name)
+            self._models[name] = replace(depth.step(self.pair, order, self.pair.spec), name=name)
         return self._models[name]
 
     def model(self, name: str) -> Model:
         if name not in self._models:
             if name not in ("structured", "random"):
                 raise unknown("model called", name, ("null", "adjusted", "structured", "random"))
-            self._models[name] = variants.structured(self._pair, name)
+            self._models[name] = variants.structured(self.pair, name)
         return self._models[name]
 
     def strata(self, model: str, scale: str, at: Mapping[str, object] | None) -> Strata:
         key, chosen = (model, scale, repr(at)), self.model(model)
         if key not in self._strata:
-            self._strata[key] = Strata(chosen, scale, predict.observed_at(chosen, at), with_departures=model != "null")
+            self._strata[key] = Strata(chosen, scale, new_rows.observed_at(chosen, at), with_departures=model != "null")
         return self._strata[key]
 
     def comparison(self, interactions: Interactions | None, continuous: bool) -> Comparison:
         key = repr(interactions or None), continuous
         if key not in self._comparisons:
-            self._comparisons[key] = Comparison(self._pair, interactions, continuous)
+            self._comparisons[key] = Comparison(self.pair, interactions, continuous)
         return self._comparisons[key]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from maihda.cli import analyses, describing, studies
+from maihda.cli import describe_command, run_command, study_commands
 from maihda.cli.streams import say, set_encodings, silence, unwritable
 from maihda.errors import MaihdaError
 
@@ -29,7 +29,14 @@ app = App(
     version=_version,
     default_parameter=Parameter(negative=()),
 )
-for command in (analyses.run, describing.describe, analyses.demo, studies.simulate, studies.plan, studies.accuracy):
+for command in (
+    run_command.run,
+    describe_command.describe,
+    run_command.demo,
+    study_commands.simulate,
+    study_commands.plan,
+    study_commands.accuracy,
+):
     app.command(command)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self, get_args, get_origin
 
 from cyclopts import Parameter
 
-from maihda.cli.preparation import conditions, missing_codes, recodings
+from maihda.cli.flag_values import conditions, missing_codes, recodings
 from maihda.errors import MaihdaError
 from maihda.spec import DESCRIBING, Spec
 

@@ -27,7 +27,7 @@ def working(label: str) -> Iterator[None]:
 
 
 def deliver(document: "Document", out: Sequence[Path]) -> None:
-    from maihda.present import terminal
+    from maihda.present.formats import terminal
     from maihda.present.save import save_document
 
     say(terminal.written(document, notes=False), sys.stdout)

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from maihda.arrays import Bools, Floats, Ints, number_groups
-from maihda.data import codes, times
-from maihda.data.columns import CellReader, Column, Measured, Rows
-from maihda.data.identifiers import read_identifiers
-from maihda.data.predictors import MANY_CATEGORIES
+from maihda.data.cleaning import codes, times
+from maihda.data.cleaning.columns import CellReader, Column, Measured, Rows
+from maihda.data.cleaning.identifiers import read_identifiers
+from maihda.data.files.raw_table import RawColumn
+from maihda.data.roles.predictors import MANY_CATEGORIES
 from maihda.data.sample import Factor, Grouping
-from maihda.data.table import RawColumn
 from maihda.spec import MAX_CATEGORIES
 
 

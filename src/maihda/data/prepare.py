@@ -7,24 +7,25 @@ import numpy as np
 import polars as pl
 
 from maihda.arrays import Floats, Ints, product
-from maihda.data import bins, codes, copies, panel, times
-from maihda.data.asking import ask_about_codes
-from maihda.data.columns import Coded, Column, Measured, Rows
-from maihda.data.contexts import Nesting, make_contexts, make_grouping, nesting
-from maihda.data.frequencies import check_frequencies
-from maihda.data.identifiers import read_identifiers
-from maihda.data.labels import as_number, number_label, tidy
-from maihda.data.listed import check_listed
-from maihda.data.loss import count_loss
-from maihda.data.numbering import check_numbering
-from maihda.data.outcome import counts, make_outcome
-from maihda.data.predictors import find_category, make_covariate, make_slopes, make_strata
-from maihda.data.read import read
-from maihda.data.rows import cell_reader, choose_rows, measured, people_read, read_columns, take
+from maihda.data.building.loss import count_loss
+from maihda.data.building.selection import cell_reader, choose_rows, measured, people_read, read_columns, take
+from maihda.data.cleaning import bins, codes, times
+from maihda.data.cleaning.columns import Coded, Column, Measured, Rows
+from maihda.data.cleaning.identifiers import read_identifiers
+from maihda.data.cleaning.labels import as_number, number_label, tidy
+from maihda.data.files.raw_table import RawTable, Request
+from maihda.data.files.read import read
+from maihda.data.questions.cell_means import check_frequencies
+from maihda.data.questions.likely_codes import ask_about_codes
+from maihda.data.questions.numbered_within import check_numbering
+from maihda.data.questions.stacked_copies import RequestWithCopies, check_stacking
+from maihda.data.questions.unmatched_missing import check_listed
+from maihda.data.roles import copies, panel
+from maihda.data.roles.contexts import Nesting, make_contexts, make_grouping, nesting
+from maihda.data.roles.outcome import counts, make_outcome
+from maihda.data.roles.predictors import find_category, make_covariate, make_slopes, make_strata
+from maihda.data.roles.survey import check_people, make_survey
 from maihda.data.sample import Factor, Grouping, Numeric, Sample
-from maihda.data.stacking import RequestWithCopies, check_stacking
-from maihda.data.survey import check_people, make_survey
-from maihda.data.table import Request, Table
 from maihda.errors import MaihdaError, unknown
 from maihda.spec import FAMILIES, Spec
 
@@ -40,13 +41,13 @@ def prepare_simulated(data: object, spec: Spec) -> Sample:
     return prepare_table(replace(read(data, request_for(spec)), is_part=True), spec)
 
 
-def check_whole(table: Table, spec: Spec) -> None:
+def check_whole(table: RawTable, spec: Spec) -> None:
     """What must hold of a whole table, though not of each of its groups."""
     check_listed(table, spec)
     count_copies(table, spec, is_whole=True)
 
 
-def count_copies(table: Table, spec: Spec, is_whole: bool = False) -> int:
+def count_copies(table: RawTable, spec: Spec, is_whole: bool = False) -> int:
     """The imputed copies among all these rows, before any is dropped."""
     if not spec.imputation:
         return 1
@@ -63,7 +64,7 @@ def request_for(spec: Spec) -> Request:
     )
 
 
-def prepare_table(table: Table, spec: Spec) -> Sample:
+def prepare_table(table: RawTable, spec: Spec) -> Sample:
     """Choose the complete rows of the used columns, and only then check and code them."""
     nested = nesting(spec, table.columns)
     used = {name: raw for name, raw in table.columns.items() if name in (*spec.columns, *nested.columns)}
@@ -154,7 +155,7 @@ def prepare_table(table: Table, spec: Spec) -> Sample:
 
 
 def _levels(
-    columns: Mapping[str, Column], nested: Nesting, table: Table, spec: Spec, kept: Ints | None, notes: list[str]
+    columns: Mapping[str, Column], nested: Nesting, table: RawTable, spec: Spec, kept: Ints | None, notes: list[str]
 ) -> dict[str, Measured]:
     """The columns that identify people and groupings. One that is also a predictor is read again, as identifiers."""
     levels = {}

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from maihda.analysis.characteristics import as_shown
+from maihda.analysis.sample.table_one import as_shown
 from maihda.arrays import Bools, Floats, Ints, number_groups
 from maihda.data.sample import Factor, Sample
 from maihda.disclosure.ledger import NOWHERE, Ledger, Sums
-from maihda.model.weights import shares
+from maihda.model.survey.weight_scaling import shares
 
 Terms = Sequence[tuple[int, ...]]  # each a tuple of dimensions
 

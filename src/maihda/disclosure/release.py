@@ -51,11 +51,11 @@ def decide(analyses: Sequence[Releasable], min_cell: int | None = None) -> None:
     They must be of one table. Unless `min_cell` is given, the greatest of their own holds for all.
     """
     keys = [analysis.spec.min_cell if min_cell is None else min_cell for analysis in analyses]
-    places, min_cell = _places([analysis._pair.sample for analysis in analyses]), max(keys)
+    places, min_cell = _places([analysis.pair.sample for analysis in analyses]), max(keys)
     kept = np.ones(max(int(each.max()) for each in places) + 1, bool)
     while True:
         equations = [
-            Equations(analysis._pair.sample, analysis._pair.adjusted.effects.terms, min_cell, own, kept)
+            Equations(analysis.pair.sample, analysis.pair.adjusted.effects.terms, min_cell, own, kept)
             for analysis, own in zip(analyses, places, strict=True)
         ]
         ledger = ledger_of(equations)
@@ -204,7 +204,7 @@ class Release:
 
 def _fitted(eligible: Results, equations: Equations) -> Results:
     is_kept = equations.kept[equations.places]
-    return eligible if is_kept.all() else Results(of_rows(eligible._pair, np.flatnonzero(is_kept)))
+    return eligible if is_kept.all() else Results(of_rows(eligible.pair, np.flatnonzero(is_kept)))
 
 
 def _ancestry(parents: pl.Series) -> sparse.csr_array:

@@ -13,7 +13,7 @@ from maihda.engine.layout import Layout, Linear, Quadratic
 from maihda.engine.likelihood import Likelihood, Solution, first_guess, scoring_step, theta_derivatives
 from maihda.engine.optimise import Point
 from maihda.engine.sensitivity import Sensitivity, by_term, residual, sensitivity
-from maihda.engine.solver import Effects, Factor, square
+from maihda.engine.solver import Factorisation, SolvedEffects, square
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class CrossProducts:
 
 
 class _State(NamedTuple):
-    factor: Factor
-    effects: Effects
+    factor: Factorisation
+    effects: SolvedEffects
     squares: float  # penalised, of the residuals
     variance: float
     scores: list[Floats]
@@ -85,7 +85,7 @@ class GaussianLikelihood(Likelihood):
 
     def _solve(self, theta: Floats, variance: float | None) -> _State:
         design, products = self.design, self.products
-        factor = Factor.of(design, products.quadratic, theta[None])
+        factor = Factorisation.of(design, products.quadratic, theta[None])
         mean = factor.whiten(products.linear)
         squares = max(products.squares - float(square(mean)[0]), 1e-14 * products.squares)
         variance = variance or squares / self.freedom

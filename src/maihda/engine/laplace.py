@@ -11,7 +11,7 @@ from maihda.engine.likelihood import LARGEST_SD, Likelihood, Solution, first_gue
 from maihda.engine.optimise import Point, rounding
 from maihda.engine.sensitivity import Sensitivity, by_term, sensitivity
 from maihda.engine.sites import Sites, bounded
-from maihda.engine.solver import Effects, Factor
+from maihda.engine.solver import Factorisation, SolvedEffects
 
 RIDGE = 1e-6  # keeps the restricted likelihood finite when a category has no events
 
@@ -19,8 +19,8 @@ RIDGE = 1e-6  # keeps the restricted likelihood finite when a category has no ev
 class Conditional(NamedTuple):
     """The integrated effects' approximate distribution, and what it makes of the likelihood."""
 
-    factor: Factor
-    effects: Effects  # with the parameters that are not integrated at zero
+    factor: Factorisation
+    effects: SolvedEffects  # with the parameters that are not integrated at zero
     value: float
     residuals: Floats  # of each cell: the effects are their covariance times Z'residuals
     shape_gradient: Floats
@@ -106,15 +106,15 @@ class LaplaceLikelihood(Likelihood):
             tilt + second * shift,
         )
 
-    def solve(self, theta: Floats, sites: Sites, offset: Floats) -> tuple[Factor, Effects, Floats]:
+    def solve(self, theta: Floats, sites: Sites, offset: Floats) -> tuple[Factorisation, SolvedEffects, Floats]:
         """The integrated effects' mean, and each cell's predictor, if the likelihood were that of the sites."""
         design, layout = self.design, self.design.layout
-        factor = Factor.of(design, sites.quadratic(layout), theta[None], self.ridge)
+        factor = Factorisation.of(design, sites.quadratic(layout), theta[None], self.ridge)
         linear = layout.linear(sites.score + sites.weight * (sites.eta - offset))
         effects = factor.colour(factor.whiten(linear, self.integrated))
         return factor, effects, offset + layout.predictor(effects.terms, effects.dense[:, design.of_covariates])[0]
 
-    def log_volume(self, factor: Factor) -> float:
+    def log_volume(self, factor: Factorisation) -> float:
         flat = self.integrated - self.design.n_random
         return float(flat * np.log(2 * np.pi) - factor.log_determinant(self.integrated)[0]) / 2
 
@@ -124,7 +124,7 @@ class LaplaceLikelihood(Likelihood):
         theta, shape = first_guess(design), self.family.start()[1]
         for _ in range(2):
             sites = Sites.at(self.family, self.eta, shape)
-            factor = Factor.of(design, sites.quadratic(layout), theta[None], self.ridge)
+            factor = Factorisation.of(design, sites.quadratic(layout), theta[None], self.ridge)
             effects = factor.colour(
                 factor.whiten(layout.linear(sites.score + sites.weight * self.eta), design.of_shape.start)
             )
@@ -138,7 +138,7 @@ class LaplaceLikelihood(Likelihood):
     def solution(self, point: Point) -> Solution:
         terms, dense, strata = point.state.effects
         held = self._held(point.at)
-        effects = Effects([terms[0] + self.design.stratum_means(held), *terms[1:]], dense + held, strata)
+        effects = SolvedEffects([terms[0] + self.design.stratum_means(held), *terms[1:]], dense + held, strata)
         return Solution(effects, 1.0, point.state.residuals)
 
     def covariance(self, point: Point) -> Floats:

@@ -12,14 +12,14 @@ from maihda.arrays import Floats
 from maihda.engine.design import Design
 from maihda.engine.optimise import Optimum, Point, invert, maximise
 from maihda.engine.sensitivity import Sensitivity
-from maihda.engine.solver import Effects
+from maihda.engine.solver import SolvedEffects
 
 LARGEST_SD = 30.0  # on a link's scale, where it means that the groups determine the outcome
 DIFFERENCED = 40  # the most parameters whose curvature is taken from differences of the gradient
 
 
 class Solution(NamedTuple):
-    effects: Effects  # the coefficients, the shape and the random effects' conditional modes, in a batch of one
+    effects: SolvedEffects  # the coefficients, the shape and the random effects' conditional modes, in a batch of one
     residual: float  # the Gaussian variance, which theta is relative to; 1 for other families
     scores: Floats | None = None  # of each cell, averaged over the random effects, where the method has them
 

@@ -15,7 +15,7 @@ from maihda.engine.families import Family
 from maihda.engine.likelihood import LARGEST_SD, Likelihood, Solution
 from maihda.engine.optimise import Optimum, Point, invert, maximise, newton_step, rounding
 from maihda.engine.sites import BLOCK, bounded, normal_rule
-from maihda.engine.solver import Effects
+from maihda.engine.solver import SolvedEffects
 
 LADDER = (5, 11, 25, 61)  # nodes are added until the estimates settle
 KNOWN = 1e5  # the precision of a stratum's effect, relative to its prior's, above which sums lose their digits
@@ -209,7 +209,7 @@ class QuadratureLikelihood(Likelihood):
     def solution(self, point: Point) -> Solution:
         strata = point.at[0] * np.concatenate([mode.standard for mode in point.state])[None, None]
         dense = point.at[None, 1:]
-        return Solution(Effects([strata + self.design.stratum_means(dense)], dense, strata), 1.0)
+        return Solution(SolvedEffects([strata + self.design.stratum_means(dense)], dense, strata), 1.0)
 
     def covariance(self, point: Point) -> Floats:
         # The analytic Hessian holds the nodes still, which takes enough of them to be right.

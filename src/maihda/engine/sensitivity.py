@@ -7,7 +7,7 @@ import numpy as np
 from maihda.arrays import Floats
 from maihda.engine.design import Design
 from maihda.engine.layout import Linear, Quadratic
-from maihda.engine.solver import Effects, Factor, flip, times
+from maihda.engine.solver import Factorisation, SolvedEffects, flip, times
 
 
 class Sensitivity(NamedTuple):
@@ -16,7 +16,7 @@ class Sensitivity(NamedTuple):
     covariance: Quadratic | None  # of the effects, wherever a cell has both
 
 
-def sensitivity(factor: Factor, unknowns: int, covariances: bool = False) -> Sensitivity:
+def sensitivity(factor: Factorisation, unknowns: int, covariances: bool = False) -> Sensitivity:
     """With the first dense `unknowns` integrated out and the rest held fixed."""
     design, layout = factor.design, factor.design.layout
     root, precision = factor.root[0, :unknowns], factor.precision[0]
@@ -67,7 +67,7 @@ def sensitivity(factor: Factor, unknowns: int, covariances: bool = False) -> Sen
     )
 
 
-def residual(design: Design, quadratic: Quadratic, linear: Linear, effects: Effects) -> Linear:
+def residual(design: Design, quadratic: Quadratic, linear: Linear, effects: SolvedEffects) -> Linear:
     """Z'(y − W eta), without a pass over the cells."""
     layout = design.layout
     chain = effects.terms[layout.chain[-1]][0]

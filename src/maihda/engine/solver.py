@@ -31,14 +31,14 @@ class Whitened(NamedTuple):
     dense: Floats
 
 
-class Effects(NamedTuple):
+class SolvedEffects(NamedTuple):
     terms: list[Floats]  # (batch, width, levels) for each term of the layout; the strata's include their features
     dense: Floats
     strata: Floats  # the strata's random effects alone
 
 
 @dataclass(frozen=True)
-class Factor:
+class Factorisation:
     design: Design
     stages: list[Stage]
     precision: Floats  # (batch, dense, dense): the data's, once the chain is eliminated
@@ -122,7 +122,7 @@ class Factor:
             dense[:, unknowns:] = 0
         return Whitened(chain, dense)
 
-    def colour(self, point: Whitened) -> Effects:
+    def colour(self, point: Whitened) -> SolvedEffects:
         """From whitened coordinates to effects."""
         design, layout = self.design, self.design.layout
         dense = np.vecmat(point.dense, self.root)
@@ -148,7 +148,7 @@ class Factor:
                 effect = effect + design.stratum_means(dense)[:, None]
             terms[index] = effect[:, 0]
             later = np.concatenate([effect, later], axis=2) if width else effect
-        return Effects([terms[index] for index in sorted(terms)], dense, strata)
+        return SolvedEffects([terms[index] for index in sorted(terms)], dense, strata)
 
 
 def square(point: Whitened) -> Floats:

@@ -10,8 +10,8 @@ from maihda.engine.families import Family
 from maihda.engine.layout import Layout, Linear, Quadratic, Term
 from maihda.engine.sensitivity import sensitivity
 from maihda.engine.sites import Sites, bounded
-from maihda.engine.solver import Effects, Factor
-from maihda.inference.priors import Priors
+from maihda.engine.solver import Factorisation, SolvedEffects
+from maihda.inference.prior_densities import Priors
 from maihda.inference.surrogate import Surrogate
 
 MERGE_ABOVE = 2000  # cells
@@ -72,12 +72,12 @@ class Approximation:
         stand_in += self.family.derivatives(eta, shape, 0)[0]
         return stand_in, rest
 
-    def _solve(self, theta: Floats) -> tuple[Factor, Effects, Floats]:
+    def _solve(self, theta: Floats) -> tuple[Factorisation, SolvedEffects, Floats]:
         factor, mean = self.surrogate().solve(theta[None], np.ones(1))
         effects = factor.colour(mean)
         return factor, effects, self.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])[0]
 
-    def _toward(self, shape: Floats, effects: Effects) -> Floats:
+    def _toward(self, shape: Floats, effects: SolvedEffects) -> Floats:
         """No parameter moves by more than one, and thresholds stay in order."""
         step = effects.dense[0, self.design.of_shape] - shape
         room = 1.0 if self.family.orthogonal else np.diff(shape, prepend=0) / 2
@@ -93,7 +93,7 @@ class Approximation:
         weight = np.maximum(sites.shape_weight - bend, 0.25)
         return replace(sites, shape_score=sites.shape_score + slope, shape_weight=weight)
 
-    def _merge(self, factor: Factor, effects: Effects) -> None:
+    def _merge(self, factor: Factorisation, effects: SolvedEffects) -> None:
         """Merge cells that differ only a little in their covariates, and keep what is lost as an exact quadratic.
 
         Only the remainder, which is of third order, is then approximate, by about 1% of itself.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maihda.arrays import Floats, Ints
-from maihda.engine.solver import Effects, Factor, Whitened, flip, times
+from maihda.engine.solver import Factorisation, SolvedEffects, Whitened, flip, times
 from maihda.inference.approximation import Approximation
 from maihda.inference.draws import normals
 
@@ -29,7 +29,7 @@ class Pool(NamedTuple):
     """The stand-in, solved at each point of theta's support."""
 
     theta: Floats
-    factor: Factor
+    factor: Factorisation
     mean: Whitened
     mass: Floats  # each point's posterior probability under the stand-in
     flatter: Floats  # the same with heavier tails, which the true posterior may have
@@ -185,13 +185,13 @@ class Chains:
             self.effects = self.effects._replace(strata=self.effects.strata + shift)
         return float(accepted.mean())
 
-    def _locate(self, point: Ints, deviations: Whitened) -> tuple[Effects, Floats]:
+    def _locate(self, point: Ints, deviations: Whitened) -> tuple[SolvedEffects, Floats]:
         mean = self.pool.mean
         chain = [centre[point] + deviation for centre, deviation in zip(mean.chain, deviations.chain, strict=True)]
         effects = self.pool.factor.take(point).colour(Whitened(chain, mean.dense[point] + deviations.dense))
         return effects, self.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])
 
-    def _remainder(self, eta: Floats, effects: Effects) -> tuple[Floats, Floats]:
+    def _remainder(self, eta: Floats, effects: SolvedEffects) -> tuple[Floats, Floats]:
         by_cell, rest = self.approximation.remainder(eta, effects.dense[:, self.design.of_shape], self.natural)
         by_level = by_cell if self.places is None else np.bincount(self.places, by_cell.ravel()).reshape(self.count, -1)
         return by_level, np.zeros(self.count) + rest

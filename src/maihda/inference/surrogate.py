@@ -9,8 +9,8 @@ import numpy as np
 from maihda.arrays import Floats
 from maihda.engine.design import Design
 from maihda.engine.layout import Linear, Quadratic
-from maihda.engine.solver import Factor, Whitened, square
-from maihda.inference.priors import Priors
+from maihda.engine.solver import Factorisation, Whitened, square
+from maihda.inference.prior_densities import Priors
 from maihda.runner import progress
 
 BATCH_VALUES = 200_000  # in the largest array of one batch
@@ -26,12 +26,12 @@ class Surrogate:
     squares: float = 0.0  # of a Gaussian outcome
     rows: float = 0.0
 
-    def solve(self, theta: Floats, residual_sd: Floats) -> tuple[Factor, Whitened]:
+    def solve(self, theta: Floats, residual_sd: Floats) -> tuple[Factorisation, Whitened]:
         (precision, pull), variance = self._prior, residual_sd[:, None] ** 2
-        factor = Factor.of(self.design, self.quadratic, theta, precision * variance[:, None])
+        factor = Factorisation.of(self.design, self.quadratic, theta, precision * variance[:, None])
         return factor, factor.whiten(self.linear, pull=pull * variance)
 
-    def batches(self, theta: Floats, residual_sd: Floats) -> Iterator[tuple[slice, Factor, Whitened]]:
+    def batches(self, theta: Floats, residual_sd: Floats) -> Iterator[tuple[slice, Factorisation, Whitened]]:
         starts = range(0, len(theta), self._batch)
         for start in progress(starts, "Weighing the variances", len(starts)):
             part = slice(start, start + self._batch)
@@ -45,7 +45,7 @@ class Surrogate:
             deviance[part] += (self.squares - square(mean)) / residual_sd[part] ** 2
         return np.asarray(-deviance / 2)
 
-    def noise(self, factor: Factor) -> Floats:
+    def noise(self, factor: Factorisation) -> Floats:
         """The part of the fixed features' variance over strata that is due to the coefficients' uncertainty."""
         root = factor.root[:, :, self.design.n_random : self.design.of_features.stop]
         width = self.design.widths[0]

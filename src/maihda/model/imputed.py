@@ -10,10 +10,10 @@ from maihda.data.sample import Factor, Sample
 from maihda.engine.estimate import Fit
 from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
-from maihda.inference.posterior import Checks
+from maihda.inference.posterior_sampler import Checks
 from maihda.model.model import Model
-from maihda.model.prior import Prior
-from maihda.model.spread import Spread
+from maihda.model.priors.defaults import Prior
+from maihda.model.uncertainty.unequal_spread import ResidualSpread
 
 ABSENT = 1e-9  # the frequency of a row that only keeps its stratum's place in a copy that has nobody there
 FEWEST_DRAWS = 100  # from one copy
@@ -99,16 +99,16 @@ class Fits(Fit):
 class Imputed(Model):
     """Its cells are those of all copies stacked."""
 
-    anchor: Fits
+    mle: Fits
 
     @cached_property
     def copies(self) -> tuple[Model, ...]:
-        count = len(self.anchor.fits)
+        count = len(self.mle.fits)
         draws = self.spec.draws and max(-(-self.n_draws // count), FEWEST_DRAWS)
         specs = (replace(self.spec, draws=draws, seed=self.spec.seed * count + index) for index in range(count))
         return tuple(
-            Model(cells, self.effects, self.name, spec, self.restricted, anchor, self.pooled, self.alternative)
-            for cells, spec, anchor in zip(self.cells.copies, specs, self.anchor.fits, strict=True)
+            Model(cells, self.effects, self.name, spec, self.restricted, mle, self.pooled, self.alternative)
+            for cells, spec, mle in zip(self.cells.copies, specs, self.mle.fits, strict=True)
         )
 
     @cached_property
@@ -151,10 +151,10 @@ class Imputed(Model):
         )
 
     @cached_property
-    def spread(self) -> Spread | None:
+    def spread(self) -> ResidualSpread | None:
         spreads = [each for copy in self.copies if (each := copy.spread)]
         p_values, ratios = zip(*spreads, strict=True) if spreads else ((), ())
-        return Spread(float(np.median(p_values)), np.mean(ratios, axis=0)) if spreads else None
+        return ResidualSpread(float(np.median(p_values)), np.mean(ratios, axis=0)) if spreads else None
 
     @cached_property
     def smearing(self) -> float:

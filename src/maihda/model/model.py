@@ -17,16 +17,16 @@ from maihda.engine.gaussian import CrossProducts
 from maihda.engine.likelihood import LARGEST_SD
 from maihda.engine.optimise import Optimum
 from maihda.errors import MaihdaError
-from maihda.inference.conventional import conventional
 from maihda.inference.draws import Draws
-from maihda.inference.posterior import Checks, posterior
-from maihda.model.anchor import find_anchor
-from maihda.model.coding import Coding
-from maihda.model.effects import Effects
-from maihda.model.informed import for_model
+from maihda.inference.posterior_sampler import Checks, posterior
+from maihda.inference.profile_draws import conventional
+from maihda.model.design.coding import Coding
+from maihda.model.design.dimension_terms import DimensionTerms
+from maihda.model.mle import find_mle
 from maihda.model.outcomes import Continuous
-from maihda.model.prior import Alternative, Prior
-from maihda.model.spread import CLEAR, Spread, spread
+from maihda.model.priors.defaults import Alternative, Prior
+from maihda.model.priors.stated import for_model
+from maihda.model.uncertainty.unequal_spread import CLEAR, ResidualSpread, spread
 from maihda.runner.together import has_spare_core, together
 from maihda.spec import Spec
 
@@ -42,8 +42,8 @@ class Model(Coding):
     name: str
     spec: Spec
     restricted: bool
-    anchor: Fit  # the likelihood's maximum
-    pooled: Effects | None = None  # terms of the dimensions that are random, each with its own variance
+    mle: Fit  # the likelihood's maximum
+    pooled: DimensionTerms | None = None  # terms of the dimensions that are random, each with its own variance
     alternative: Alternative = Alternative()  # noqa: RUF009  it is immutable
     companions: "WeakSet[Model]" = field(default_factory=WeakSet, init=False)  # whose draws will be wanted too
 
@@ -54,7 +54,7 @@ class Model(Coding):
     def fit(self) -> Fit:
         """The likelihood at the estimates, which for a Bayesian fit are the posterior's centre."""
         if not self.spec.is_bayes:
-            return self._pruned(self.pooled) if self.pooled else self.anchor
+            return self._pruned(self.pooled) if self.pooled else self.mle
         draws, checks = self._standard
         assert draws is not None and checks is not None
         roots = []
@@ -63,8 +63,8 @@ class Model(Coding):
             sd, mean = np.sqrt(np.median(relative.diagonal(0, 1, 2), axis=0)), relative.mean(axis=0)
             roots.append((sd / np.sqrt(mean.diagonal()))[:, None] * np.linalg.cholesky(mean))
         centre = np.concatenate([self.design.theta(roots), draws.coefficients.mean(axis=0), draws.shape.mean(axis=0)])
-        likelihood = self.anchor.likelihood
-        return Fit(likelihood, Optimum(likelihood(centre[: len(self.anchor.optimum.point.at)]), 0, checks.passed))
+        likelihood = self.mle.likelihood
+        return Fit(likelihood, Optimum(likelihood(centre[: len(self.mle.optimum.point.at)]), 0, checks.passed))
 
     @property
     def copies(self) -> "tuple[Model, ...]":
@@ -84,7 +84,7 @@ class Model(Coding):
 
     @property
     def design(self) -> Design:
-        return self.anchor.design
+        return self.mle.design
 
     @cached_property
     def point(self) -> Draws:
@@ -110,11 +110,11 @@ class Model(Coding):
             return self.draws
         count = min(self.n_draws, FEWEST_DRAWS, max(STORED_EFFECTS // max(others, 1), 100))
         return self._in_units(
-            posterior(self.anchor, self._drawn_from, self.prior.priors, count, self.rng("whole"), True)[0]
+            posterior(self.mle, self._drawn_from, self.prior.priors, count, self.rng("whole"), True)[0]
         )
 
     @cached_property
-    def spread(self) -> Spread | None:
+    def spread(self) -> ResidualSpread | None:
         """Of a Gaussian outcome within the strata."""
         cells = self.cells
         if not cells.response.has_residual:
@@ -154,7 +154,7 @@ class Model(Coding):
 
     @cached_property
     def prior(self) -> Prior:
-        return Prior(self, self.anchor, for_model(self.spec.priors, self.name), self.alternative)
+        return Prior(self, self.mle, for_model(self.spec.priors, self.name), self.alternative)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each use of chance has its own stream, so that no result depends on what was asked for before it."""
@@ -198,7 +198,7 @@ class Model(Coding):
             return conventional(self.fit, baseline, self.n_draws, self.spec.level, self.rng("draws")), None
         if self.cells.deflated:
             return self._deflated._draw()
-        draws, checks = posterior(self.anchor, self._drawn_from, self.prior.priors, self.n_draws, self.rng("draws"))
+        draws, checks = posterior(self.mle, self._drawn_from, self.prior.priors, self.n_draws, self.rng("draws"))
         largest = max(np.median(covariance[:, 0, 0]) for covariance in draws.covariances)
         if largest > LARGEST_SD**2 and not self.cells.response.has_residual:
             raise MaihdaError(
@@ -214,7 +214,7 @@ class Model(Coding):
         """The same model with the weights that the intervals use."""
         cells = self.cells.deflated
         assert cells is not None
-        return replace(self, cells=cells, anchor=find_anchor(self.name, self.spec, cells, self.effects, self.pooled))
+        return replace(self, cells=cells, mle=find_mle(self.name, self.spec, cells, self.effects, self.pooled))
 
     @cached_property
     def _design_errors(self) -> tuple[Floats, Floats, Floats]:
@@ -231,7 +231,7 @@ class Model(Coding):
         """Of a Gaussian outcome, on the engine's scale."""
         response = self.cells.response
         assert isinstance(response, Continuous)
-        return np.asarray(response.standard() - self.anchor.predictor())
+        return np.asarray(response.standard() - self.mle.predictor())
 
     @property
     def _drawn_from(self) -> Observations:
@@ -245,16 +245,16 @@ class Model(Coding):
         )
         return replace(CrossProducts.of(cells.layout, outcome), rows=cells.observations.rows)
 
-    def _pruned(self, pooled: Effects) -> Fit:
+    def _pruned(self, pooled: DimensionTerms) -> Fit:
         """Pooled interactions count only if one of them is clear, and then not those without any evidence.
 
         Left to maximum likelihood, a third of the terms that do not exist would count, and under additivity the
         estimates' errors would be 30% larger than the adjusted model's.
         """
         terms = enumerate(pooled.terms, len(self.cells.levels))
-        evidence = {index: self.anchor.evidence(index) for index, term in terms if len(term) > 1}
+        evidence = {index: self.mle.evidence(index) for index, term in terms if len(term) > 1}
         is_clear = any(value > special.ndtri(GATE / len(evidence)) ** 2 for value in evidence.values())
-        return self.anchor.without([index for index, value in evidence.items() if not is_clear or value < KEPT_ABOVE])
+        return self.mle.without([index for index, value in evidence.items() if not is_clear or value < KEPT_ABOVE])
 
     def _in_units(self, draws: Draws) -> Draws:
         return draws.rescaled(self.cells.response.centre, self.cells.response.scale)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from maihda.data.sample import Sample
 from maihda.errors import MaihdaError
-from maihda.model.cells import Cells
-from maihda.model.effects import Effects, with_margins
-from maihda.model.fitting import fit_model, make_cells
-from maihda.model.informed import refuse_unknown
+from maihda.model.design.cells import Cells
+from maihda.model.design.dimension_terms import DimensionTerms, with_margins
+from maihda.model.fit_model import fit_model, make_cells
 from maihda.model.model import Model
-from maihda.model.weights import shares
+from maihda.model.priors.stated import refuse_unknown
+from maihda.model.survey.weight_scaling import shares
 from maihda.spec import Spec
 
 
@@ -43,7 +43,7 @@ class Pair:
 def fit_pair(sample: Sample, spec: Spec) -> Pair:
     named = spec.effects or [(name,) for name in spec.strata]
     terms = with_margins([tuple(spec.strata.index(name) for name in term) for term in named])
-    effects = Effects(sample.dimensions, terms)
+    effects = DimensionTerms(sample.dimensions, terms)
     if len(effects.matrix) >= sample.n_strata:
         raise MaihdaError(
             f"The effects of {' and '.join(map(repr, spec.strata))} use up all {sample.n_strata} strata, so nothing is "
@@ -52,7 +52,7 @@ def fit_pair(sample: Sample, spec: Spec) -> Pair:
         )
     _refuse_unfit(spec, sample)
     cells = make_cells(sample, spec, effects)
-    null = fit_model("null", spec, cells, Effects(sample.dimensions, ()))
+    null = fit_model("null", spec, cells, DimensionTerms(sample.dimensions, ()))
     return Pair(spec, sample, cells, null, fit_model("adjusted", spec, cells, effects))
 
 

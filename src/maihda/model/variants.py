@@ -6,8 +6,8 @@ from itertools import combinations
 
 from scipy import special
 
-from maihda.model.effects import Effects
-from maihda.model.fitting import fit_model
+from maihda.model.design.dimension_terms import DimensionTerms
+from maihda.model.fit_model import fit_model
 from maihda.model.model import Model
 from maihda.model.pair import Pair
 from maihda.spec import Spec
@@ -31,10 +31,10 @@ def structured(pair: Pair, name: str) -> Model:
         1 if name == "random" else 2,
         replace(pair.spec, quadrature=None),
     )
-    fixed = Effects(dimensions, terms_up_to(lowest - 1, len(dimensions)))
+    fixed = DimensionTerms(dimensions, terms_up_to(lowest - 1, len(dimensions)))
 
     def fitted(terms: tuple[tuple[int, ...], ...]) -> Model:
-        return fit_model(name, spec, pair.cells, fixed, Effects(dimensions, terms))
+        return fit_model(name, spec, pair.cells, fixed, DimensionTerms(dimensions, terms))
 
     pairs, triples = (
         terms_up_to(min(2, len(dimensions) - 1), len(dimensions), lowest),
@@ -42,13 +42,13 @@ def structured(pair: Pair, name: str) -> Model:
     )
     model = fitted(pairs)
     columns = sum(math.prod(len(dimensions[index].labels) - 1 for index in term) for term in pairs + triples)
-    if len(dimensions) < 4 or len(triples) > MOST_TRIPLES or columns > MOST_COLUMNS or model.anchor.evidence(0) < 2.71:
+    if len(dimensions) < 4 or len(triples) > MOST_TRIPLES or columns > MOST_COLUMNS or model.mle.evidence(0) < 2.71:
         return model
-    deeper, critical = fitted(pairs + triples).anchor, special.ndtri(0.05 / len(triples)) ** 2
+    deeper, critical = fitted(pairs + triples).mle, special.ndtri(0.05 / len(triples)) ** 2
     first = len(pair.cells.levels) + len(pairs)
     clear = tuple(term for index, term in enumerate(triples, first) if deeper.evidence(index) > critical)
     return fitted(pairs + clear) if clear else model
 
 
 def with_effects(pair: Pair, terms: tuple[tuple[int, ...], ...], spec: Spec) -> Model:
-    return fit_model(f"effects {terms}", spec, pair.cells, Effects(pair.cells.sample.dimensions, terms))
+    return fit_model(f"effects {terms}", spec, pair.cells, DimensionTerms(pair.cells.sample.dimensions, terms))

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from maihda.disclosure.protected import Protected, protect
 from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError
 from maihda.present.document import Document
 from maihda.present.formats import FORMATS, files
-from maihda.present.further import requested
-from maihda.present.protection import Protected, protect
-from maihda.present.replacing import replace_all
-from maihda.present.report import describe
+from maihda.present.formats.replacing import replace_all
+from maihda.present.reports.analysis_report import describe
+from maihda.present.reports.further import requested
 from maihda.runner import stage
 from maihda.spec import Spec
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 from maihda.errors import MaihdaError, unknown
 from maihda.spec import rules
 from maihda.spec.conditions import Condition
-from maihda.spec.families import FAMILIES, FAMILIES_OF
-from maihda.spec.missing import Code
+from maihda.spec.family_options import FAMILIES, FAMILIES_OF
+from maihda.spec.missing_codes import Code
 from maihda.spec.values import Value, nested_names
 
 DESCRIBING = (  # the keywords that `describe` shares with `fit`

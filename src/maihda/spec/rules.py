@@ -7,15 +7,9 @@ from typing import TYPE_CHECKING
 
 from maihda.errors import MaihdaError, unknown
 from maihda.spec.conditions import as_conditions
-from maihda.spec.families import FAMILIES, FAMILIES_OF
-from maihda.spec.limits import (
-    FEWEST_BAYES_DRAWS,
-    MAX_DEGREE,
-    MAX_DRAWS,
-    MAX_ORDINAL_CATEGORIES,
-    MAX_STRATUM_EFFECTS,
-)
-from maihda.spec.missing import as_missing
+from maihda.spec.family_options import FAMILIES, FAMILIES_OF
+from maihda.spec.limits import FEWEST_BAYES_DRAWS, MAX_DEGREE, MAX_DRAWS, MAX_ORDINAL_CATEGORIES, MAX_STRATUM_EFFECTS
+from maihda.spec.missing_codes import as_missing
 from maihda.spec.values import (
     as_cuts,
     as_labels,

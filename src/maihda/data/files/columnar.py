@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
+from maihda.data.cleaning.labels import fold, listing
+from maihda.data.files.frames import categories_column, has_foreign_categories, read_frame, read_query
 from maihda.data.files.kinds import damaged
-from maihda.data.frames import categories_column, has_foreign_categories, read_frame, read_query
-from maihda.data.labels import fold, listing
-from maihda.data.table import Request, Table
+from maihda.data.files.raw_table import RawTable, Request
 from maihda.spec import MAX_CATEGORIES
 
 
-def read_parquet(path: Path, request: Request) -> Table:
+def read_parquet(path: Path, request: Request) -> RawTable:
     query = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     table = read_query(query, request)
     columns, titles = dict(table.columns), query.collect_schema().names()
@@ -39,7 +39,7 @@ def read_parquet(path: Path, request: Request) -> Table:
     return replace(table, columns=columns, notes=(note,) if lost else ())
 
 
-def read_arrow(path: Path, request: Request) -> Table:
+def read_arrow(path: Path, request: Request) -> RawTable:
     import pyarrow.ipc
 
     with _opened(path) as file:
@@ -53,7 +53,7 @@ def read_arrow(path: Path, request: Request) -> Table:
     return read_frame(used.rename_columns(sorted(positions, key=positions.__getitem__)), Request(tuple(positions)))
 
 
-def read_arrow_stream(path: Path, request: Request) -> Table:
+def read_arrow_stream(path: Path, request: Request) -> RawTable:
     import pyarrow.ipc
 
     with _opened(path) as file:

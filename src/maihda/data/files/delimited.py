@@ -11,14 +11,14 @@ from pathlib import Path
 
 import polars as pl
 
-from maihda.data import numerals
+from maihda.data.cleaning import numerals
+from maihda.data.cleaning.labels import listing
 from maihda.data.files import quoted
 from maihda.data.files.header import HEAD_ROWS, filled, find_header
-from maihda.data.files.questions import count_question_rows, skipped_note
+from maihda.data.files.question_rows import count_question_rows, skipped_note
+from maihda.data.files.raw_table import RawColumn, RawTable, Request, collect
 from maihda.data.files.regular import count_if_regular
 from maihda.data.files.text import Text, decode, unpack
-from maihda.data.labels import listing
-from maihda.data.table import RawColumn, Request, Table, collect
 from maihda.errors import MaihdaError
 
 _SEPARATORS = ",;\t|"
@@ -40,15 +40,15 @@ class _Header:
         return self.share_named, width > 1, sum(len(row) >= width for row in self.following), width
 
 
-def read_delimited(path: Path, request: Request) -> Table:
+def read_delimited(path: Path, request: Request) -> RawTable:
     return _read(Text(path.name, path), request)
 
 
-def read_gzipped(path: Path, request: Request) -> Table:
+def read_gzipped(path: Path, request: Request) -> RawTable:
     return _read(unpack(path), request)
 
 
-def _read(text: Text, request: Request) -> Table:
+def _read(text: Text, request: Request) -> RawTable:
     notes: list[str] = []
     text = decode(text, request.encoding, notes)
     header = _past_questions(_find_header(text, request), text.name, notes)
@@ -70,7 +70,7 @@ def _read(text: Text, request: Request) -> Table:
 
 def _read_cells(
     text: Text, header: _Header, positions: dict[str, int], request: Request, notes: list[str]
-) -> tuple[Table, list[int] | None]:
+) -> tuple[RawTable, list[int] | None]:
     """The used columns as plain text, and each row's line if the file is irregular."""
     table, lines = _read_if_regular(text, header, positions, request), None
     if table is None:
@@ -80,8 +80,8 @@ def _read_cells(
 
 
 def _keeping_quoted_words(
-    table: Table, text: Text, header: _Header, positions: dict[str, int], request: Request, notes: list[str]
-) -> Table:
+    table: RawTable, text: Text, header: _Header, positions: dict[str, int], request: Request, notes: list[str]
+) -> RawTable:
     """The table read again, if need be, so that a quoted NA is a value and a bare one a gap."""
     words = quoted.quoted_gap_words(text, [raw.series for raw in table.columns.values()])
     if not words:
@@ -102,7 +102,7 @@ def _keeping_quoted_words(
     return replace(again, columns=columns)
 
 
-def _read_if_regular(text: Text, header: _Header, positions: dict[str, int], request: Request) -> Table | None:
+def _read_if_regular(text: Text, header: _Header, positions: dict[str, int], request: Request) -> RawTable | None:
     """The file is checked on another core while Polars reads it."""
     layout = header.separator, header.last_line, len(header.names)
     query = _scan(text.content, *layout, positions)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from maihda.data.files.questions import is_surveymonkey
-from maihda.data.labels import fold
-from maihda.data.table import Request
+from maihda.data.cleaning.labels import fold
+from maihda.data.files.question_rows import is_surveymonkey
+from maihda.data.files.raw_table import Request
 from maihda.spec import nested_names
 
 HEAD_ROWS = 100  # the header is among these

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from maihda.data import numerals
+from maihda.data.cleaning import numerals
+from maihda.data.cleaning.labels import GAPS, OTHER_GAPS
+from maihda.data.files.raw_table import RawColumn
 from maihda.data.files.text import Text, blocks
-from maihda.data.labels import GAPS, OTHER_GAPS
-from maihda.data.table import RawColumn
 
 _WORDS = sorted((GAPS | OTHER_GAPS) - {""})
 # CSV readers do not say which cells were quoted, so a character that Unicode reserves for such uses is put in them.

@@ -13,11 +13,11 @@ from typing import Any
 
 import polars as pl
 
+from maihda.data.cleaning.labels import key, listing, natural_order
 from maihda.data.files import undeclared
 from maihda.data.files.kinds import damaged
+from maihda.data.files.raw_table import RawColumn, RawTable, Request
 from maihda.data.files.text import guess_note
-from maihda.data.labels import key, listing, natural_order
-from maihda.data.table import RawColumn, Request, Table
 from maihda.errors import MaihdaError
 from maihda.runner.together import finished
 
@@ -50,7 +50,7 @@ class _Column:
     is_converted: bool  # the cells are text in the encoding asked for: Stata's strL is always read as UTF-8
 
 
-def read_stata(path: Path, request: Request) -> Table:
+def read_stata(path: Path, request: Request) -> RawTable:
     with _mapped(path) as content:
         if content[:1] == b"<" and b"</stata_dta>" not in content[-_CARD:]:
             raise damaged(path, "its end is missing")
@@ -63,18 +63,18 @@ def read_stata(path: Path, request: Request) -> Table:
     return table
 
 
-def read_spss(path: Path, request: Request) -> Table:
+def read_spss(path: Path, request: Request) -> RawTable:
     return _read("read_sav", path, request)[0]
 
 
-def read_spss_portable(path: Path, request: Request) -> Table:
+def read_spss_portable(path: Path, request: Request) -> RawTable:
     with _mapped(path) as content:
         if not content[-_CARD:].rstrip(b"\r\n \x1a").endswith(b"Z"):
             raise damaged(path, "its end is missing")
     return _read("read_por", path, request)[0]
 
 
-def read_sas(path: Path, request: Request) -> Table:
+def read_sas(path: Path, request: Request) -> RawTable:
     """SAS keeps value labels apart from the data, in a catalogue."""
     catalogues = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")]
     catalogue = next(filter(Path.is_file, catalogues), None)
@@ -89,7 +89,7 @@ def read_sas(path: Path, request: Request) -> Table:
     return replace(table, notes=(*table.notes, note))
 
 
-def read_sas_transport(path: Path, request: Request) -> Table:
+def read_sas_transport(path: Path, request: Request) -> RawTable:
     """The format has no count of rows, so only a broken last row shows a cut."""
     with _mapped(path) as content:
         first_row = content.find(b"HEADER RECORD*******OBS") + _CARD
@@ -135,7 +135,7 @@ def _read_catalogue(path: Path, encoding: str | None) -> dict[str, dict[Any, str
 
 def _read(
     function: str, path: Path, request: Request, formats: Mapping[str, Any] | None = None, *, is_declared: bool = True
-) -> tuple[Table, Any]:
+) -> tuple[RawTable, Any]:
     """The table, and pyreadstat's description of its columns. `is_declared` says that the file names its encoding."""
     notes: list[str] = []
     found = None
@@ -154,7 +154,7 @@ def _read(
         )
         for name, column in found[0].items()
     }
-    return Table(columns, notes=tuple(notes)), found[1]
+    return RawTable(columns, notes=tuple(notes)), found[1]
 
 
 def _read_columns(function: str, path: Path, request: Request, **options: str) -> tuple[dict[str, _Column], Any]:

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from maihda.arrays import Ints
-from maihda.data import numerals
+from maihda.data.cleaning import numerals
+from maihda.data.cleaning.labels import GAPS, fold, listing
 from maihda.data.files.header import HEAD_ROWS, filled, find_header
 from maihda.data.files.kinds import damaged, locked
-from maihda.data.files.questions import count_question_rows, skipped_note
-from maihda.data.labels import GAPS, fold, listing
-from maihda.data.table import RawColumn, Request, Table
+from maihda.data.files.question_rows import count_question_rows, skipped_note
+from maihda.data.files.raw_table import RawColumn, RawTable, Request
 from maihda.errors import MaihdaError, unknown
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class _Sheet:
     is_visible: bool
 
 
-def read_workbook(path: Path, request: Request) -> Table:
+def read_workbook(path: Path, request: Request) -> RawTable:
     import fastexcel
 
     try:
@@ -86,7 +86,7 @@ def _texts(cells: pl.DataFrame) -> list[list[str]]:
     return [[cell or "" for cell in row] for row in cells.rows()]
 
 
-def _read_sheet(book: "ExcelReader", sheet: _Sheet, request: Request, notes: list[str]) -> Table:
+def _read_sheet(book: "ExcelReader", sheet: _Sheet, request: Request, notes: list[str]) -> RawTable:
     titles = [cell or "" for cell in sheet.cells.row(sheet.header)]
     positions = request.locate(titles)
     rows = _table_rows(sheet, filled(titles), notes)
@@ -104,7 +104,7 @@ def _read_sheet(book: "ExcelReader", sheet: _Sheet, request: Request, notes: lis
     parts = {name: split(position) for name, position in positions.items()}
     typed = pl.concat([text.filter(text.str.contains(_MARKED)) for _, text in parts.values()]).str.strip_chars()
     marks = numerals.marks_in(typed) if len(typed) else ["."]
-    return Table(
+    return RawTable(
         {name: RawColumn(_join(*part, without_marks=len(typed) > 0)) for name, part in parts.items()},
         line_of=lambda row: int(rows[row]) + 1,
         lines_in=f"sheet {sheet.name!r}",

@@ -11,7 +11,7 @@ from maihda.engine.layout import Layout
 from maihda.engine.links import Log
 from maihda.inference.draws import Draws
 from maihda.model.outcomes.response import Response, Variation, total
-from maihda.model.weights import Weights
+from maihda.model.survey.weight_scaling import Weights
 
 
 class Continuous(Response):

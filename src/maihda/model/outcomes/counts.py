@@ -14,7 +14,7 @@ from maihda.engine.estimate import Observations
 from maihda.engine.layout import Layout
 from maihda.inference.draws import Draws
 from maihda.model.outcomes.response import Response, Variation, total
-from maihda.model.weights import Weights
+from maihda.model.survey.weight_scaling import Weights
 
 MOST_EVENTS = 1e18  # that NumPy can draw
 

@@ -12,9 +12,9 @@ from maihda.engine.estimate import Observations
 from maihda.engine.layout import Layout
 from maihda.engine.links import Latent
 from maihda.inference.draws import Draws
-from maihda.model.effects import Name
+from maihda.model.design.dimension_terms import Name
 from maihda.model.outcomes.response import Curve, Response
-from maihda.model.weights import Weights
+from maihda.model.survey.weight_scaling import Weights
 
 
 class Ordered(Response):

@@ -15,8 +15,8 @@ from maihda.engine.estimate import Observations
 from maihda.engine.layout import Layout
 from maihda.engine.links import LINKS, Latent
 from maihda.inference.draws import Draws
-from maihda.model.effects import Name
-from maihda.model.weights import Weights
+from maihda.model.design.dimension_terms import Name
+from maihda.model.survey.weight_scaling import Weights
 
 Curve = Callable[[Floats], Floats]  # from a predictor to the inverse link's average over a population
 

@@ -19,7 +19,7 @@ from maihda.analysis.overview import Dimension, Overview
 from maihda.arrays import Floats
 from maihda.present.document import Column
 from maihda.present.figures import fonts
-from maihda.present.wording import failure, heading
+from maihda.present.text.wording import failure, heading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

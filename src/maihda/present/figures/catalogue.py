@@ -4,34 +4,43 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from maihda.disclosure.protected import protect
 from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError, unknown
-from maihda.present.figures import accuracy, curves, distributions, methods, overall, ranked, structure, trees
-from maihda.present.options import OPTIONS_OF, Options
-from maihda.present.protection import protect
+from maihda.present.figures import (
+    accuracy_figures,
+    curve_figures,
+    distribution_figure,
+    method_figures,
+    overall_figures,
+    ranked_figures,
+    structure_figures,
+    tree_figure,
+)
+from maihda.spec.report_options import OPTIONS_OF, ReportOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FIGURES: dict[str, Callable[..., "Figure"]] = {
-    "distributions": distributions.distributions,
-    "variance": overall.variance,
-    "strata": ranked.strata,
-    "interactions": ranked.interactions,
-    "shrinkage": overall.shrinkage,
-    "means": accuracy.plot_means,
-    "over_time": curves.over_time,
-    "trajectories": curves.trajectories,
-    "slopes": ranked.slopes,
-    "along": curves.along,
-    "contrasts": overall.contrasts,
-    "depth": structure.depth,
-    "contributions": structure.contributions,
-    "pairs": structure.pairs,
-    "compare": methods.compare,
-    "cross_validate": methods.cross_validate,
-    "importance": methods.importance,
-    "tree": trees.tree,
+    "distributions": distribution_figure.distributions,
+    "variance": overall_figures.variance,
+    "strata": ranked_figures.strata,
+    "interactions": ranked_figures.interactions,
+    "shrinkage": overall_figures.shrinkage,
+    "means": accuracy_figures.plot_means,
+    "over_time": curve_figures.over_time,
+    "trajectories": curve_figures.trajectories,
+    "slopes": ranked_figures.slopes,
+    "along": curve_figures.along,
+    "contrasts": overall_figures.contrasts,
+    "depth": structure_figures.depth,
+    "contributions": structure_figures.contributions,
+    "pairs": structure_figures.pairs,
+    "compare": method_figures.compare,
+    "cross_validate": method_figures.cross_validate,
+    "importance": method_figures.importance,
+    "tree": tree_figure.tree,
 }
 
 
@@ -47,5 +56,5 @@ def plot(result: Releasable, name: str, *, min_cell: int | None = None, **option
             raise unknown(f"option of the {name} figure called", option, valid)
     if min_cell is not None and (not isinstance(min_cell, int) or min_cell < 0):
         raise MaihdaError(f"min_cell must be a whole number, 0 or more, not {min_cell!r}.")
-    chosen = Options(**{option: options.pop(option) for option in shared if option in options})
+    chosen = ReportOptions(**{option: options.pop(option) for option in shared if option in options})
     return _FIGURES[name](protect(result, min_cell, chosen), **options)

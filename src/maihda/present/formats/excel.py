@@ -15,7 +15,7 @@ import xlsxwriter
 from maihda.errors import MaihdaError
 from maihda.present.document import Column, Document, Style, Table
 from maihda.present.formats import outline
-from maihda.present.prose import sentences
+from maihda.present.text.prose import sentences
 
 _MOST_ROWS, _LONGEST_NAME = 1_048_576, 31  # Excel's limits
 _WIDEST = 60  # characters

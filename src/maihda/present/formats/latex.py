@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from maihda.present.document import Document
 from maihda.present.figures import fonts
-from maihda.present.formats import images, layout, outline
+from maihda.present.formats import images, outline, page_layout
 from maihda.present.formats.outline import Heading, Paragraph, PlacedFigure, PlacedTable
 
 _PREAMBLE = r"""\documentclass[10pt,a4paper]{article}
@@ -92,11 +92,11 @@ def _whole(body: str) -> str:
 
 def _table(placed: PlacedTable, headings: str) -> str:
     table, lines = placed.table, []
-    panels = layout.panels(table)
+    panels = page_layout.panels(table)
     for number, panel in enumerate(panels):
         shapes = "".join(
-            f"@{{\\hspace{{{2 * layout.PADDING + column.indent}pt}}}}" * bool(column.indent)
-            + f">{{{_ALIGN[column.align]}\\arraybackslash}}p{{{width - 2 * layout.PADDING - column.indent:.1f}pt}}"
+            f"@{{\\hspace{{{2 * page_layout.PADDING + column.indent}pt}}}}" * bool(column.indent)
+            + f">{{{_ALIGN[column.align]}\\arraybackslash}}p{{{width - 2 * page_layout.PADDING - column.indent:.1f}pt}}"
             for column, width in zip(panel.columns, panel.widths, strict=True)
         )
         across = f"\\multicolumn{{{len(panel.columns)}}}{{@{{}}p{{{sum(panel.widths):.1f}pt}}@{{}}}}"
@@ -104,9 +104,9 @@ def _table(placed: PlacedTable, headings: str) -> str:
         head = [r"\toprule", header + r" \\", r"\midrule"]
         continued = _led(f"{placed.label}, continued.", table.caption)
         rows = panel.rows()
-        ending = r" \\*" if len(rows) <= layout.SHORT else r" \\"
+        ending = r" \\*" if len(rows) <= page_layout.SHORT else r" \\"
         lines += [
-            rf"{{\small\setlength{{\tabcolsep}}{{{layout.PADDING}pt}}\renewcommand{{\arraystretch}}{{1.15}}",
+            rf"{{\small\setlength{{\tabcolsep}}{{{page_layout.PADDING}pt}}\renewcommand{{\arraystretch}}{{1.15}}",
             rf"\begin{{longtable}}[l]{{{shapes}}}",
             rf"{across}{{{continued if number else _led(f'{placed.label}.', table.caption)}}} \\",
             *head,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from maihda.present.document import Document, Figure, Table
-from maihda.present.prose import sentences
+from maihda.present.text.prose import sentences
 
 MOST_ROWS = 5_000  # about a hundred pages
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

@@ -16,7 +16,7 @@ from docx.shared import Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from maihda.present.document import Document
-from maihda.present.formats import images, layout, outline
+from maihda.present.formats import images, outline, page_layout
 from maihda.present.formats.outline import Heading, Paragraph, PlacedFigure, PlacedTable, printable
 
 _FONT = "Times New Roman"
@@ -27,14 +27,15 @@ _STYLES = {  # size, bold, space before and after, and whether it stays with wha
     "Heading 1": (14, True, 16, 6, True),
     "Heading 2": (12, True, 14, 6, True),
     "Caption": (10, False, 14, 4, True),
-    "Table Text": (layout.SIZE, False, 1.5, 1.5, False),
-    "Table Note": (layout.SIZE, False, 4, 10, False),
+    "Table Text": (page_layout.SIZE, False, 1.5, 1.5, False),
+    "Table Note": (page_layout.SIZE, False, 4, 10, False),
 }
 _TALLEST_FIGURE = 580  # points, which leaves room for a heading, the caption and the note
 _W = nsdecls("w")
 _TABLE_STYLE = f"""<w:style {_W} w:type="table" w:customStyle="1" w:styleId="ThreeRules"><w:name w:val="Three Rules"/>
 <w:tblPr><w:tblBorders><w:top w:val="single" w:sz="8"/><w:bottom w:val="single" w:sz="8"/></w:tblBorders>
-<w:tblCellMar><w:left w:w="{20 * layout.PADDING}" w:type="dxa"/><w:right w:w="{20 * layout.PADDING}" w:type="dxa"/>
+<w:tblCellMar><w:left w:w="{20 * page_layout.PADDING}" w:type="dxa"/>
+<w:right w:w="{20 * page_layout.PADDING}" w:type="dxa"/>
 </w:tblCellMar></w:tblPr></w:style>"""
 _HEADER_CELL = '<w:tcBorders><w:bottom w:val="single" w:sz="4"/></w:tcBorders><w:vAlign w:val="bottom"/>'
 _NO_DATE = datetime(1980, 1, 1)  # so that a second run writes the same bytes
@@ -92,7 +93,7 @@ class _Pages:
         return paragraph
 
     def table(self, placed: PlacedTable) -> None:
-        for number, panel in enumerate(layout.panels(placed.table)):
+        for number, panel in enumerate(page_layout.panels(placed.table)):
             self.turn(panel.sideways)
             caption = self.paragraph(placed.table.caption, "Caption", f"{placed.label}{', continued' * bool(number)}.")
             caption._p.addnext(parse_xml(_table(panel, bool(placed.table.note))))
@@ -104,7 +105,7 @@ class _Pages:
         # One paragraph for the picture and its note: LibreOffice strands the caption if three must stay together.
         holder, drawing = self.paragraph("", "Table Note"), placed.figure.draw()
         holder.paragraph_format.keep_together = True
-        width = min(layout.UPRIGHT, _TALLEST_FIGURE * drawing.get_figwidth() / drawing.get_figheight())
+        width = min(page_layout.UPRIGHT, _TALLEST_FIGURE * drawing.get_figwidth() / drawing.get_figheight())
         picture = holder.add_run().add_picture(io.BytesIO(images.rendered(drawing, ".png", images.PAGE_DPI)), Pt(width))
         picture._inline.docPr.set("descr", printable(placed.figure.caption))
         holder.add_run("\n" + printable(placed.figure.note))
@@ -132,12 +133,12 @@ class _Pages:
     def _size_page(self) -> None:
         section = self.file.sections[-1]
         section.orientation = WD_ORIENT.LANDSCAPE if self.sideways else WD_ORIENT.PORTRAIT
-        section.page_width, section.page_height = map(Pt, sorted(layout.PAGE, reverse=self.sideways))
-        section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = Pt(layout.MARGIN)
-        section.footer_distance = Pt(layout.MARGIN / 2)
+        section.page_width, section.page_height = map(Pt, sorted(page_layout.PAGE, reverse=self.sideways))
+        section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = Pt(page_layout.MARGIN)
+        section.footer_distance = Pt(page_layout.MARGIN / 2)
 
 
-def _table(panel: layout.Panel, has_note: bool) -> str:
+def _table(panel: page_layout.Panel, has_note: bool) -> str:
     """As XML, because python-docx takes time in proportion to the whole table to reach each cell."""
     widths, rows = [round(20 * width) for width in panel.widths], panel.rows()
 
@@ -154,7 +155,7 @@ def _table(panel: layout.Panel, has_note: bool) -> str:
     def stays(place: int) -> bool:
         if place == len(rows) - 1:
             return has_note
-        return len(rows) <= layout.SHORT or place < 2 or place == len(rows) - 2
+        return len(rows) <= page_layout.SHORT or place < 2 or place == len(rows) - 2
 
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
     return (

@@ -1,0 +1,1 @@
+"""Priors from an earlier study, sensitivity to the priors, and the draws for other programs."""

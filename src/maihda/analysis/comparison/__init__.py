@@ -1,0 +1,1 @@
+"""Other methods beside MAIHDA: simple means, regressions, trees and forests."""

@@ -1,0 +1,1 @@
+"""Inequality over time, and effects that differ by stratum."""

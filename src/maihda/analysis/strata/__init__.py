@@ -1,0 +1,1 @@
+"""What the models say of each stratum: estimates, interactions, contrasts and predictions."""

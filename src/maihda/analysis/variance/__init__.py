@@ -1,0 +1,1 @@
+"""How the variance divides: the VPC, the PCV and their kin."""

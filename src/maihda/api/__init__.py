@@ -1,0 +1,1 @@
+"""What users call: fit, fit_groups, describe, simulate, plan and run."""

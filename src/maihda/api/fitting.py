@@ -1,0 +1,101 @@
+"""`fit`, and the analysis that it returns."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from maihda.analysis.bayes.priors_from_study import priors_from, read_results
+from maihda.data.prepare import prepare
+from maihda.data.sample import Sample
+from maihda.disclosure.release import Releasable
+from maihda.errors import MaihdaError
+from maihda.model.pair import fit_pair
+from maihda.spec import Spec
+from maihda.threads import numerical
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@numerical
+def fit(data: object, **keywords: Any) -> "Analysis":
+    """Fit the null and the adjusted model to a file, or to a Polars, pandas or Arrow table.
+
+    `outcome` and `strata` are required. The manual lists the other keywords. Intervals are made when first needed.
+    """
+    spec, earlier = read_keywords(keywords)
+    return analyse(prepare(data, spec), spec, earlier)
+
+
+def read_keywords(keywords: dict[str, Any]) -> tuple[Spec, Mapping[str, Any] | None]:
+    """The specification, and the earlier study's results if `priors` names one."""
+    earlier = keywords.get("priors")
+    if not isinstance(earlier, Analysis | str | PathLike):
+        return Spec.from_keywords(**keywords), None
+    spec = Spec.from_keywords(**keywords | {"priors": None})
+    if not spec.is_bayes:
+        raise MaihdaError("`priors` need method='bayes'.")
+    return spec, earlier._as_prior() if isinstance(earlier, Analysis) else read_results(earlier)
+
+
+@numerical
+def analyse(sample: Sample, spec: Spec, earlier: Mapping[str, Any] | None = None) -> "Analysis":
+    """All that `fit` does once the data are prepared. Each of `fit_groups`' groups comes through here too."""
+    pair = fit_pair(sample, spec)
+    priors = spec.priors if earlier is None else priors_from(earlier, pair)
+    analysis = Analysis(pair.with_priors(priors) if priors else pair)
+    if earlier and "path" in earlier:
+        analysis.inputs["priors"] = earlier["path"]
+    return analysis
+
+
+class Analysis(Releasable):
+    """A fitted MAIHDA. Tables are Polars DataFrames, and are complete: small cells are hidden only in saved files."""
+
+    def plot(self, name: str = "strata", **options: Any) -> "Figure":
+        """A matplotlib figure, such as "distributions", "strata", "interactions", "variance", "shrinkage" or "means".
+
+        "contrasts", "depth", "contributions", "pairs", "compare", "cross_validate", "tree" and "importance" draw the
+        further analyses of those names. Growth models add "over_time", "trajectories" and "slopes"; models with slopes
+        add "slopes" and "along".
+        """
+        from maihda.present.figures.catalogue import plot
+
+        return plot(self, name, **options)
+
+    def save(self, *paths: str | PathLike[str], **options: Any) -> None:
+        """Write the results, in the format that each path's ending names.
+
+        The report is .html, .docx, .tex or .md; its tables .xlsx, .csv or .json; the draws .npz; and the figures .png,
+        .svg, .pdf or .tiff, of which `figures` picks some and `width` is "single", "middle", "double" or millimetres.
+
+        `include` adds further analyses: "depth", "structured", "random", "additive", "contributions", "contrasts",
+        "diagnostics", "sensitivity", "compare", "importance", "cross_validate", or "all" that apply. `versus` and
+        `group` add the `contrasts` that they name. `methods`, `interactions`, `folds` and `permutations` go to the
+        analyses that take them.
+        """
+        from maihda.present.save import save
+
+        save(self, *paths, **options)
+
+    def draft(self, **options: Any) -> str:
+        """Methods, results and references for a paper, as plain text. The options are those of `save`."""
+        from maihda.present.reports.analysis_report import draft_text
+
+        return draft_text(self, **options)
+
+    def __repr__(self) -> str:
+        from maihda.present.formats.terminal import summary
+
+        return summary(self)
+
+    def _repr_html_(self) -> str:
+        from maihda.present.formats.html import fragment
+        from maihda.present.reports.analysis_report import describe
+
+        return fragment(describe(self))
+
+    def _as_prior(self) -> dict[str, Any]:
+        tables = {name: getattr(self, name)() for name in ("coefficients", "variances", "characteristics")}
+        return {"overview": asdict(self.overview)} | {name: table.to_dicts() for name, table in tables.items()}

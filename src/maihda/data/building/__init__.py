@@ -1,0 +1,1 @@
+"""Which rows make the sample and its groups, and which were lost."""

@@ -1,0 +1,154 @@
+"""The coding that groups share: family, bins, category names, reference categories and baseline.
+
+It is taken from the groups' analysed rows together. Each group is then prepared as if it were alone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from maihda.arrays import number_groups
+from maihda.data.building.selection import cell_reader
+from maihda.data.building.splitting import GroupRows, take
+from maihda.data.cleaning import times
+from maihda.data.cleaning.identifiers import as_codes, read_identifiers
+from maihda.data.cleaning.labels import key, listing
+from maihda.data.files.raw_table import RawColumn, RawTable
+from maihda.data.prepare import check_whole, prepare_table
+from maihda.data.questions.likely_codes import CodesQuestion
+from maihda.data.questions.question import Question
+from maihda.data.sample import Factor, Numeric, Outcome, Sample
+from maihda.errors import MaihdaError
+from maihda.spec import Spec
+
+_BEYOND_CODES = 10**12  # no code for a missing answer is this large
+
+
+@dataclass(frozen=True)
+class Shared:
+    pooled: Sample
+    spec: Spec  # with the choices that were left to the data written out
+
+    def prepare(self, part: GroupRows) -> tuple[Sample, Spec]:
+        """A group's sample, and the keywords that give it."""
+        sample, pooled = prepare_table(part.table, replace(self.spec, reference={})), self.pooled
+        notes = list(sample.notes)
+        dimensions = tuple(_recoded(*pair, notes) for pair in zip(sample.dimensions, pooled.dimensions, strict=True))
+        covariates, slopes = (
+            tuple(_predictor(own, common, notes) for own, common in zip(*columns, strict=True))
+            for columns in ((sample.covariates, pooled.covariates), (sample.slopes, pooled.slopes))
+        )
+        outcome = _outcome(sample.outcome, pooled.outcome, notes)
+        time = sample.time and pooled.time and replace(sample.time, reference=pooled.time.reference)
+        sample = replace(sample, outcome=outcome, dimensions=dimensions, covariates=covariates, slopes=slopes)
+        references = {each.name: each.labels[each.reference] for each in factors(sample)}
+        return replace(sample, time=time, notes=tuple(notes)), replace(self.spec, reference=references)
+
+
+def share(table: RawTable, parts: Sequence[GroupRows], spec: Spec) -> Shared:
+    """A group whose own data are at fault has no say, so that it cannot stop the others."""
+    check_whole(table, spec)
+    try:
+        pooled = _pool(table, parts, spec)
+    except Question:
+        raise
+    except MaihdaError:
+        faults = {part.label: fault for part in parts if (fault := _fault(part, spec))}
+        if not faults:
+            raise
+        if len(faults) == len(parts):
+            raise none_left(parts, faults) from None
+        pooled = _pool(table, [part for part in parts if part.label not in faults], spec)
+    found, time = factors(pooled), pooled.time
+    settled = replace(
+        spec,
+        family=pooled.outcome.family,
+        bins={factor.name: factor.edges for factor in found if factor.edges},
+        categorical=tuple(dict.fromkeys([*spec.categorical, *(each.name for each in found[len(spec.strata) :])])),
+    )
+    if time:
+        baseline = times.label(time.reference, time) if time.is_date else time.reference
+        settled = replace(settled, reference_time=baseline, date_format=time.date_format)
+    return Shared(pooled, settled)
+
+
+def none_left(parts: Sequence[GroupRows], faults: dict[str, str]) -> MaihdaError:
+    """The largest group's reason is the least likely to be a mere lack of rows."""
+    largest = max(parts, key=lambda part: len(part.rows)).label
+    return MaihdaError(f"No group could be analysed. In {largest!r}: {faults[largest]}")
+
+
+def factors(sample: Sample) -> list[Factor]:
+    """The dimensions, then the other categorical predictors."""
+    return [each for each in (*sample.dimensions, *sample.covariates, *sample.slopes) if isinstance(each, Factor)]
+
+
+def _fault(part: GroupRows, spec: Spec) -> str | None:
+    try:
+        prepare_table(part.table, replace(spec, reference={}))
+    except MaihdaError as error:
+        return str(error)
+    return None
+
+
+def _pool(table: RawTable, parts: Sequence[GroupRows], spec: Spec) -> Sample:
+    rows = np.concatenate([part.rows for part in parts])
+    order = np.argsort(rows)
+    pooled = take(table, rows[order])
+    columns = {name: pooled.columns[name] for name in parts[0].table.columns}
+    if name := spec.person:  # each group may number its people from 1
+        group = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])[order]
+        reader = cell_reader(name, table, spec, [])
+        people = read_identifiers(columns[name], reader)
+        own = as_codes(np.nan_to_num(people.values, posinf=0, neginf=0))
+        series = pl.Series(number_groups([(group, len(parts)), own])[0] + _BEYOND_CODES)
+        columns[name] = RawColumn(series if people.gaps is None else series.set(pl.Series(people.gaps), None))
+    try:
+        return prepare_table(replace(pooled, columns=columns), spec)
+    except CodesQuestion as question:  # its answers must keep what `missing` says of the groups' own columns
+        raise CodesQuestion(question.doubts, {**question.given, **parts[0].missing}) from None
+
+
+def _predictor(own: Factor | Numeric, common: Factor | Numeric, notes: list[str]) -> Factor | Numeric:
+    if isinstance(own, Numeric):
+        return own
+    if isinstance(common, Factor):
+        return _recoded(own, common, notes)
+    if not own.coded_as:
+        raise MaihdaError(f"{own.name!r} holds words in this group, and numbers in the others. Correct it.")
+    return Numeric(own.name, np.array(own.coded_as)[own.codes])  # it happens to have only labelled numbers
+
+
+def _recoded(own: Factor, common: Factor, notes: list[str]) -> Factor:
+    if own.coded_as and common.coded_as:
+        by_code = dict(zip(common.coded_as, common.labels, strict=True))
+        labels = tuple(by_code.get(code, label) for code, label in zip(own.coded_as, own.labels, strict=True))
+    else:
+        labels = _respelled(own.labels, common.labels)
+    if absent := [label for label in common.labels if label not in labels]:
+        notes.append(f"Nobody has {listing(absent)} in {own.name!r}, so the models have fewer categories.")
+    reference = common.labels[common.reference]
+    if reference in labels:
+        return replace(own, labels=labels, reference=labels.index(reference))
+    notes.append(
+        f"The coefficients of {own.name!r} compare with {labels[0]!r}, for want of {reference!r}. They and the "
+        "intercept do not compare with other groups'. Choose a `reference` that every group has."
+    )
+    return replace(own, labels=labels)
+
+
+def _outcome(own: Outcome, common: Outcome, notes: list[str]) -> Outcome:
+    """An ordinal category keeps its score where others are absent, so that expected scores compare."""
+    labels, scores = _respelled(own.labels, common.labels), dict(zip(common.labels, common.scores, strict=True))
+    if unshared := [label for label in labels if label not in scores]:
+        raise MaihdaError(f"The outcome {own.name!r} has {listing(unshared)}, which no other group has. Correct it.")
+    if absent := [label for label in common.labels if label not in labels]:
+        notes.append(f"Nobody has {listing(absent)} in {own.name!r}, so the thresholds differ from other groups'.")
+    return replace(own, event=common.event, labels=labels, scores=tuple(scores[label] for label in labels))
+
+
+def _respelled(labels: Sequence[str], common: Sequence[str]) -> tuple[str, ...]:
+    spellings = {key(label): label for label in common}
+    return tuple(spellings.get(key(label), label) for label in labels)

@@ -1,0 +1,1 @@
+"""From a column's cells to gaps, numbers, categories, identifiers or times."""

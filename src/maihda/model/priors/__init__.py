@@ -1,0 +1,1 @@
+"""A model's priors: the defaults, and those that the user states."""

@@ -1,0 +1,1 @@
+"""Sampling weights, and the variance that a sampling design adds."""

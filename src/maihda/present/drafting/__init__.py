@@ -1,1 +1,0 @@
-"""The draft of a paper's methods, results and references."""

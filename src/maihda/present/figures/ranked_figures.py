@@ -1,0 +1,191 @@
+"""Figures that rank every stratum above the matrix of its identities."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from maihda.disclosure.protected import Protected
+from maihda.errors import MaihdaError, unknown
+from maihda.present.document import Column, Style, resolving
+from maihda.present.figures import canvas
+from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present.sections.shared_columns import interval, who
+from maihda.present.text import wording
+from maihda.present.text.number_styles import difference_style, outcome_style
+from maihda.present.text.prose import capital, sentences
+from maihda.present.text.scales import ratio_name, units
+from maihda.present.text.slope_units import slope_name, slopes_shown
+from maihda.present.text.wording import with_intervals
+from maihda.spec.report_options import Selection
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -> "Figure":
+    overview = result.overview
+    # A small stratum stands at its additive prediction, so that its place says nothing of its own data.
+    table = result.strata(model=model, scale=scale)
+    table = table.sort(pl.coalesce("estimate", "expected"), nulls_last=True, maintain_order=True)
+    factor, unit = units(result.overview, scale, "%")
+    figure, axes = _ranked(
+        result,
+        table,
+        capital(wording.quantity(overview) + wording.where(overview)),
+        unit,
+        table["expected"].null_count(),
+    )
+    _estimates(axes, table, factor, ~table["suppressed"], with_intervals(result.overview, wording.ALL_MODELS[model]))
+    small = table["suppressed"] & table["expected"].is_not_null()
+    style = outcome_style(result) if scale == "outcome" else _plain_style(table, factor)
+    _name_strata(axes, result, table, "Estimate", style, Column("Fixed part", table["expected"], style))
+    if small.any():
+        predicted = table.with_columns(estimate="expected", conf_low="expected_low", conf_high="expected_high")
+        key = f"Fewer than {result.min_cell} people: fixed part only"
+        _estimates(axes, predicted, factor, small, key, marker="x", colour=ACCENT, line="#f0c5a6")
+    _legend(axes)
+    return figure
+
+
+def interactions(result: Protected, scale: str = "outcome", model: str = "adjusted") -> "Figure":
+    table = result.interactions(scale=scale, model=model).sort("estimate", nulls_last=True, maintain_order=True)
+    factor, unit = units(result.overview, scale, "percentage points")
+    what = "Additive interaction" if scale == "additive" else "Interaction"
+    figure, axes = _ranked(
+        result, table, f"{what} in {wording.quantity(result.overview)}", unit, table["estimate"].null_count()
+    )
+    axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
+    style = _plain_style(table, factor) if scale == "link" else difference_style(result)
+    _name_strata(axes, result, table, f"{what} ({unit})" if unit else what, style)
+    flagged = table["flagged"].fill_null(False)
+    _estimates(
+        axes, table, factor, ~table["suppressed"] & ~flagged, with_intervals(result.overview, wording.ALL_MODELS[model])
+    )
+    if flagged.any():
+        _estimates(axes, table, factor, flagged, "Interval excludes zero", marker="D", colour=ACCENT, line=ACCENT)
+    _legend(axes)
+    return figure
+
+
+def slopes(result: Protected, term: str | None = None, scale: str = "link") -> "Figure":
+    overview, terms = result.overview, wording.slope_terms(result.overview)
+    if not terms:
+        raise MaihdaError("This analysis has no stratum slopes. Fit one with `slopes`, or with `person` and `time`.")
+    if term is not None and term not in terms:
+        raise unknown("slope", term, terms)
+    term = term or terms[0]
+    table = slopes_shown(result, term, scale).sort("estimate", nulls_last=True, maintain_order=True)
+    factor, unit = units(overview, scale, "percentage points") if scale == "outcome" else (1, "")
+    label = capital(slope_name(result, term, scale))
+    figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
+    _name_strata(axes, result, table, f"{label} ({unit})" if unit else label, _plain_style(table, factor))
+    ratios = scale == "link" and ratio_name(overview) and table["estimate"].is_not_null().any()
+    axes.axhline(1 if ratios else 0, color=GREY, linewidth=0.7, zorder=1)
+    flagged = table["flagged"].fill_null(False)
+    _estimates(axes, table, factor, ~table["suppressed"] & ~flagged, with_intervals(overview, "Adjusted model"))
+    if flagged.any():
+        _estimates(axes, table, factor, flagged, "Flagged", marker="D", colour=ACCENT, line=ACCENT)
+    size, dense = float(np.clip(400 / len(table), 2, 11)), len(table) > canvas.MOST_VECTORS
+    additive = factor * numbers(table["expected"])
+    axes.plot(additive, "_", ms=size, mew=0.9, color="black", label="Additive part", rasterized=dense, zorder=2.5)
+    if ratios:
+        canvas.ratio_axis(axes)
+    _legend(axes)
+    return figure
+
+
+def against(result: Protected, versus: Selection | None) -> "Figure":
+    """Every stratum's difference from one stratum or set."""
+    table = result.contrasts(versus=versus).filter(measure="difference")
+    table = table.sort("estimate", nulls_last=True, maintain_order=True)
+    factor, unit = units(result.overview, "outcome", "percentage points")
+    label = f"Difference in {wording.quantity(result.overview)}"
+    figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
+    axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
+    _name_strata(axes, result, table, f"Difference ({unit})" if unit else "Difference", difference_style(result))
+    key = with_intervals(result.overview, f"Against {canvas.short(table['versus'][0], 48)}")
+    _estimates(axes, table, factor, ~table["suppressed"], key)
+    _legend(axes)
+    return figure
+
+
+def matrix_key(result: Protected) -> str:
+    """How to read the matrix under a ranked figure, for its caption."""
+    shown = [each.column for each in canvas.matrix_dimensions(result.overview)]
+    key = "The marks under each stratum show its identities."
+    if result.overview.strata > canvas.MOST_DOTS:
+        key = "Under each run of neighbouring strata, a darker shade means that more of them have that identity."
+    left_out = ", ".join(each.name for each in result.overview.dimensions if each.column not in shown)
+    return sentences(key if shown else "", f"Too many categories to show: {left_out}." if left_out else "")
+
+
+def _ranked(result: Protected, table: pl.DataFrame, label: str, unit: str, hidden: int) -> tuple["Figure", "Axes"]:
+    """Empty axes with a place for each row of `table`, above their identities. The last `hidden` have no value."""
+    dimensions = canvas.matrix_dimensions(result.overview)
+    margin, below = canvas.matrix_size(dimensions)
+    left, height, count = max(margin, 0.95), 2.7, len(table)
+    figure = canvas.page(result.overview, below + height + (0.8 if canvas.is_narrow() else 0.5))
+    axes = canvas.panel(figure, left, below + 0.15, canvas.width() - left - 0.08, height)
+    axes.set(xlim=(-0.5 - count / 150, count - 0.5 + count / 150), xticks=[])
+    canvas.rule(axes)
+    axes.set_ylabel(canvas.axis_label(label, unit, height), **font())
+    if hidden:
+        key = f"Fewer than {result.min_cell} people: hidden"
+        axes.axvspan(count - hidden - 0.5, count - 0.5, color="#dddddd", linewidth=0, label=key)
+    if dimensions:
+        canvas.draw_matrix(axes, dimensions, table)
+    return figure, axes
+
+
+def _name_strata(
+    axes: "Axes", result: Protected, table: pl.DataFrame, heading: str, style: Style, *more: Column
+) -> None:
+    columns = (*who(result, table), replace(interval(heading, table, style), missing="hidden"), *more)
+    x, y = np.arange(len(table), dtype=float), style.factor * numbers(table["estimate"])
+    canvas.make_pointable(axes, x, y, columns, is_ranked=True)
+
+
+def _plain_style(table: pl.DataFrame, factor: int) -> Style:
+    """Enough digits to tell the strata apart."""
+    spread = table.select(pl.max_horizontal(pl.col("estimate").std(), pl.col("estimate").abs().max() / 1_000))
+    return replace(resolving(factor * (spread.item() or 0), 2), factor=factor)
+
+
+def _estimates(
+    axes: "Axes",
+    table: pl.DataFrame,
+    factor: int,
+    chosen: pl.Series,
+    key: str,
+    *,
+    marker: str = "o",
+    colour: str = DARK,
+    line: str = MID,
+) -> None:
+    x = numbers(chosen.arg_true())
+    estimate, low, high = (factor * numbers(table[c].filter(chosen)) for c in ("estimate", "conf_low", "conf_high"))
+    size = float(np.clip(260 / len(table), 1.6, 5))
+    dense = len(table) > canvas.MOST_VECTORS
+    depth = -0.5 if marker == "x" else 0  # predictions for hidden strata must not cover the estimates
+    canvas.whiskers(axes, x, low, high, color=line, linewidth=size / 3, rasterized=dense, zorder=2 + depth)
+    if marker != "o" and not dense:  # the exceptions must stand out among hundreds
+        size = max(size, 3.2)
+    # Filled diamonds would pass for dots in grey.
+    look: dict[str, Any] = {"ms": size, "color": colour} | (
+        {"mew": 0} if marker == "o" else {"mew": 0.9, "mfc": "white"}
+    )
+    axes.plot(x, estimate, marker, label=key, rasterized=dense, zorder=3 + depth, **look)
+
+
+def _legend(axes: "Axes") -> None:
+    where: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
+    legend = axes.legend(
+        ncols=1 if canvas.is_narrow() else 3, frameon=False, fontsize=7, handlelength=1, columnspacing=1.2, **where
+    )
+    for handle in legend.get_lines():
+        handle.set_markersize(4.5)
+    for text in legend.get_texts():
+        text.update(font(7))

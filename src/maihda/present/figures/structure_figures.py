@@ -1,0 +1,154 @@
+"""Figures of where the variation between strata comes from: which order, which dimension, which pair."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from maihda.disclosure.protected import Protected
+from maihda.errors import MaihdaError
+from maihda.present.document import PERCENT, resolving
+from maihda.present.figures import canvas, fonts
+from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers, short
+from maihda.present.text import wording
+from maihda.present.text.scales import link_unit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_INTERVAL = ("estimate", "conf_low", "conf_high")
+_GAP = 0.8  # between heat maps, in cells
+_SHADES = ("#1f5c99", "#ffffff", "#9c4000")  # the ends are equally dark, so that in grey darkness is size
+
+
+def depth(result: Protected) -> "Figure":
+    """As SDs, because beside the null model's variance the later ones would be too small to see."""
+    overview, table = result.overview, result.depth()
+    estimate, low, high = (np.sqrt(numbers(table[name])) for name in _INTERVAL)
+    height, rows = 0.42 * len(table) + 0.1, np.arange(len(table))
+    figure = canvas.page(overview, height + 0.7)
+    axes = canvas.panel(figure, 1.7, 0.6, canvas.width() - 3.6, height)
+    axes.hlines(rows, low, high, color=MID, linewidth=2)
+    for place, row in enumerate(table.iter_rows(named=True)):
+        face, weight = DARK if row["variance_left"] else "white", "bold" if row["selected"] else "normal"
+        axes.plot(estimate[place], place, "o", color=DARK, markerfacecolor=face, markersize=6, clip_on=False, zorder=3)
+        state = {True: "Variation is left", False: "No clear variation is left", None: "Could not be fitted"}
+        text = state[row["variance_left"]] + ("" if row["pcv"] is None else f"\nPCV {PERCENT.text(row['pcv'])}")
+        axes.text(1.04, place, text, transform=axes.get_yaxis_transform(), **font(va="center", weight=weight))
+    axes.set_yticks(rows, ["+ " * bool(order) + wording.step_name(order) for order in table["order"]], **font())
+    axes.set(xlim=(0, None), ylim=(len(table) - 0.5, -0.5))
+    label = f"SD left between strata{wording.where(overview)}"
+    axes.set_xlabel(canvas.axis_label(label, link_unit(overview), canvas.width() - 2), **font())
+    return figure
+
+
+def contributions(result: Protected, order: Sequence[str] | None = None) -> "Figure":
+    table = result.contributions(order=order).filter(pl.col("method") != "cumulative")
+    titles = {"shapley": "Averaged over orders (Shapley)", "alone": "Alone", "stepwise": "Added in this order"}
+    labels, left, pitch = canvas.row_labels(table.filter(method="shapley")["dimension"], 0.3, room=1.4)
+    height, rows = pitch * len(labels) + 0.1, np.arange(len(labels))
+    width, figure = (canvas.width() - left) / 3, canvas.page(result.overview, height + 0.85)
+    ends = 100 * np.concatenate([numbers(table[name].drop_nulls()) for name in _INTERVAL])
+    least, most = min(ends.min(), 0), max(ends.max(), 1)
+    for place, (method, title) in enumerate(titles.items()):
+        axes = canvas.panel(figure, left + place * width, 0.55, width - 0.2, height)
+        estimate, low, high = (100 * numbers(table.filter(method=method)[name]) for name in _INTERVAL)
+        axes.barh(rows, estimate, 0.6, color=MID)
+        axes.hlines(rows, low, high, color="black", linewidth=1)
+        axes.axvline(0, color=GREY, linewidth=0.7)
+        for row, value, end in zip(rows.tolist(), estimate, np.fmax(np.fmax(high, estimate), 0), strict=True):
+            axes.text(end, row, f" {value:z.1f}", **font(7, va="center"))
+        axes.set_yticks(rows, [""] * len(rows) if place else labels, **font())
+        axes.set(xlim=(least, most + 0.2 * (most - least)), ylim=(len(rows) - 0.4, -0.6))
+        axes.set_title(title, y=1, **font(weight="bold"))
+        if place == 1:
+            axes.set_xlabel(f"Share of the variance between strata{wording.where(result.overview)} (%)", **font())
+    return figure
+
+
+def pairs(result: Protected) -> "Figure":
+    """A triangle of heat maps that share their rows, their columns and one scale."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LinearSegmentedColormap, Normalize
+    from matplotlib.patches import Rectangle
+
+    overview, effects, dimensions = result.overview, result.pair_effects(), canvas.matrix_dimensions(result.overview)
+    if len(dimensions) < 2:
+        raise MaihdaError("The dimensions have too many categories to draw their pairs. Use pair_effects().")
+    across, down = dimensions[:-1], dimensions[1:]
+    (*xs, wide), (*ys, tall) = (
+        accumulate((len(each.labels) + _GAP for each in side), initial=0.0) for side in (across, down)
+    )
+    left, below = (
+        0.3 + max(fonts.inches(short(text, 32), 8) for each in side for text in (each.name, *each.labels))
+        for side in (down, across)
+    )
+    cell = min(0.5, (canvas.width() - left - 1.0) / wide)
+    row_height = min(cell, 0.28)
+    left += (canvas.width() - left - 1.0 - cell * wide) / 2
+    figure = canvas.page(overview, below + row_height * tall + 0.15)
+    axes = canvas.panel(figure, left, below, cell * wide, row_height * tall)
+    axes.set(xlim=(-0.1, wide - 0.1), ylim=(tall - _GAP + 0.1, -_GAP + 0.1))
+    axes.set_axis_off()
+    # A floor from the intervals keeps effects that were shrunk to nothing from looking large.
+    largest = effects.select(
+        pl.max_horizontal(pl.col("estimate").abs(), (pl.col("conf_high") - pl.col("conf_low")) / 2)
+    )
+    reach = max(float(np.nanmax(numbers(largest.to_series()), initial=0)), 1e-9)
+    shades = ScalarMappable(Normalize(-reach, reach), LinearSegmentedColormap.from_list("", _SHADES))
+    flagged = set(result.pairs().filter("flagged").select("first", "second").iter_rows())
+    names = {each.column: each.name for each in overview.dimensions}  # those drawn may be variable labels
+    for place, (first, x) in enumerate(zip(across, xs, strict=True)):
+        for second, y in zip(down[place:], ys[place:], strict=True):
+            pair = names[first.column], names[second.column]
+            own, shape = effects.filter(first=pair[0], second=pair[1]), (len(first.labels), len(second.labels))
+            values = numbers(own.select(pl.when(pl.col("n") > 0).then("estimate")).to_series()).reshape(shape).T
+            edges = x + np.arange(shape[0] + 1), y + np.arange(shape[1] + 1)
+            axes.pcolormesh(
+                *edges, values, cmap=shades.cmap, vmin=-reach, vmax=reach, edgecolors="#dddddd", linewidth=0.3
+            )
+            _annotate(axes, own, (x, y), shape[1], reach, cell)
+            colour, line = ("black", 2.0) if pair in flagged else ("#999999", 0.5)
+            axes.add_patch(Rectangle((x, y), *shape, fill=False, edgecolor=colour, linewidth=line, zorder=3))
+    small, bold = min(7, 70 * row_height), font(7, weight="bold", va="center")
+    for first, second, x, y in zip(across, down, xs, ys, strict=True):
+        name = short(first.name, 18)  # over its column, whose top is in this row; a long one runs on to the right
+        axes.text(x + max(len(first.labels) - fonts.inches(name, 8) / cell, 0) / 2, y - 0.4, name, **bold)
+        axes.text(-0.25, y - 0.25, short(second.name, 32), ha="right", **bold)
+        for place, label in enumerate(second.labels):
+            axes.text(-0.25, y + place + 0.5, short(label, 32), **font(small, ha="right", va="center"))
+        for place, label in enumerate(first.labels):
+            upright = font(small, rotation=90, ha="center", va="top")
+            axes.text(x + place + 0.5, tall - _GAP + 0.25, short(label, 32), **upright)
+    key = canvas.panel(figure, left + cell * wide + 0.1, below, 0.12, min(row_height * tall, 2.2))
+    key.tick_params(labelsize=7)
+    figure.colorbar(shades, cax=key)
+    key.set_ylabel(f"Interaction ({short(link_unit(overview), 24)})", **font(7))
+    key.yaxis.set_label_coords(0.62 / 0.12, 0.5)
+    return figure
+
+
+def _annotate(
+    axes: "Axes", effects: pl.DataFrame, corner: tuple[float, float], rows: int, reach: float, cell: float
+) -> None:
+    """Each cell's value or, where that does not fit, its sign."""
+    style = resolving(reach, 2)
+    fits = cell >= 0.062 * (len(style.bare(reach)) + 1)
+    for index, (people, value, low, high) in enumerate(effects.select("n", *_INTERVAL).iter_rows()):
+        look: dict[str, Any] = {"color": GREY}
+        if value is None or not people:
+            text = "×" if value is None else "·"
+        else:
+            number = style.bare(abs(value))
+            sign = "" if number == style.bare(0) else "+" if value > 0 else "−"
+            text = sign + (number if sign else "0") * fits
+            is_clear = low is not None and (low > 0 or high < 0)
+            look = {
+                "color": "white" if abs(value) > 0.7 * reach else "black",
+                "weight": "bold" if is_clear else "normal",
+            }
+        x, y = np.add(corner, divmod(index, rows)) + 0.5
+        axes.text(x, y, text, **font(6.5 if fits else 8, ha="center", va="center", **look))

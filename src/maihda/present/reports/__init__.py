@@ -1,0 +1,1 @@
+"""One document for each kind of result, put together from sections."""

@@ -1,0 +1,87 @@
+"""The sample as a paper's first table and figure show it."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from maihda.disclosure.protected import Protected
+from maihda.present.document import COUNT, PERCENT, Column, Figure, Section, Style, Table, resolving
+from maihda.present.figures import distribution_figure
+from maihda.present.sections.shared_columns import grouped
+from maihda.present.text import wording
+from maihda.present.text.number_styles import sample_style
+from maihda.present.text.prose import counted, sentences
+from maihda.present.text.scales import has_categories, is_probability, observed_unit
+
+
+def characteristics(result: Protected) -> Section:
+    overview, table = result.overview, result.characteristics()
+    weighted = bool(result.spec.weights)
+    variables = [wording.named(overview, name) if name else "Whole sample" for name in table["variable"]]
+    if overview.event is not None:
+        variables[-2:] = [wording.outcome_name(overview)] * 2
+    columns = [
+        Column("Variable", grouped(variables)),
+        Column("Category", table["category"], missing=""),
+        Column("People", table["n"], COUNT, missing=""),
+        Column("Weighted %" if weighted else "%", table["share"], replace(PERCENT, suffix=""), missing=""),
+    ]
+    if overview.time:
+        columns.append(Column("Observations", table["observations"], COUNT, missing=""))
+    if table["mean"].is_not_null().any():
+        styles = tuple(resolving(sd, 2, at_least=1) for sd in table["sd"])
+        columns += [Column("Mean", table["mean"], styles, missing=""), Column("SD", table["sd"], styles, missing="")]
+    style = sample_style(result)
+    styles = tuple(_rounded(style, decimals) for decimals in table["decimals"])
+    heading = "%" if is_probability(overview) else observed_unit(overview)
+    name = wording.outcome_name(overview)
+    name = name if len(name) <= 30 else "Outcome"
+    columns.append(
+        Column(f"{name}, {heading}", table["outcome"], tuple(replace(s, suffix="") for s in styles), missing="")
+    )
+    if table["outcome_sd"].is_not_null().any():
+        columns.append(Column(f"{name}, SD", table["outcome_sd"], styles, missing=""))
+    labels = [
+        f"{label or ''} (hidden)".strip() if hidden else label
+        for label, hidden in table.select("category", "suppressed").iter_rows()
+    ]
+    columns[1] = replace(columns[1], values=pl.Series(labels, dtype=pl.String))
+    is_coarse = table["decimals"].is_not_null().any()
+    note = sentences(
+        f"The outcome is {wording.outcome_name(overview)}." * (name == "Outcome"),
+        "SD, standard deviation." * any(column.heading.endswith("SD") for column in columns),
+        f"Counts are unweighted; all other figures are weighted by {result.spec.weights}." * weighted,
+        "A person counts in every category that they were ever in; means are over observations." * bool(overview.time),
+        f"Figures are pooled over {overview.imputations} imputed copies, and counts rounded."
+        * bool(overview.imputations),
+        f"Rows are hidden if they have, or would reveal, fewer than {result.min_cell} people."
+        * table["suppressed"].any(),
+        "Some outcomes are rounded further, where subtraction would reveal a small stratum's." * is_coarse,
+    )
+    described = Table("characteristics", "Characteristics of the sample", tuple(columns), note)
+    data = {"characteristics": result.characteristics, "distribution": result.distribution}
+    return Section(tables=(described,), figures=(_figure(result),), data=data)
+
+
+def _rounded(style: Style, decimals: int | None) -> Style:
+    if decimals is None:
+        return style
+    return replace(style, decimals=max(min(style.decimals, decimals - 2 * (style.factor == 100)), 0))
+
+
+def _figure(result: Protected) -> Figure:
+    overview, left_out = result.overview, 1 - float(distribution_figure.drawn(result)["share"].sum())
+    who = "observations" if overview.time else "people"
+    share = "under 0.1%" if left_out < 0.001 else PERCENT.text(left_out)
+    places = ["in the extreme tails"] * (not has_categories(overview))
+    places += [f"in bars that would reveal fewer than {result.min_cell} people"] * (result.min_cell > 1)
+    note = sentences(
+        f"Panel A shows the {who}, and panel B the strata's observed values{' over all times' * bool(overview.time)},",
+        "on the same horizontal scale.",
+        f"Both use the weights in {result.spec.weights}." * bool(result.spec.weights),
+        f"Not drawn: {share} of the {who}, {' or '.join(places)}." * (left_out > 1e-9),
+        f"Panel B leaves out {counted(result.hidden, 'small stratum', 'small strata')}." * bool(result.hidden),
+    )
+    caption = f"Distribution of {wording.named(overview, overview.outcome)} among individuals and among strata"
+    return Figure("distributions", caption, note, partial(distribution_figure.distributions, result))

@@ -1,0 +1,79 @@
+"""What was allowed for in a survey, and the measures with and without its design."""
+
+import polars as pl
+
+from maihda.analysis.overview import Overview
+from maihda.disclosure.protected import Protected
+from maihda.present.document import Column, Finding, Section, Table
+from maihda.present.text import wording
+from maihda.present.text.measure_names import MEASURES
+from maihda.present.text.prose import capital, sentences
+
+SCALINGS = {
+    "effective": "scaled within each stratum to sum to its effective size",
+    "size": "scaled within each stratum to sum to its number of people",
+    "overall": "scaled to sum to the whole sample's number of people",
+    "none": "not scaled",
+}
+
+
+def allowed_for(overview: Overview) -> str:
+    """Exactly what the estimates and the intervals take into account."""
+    design = overview.sampling
+    if design is None:
+        return ""
+    is_conventional = overview.intervals == "conventional"
+    within = (
+        f" in {design.design_strata[1]:,} design strata ({design.design_strata[0]})" if design.design_strata else ""
+    )
+    whose = "each person's whole likelihood" if overview.time else "the likelihood"
+    weighting = (
+        f"Sampling weights ({design.weights}) enter {whose}, {SCALINGS[design.scaling]}; means use them as given."
+        if design.scaling
+        else "There are no sampling weights."
+    )
+    if design.psu:
+        lowered = " Each stratum's design effect lowers its weight in the estimates too." * (
+            design.scaling in (None, "effective")
+        )
+        clustering = (
+            f"Intervals allow for {design.psu[1]:,} primary sampling units ({design.psu[0]}){within}, drawn with "
+            f"replacement, with {design.freedom:,} degrees of freedom.{lowered}"
+        )
+    else:
+        clustering = f"People are taken to be sampled independently{within}, without clustering."
+    return sentences(weighting, "The intervals treat the scaled weights as counts." if is_conventional else clustering)
+
+
+def design(result: Protected) -> Section:
+    overview = result.overview
+    if overview.sampling is None:
+        return Section()
+    rows = result.weighting().filter(pl.col("measure").is_in(list(MEASURES)))
+    keys = rows.filter(weighting="design").select("measure", "model")
+    styles = tuple(MEASURES[name].style for name in keys["measure"])
+    columns = [
+        Column("", pl.Series([MEASURES[name].name for name in keys["measure"]])),
+        Column("Model", pl.Series(map(capital, keys["model"]))),
+    ]
+    own = "Weighted" if overview.sampling.weights else "Allowing for clusters"
+    for name, heading in (
+        ("design", own),
+        ("unweighted", "Unweighted" if overview.sampling.weights else "Ignoring them"),
+    ):
+        part = rows.filter(weighting=name)
+        columns.append(Column(heading, part["estimate"], styles, (part["conf_low"], part["conf_high"])))
+    note = sentences(allowed_for(overview), "The last column ignores the design.", wording.intervals_are(overview))
+    plain = {name: rows.filter(weighting="unweighted", measure=name)["estimate"][0] for name in ("vpc", "pcv")}
+    without = " and ".join(
+        f"the {name.upper()} is {MEASURES[name].style.text(value)}"
+        for name, value in plain.items()
+        if value is not None
+    )
+    finding = Finding(
+        "Design",
+        f"The sample is worth about {overview.sampling.effective_people:,} people. Ignoring its design, {without}.",
+        allowed_for(overview),
+    )
+    table = Table("weighting", "The measures with and without the sampling design", tuple(columns), note)
+    return Section((finding,), (table,), data={"weighting": result.weighting})

@@ -1,0 +1,35 @@
+"""Groups, and the differences between them, in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from maihda.analysis.tables import INTERVAL
+from maihda.data.cleaning.labels import as_number
+from maihda.disclosure.protected_groups import ProtectedGroups
+from maihda.present.document import Style
+from maihda.present.text import wording
+
+POINTS = Style(1, 100, signed=True)
+
+
+def by_names(shown: ProtectedGroups) -> list[str]:
+    return [shown.by_labels.get(name) or wording.named(shown.overview, name) for name in shown.by]
+
+
+def group_name(shown: ProtectedGroups, label: str) -> str:
+    """A bare number would not read as a group, so it follows its column's name."""
+    return label if as_number(label) is None else f"{by_names(shown)[0]} {label}"
+
+
+def group_gap(shown: ProtectedGroups, row: Mapping[str, Any], verb: str = "is") -> str:
+    """A row of `differences`, as a sentence."""
+    value, limits = POINTS.parts(*(row[name] for name in INTERVAL))
+    between = f"{group_name(shown, row['group'])} minus {group_name(shown, row['versus'])}"
+    return f"The difference in the {row['measure'].upper()} ({between}) {verb} {value} percentage points {limits}."
+
+
+def absence(shown: ProtectedGroups, label: str) -> str:
+    """In a word or two, why a group lacks a value."""
+    if label in shown.failed:
+        return "not analysed"
+    return "hidden" if label in shown.small else "undefined"

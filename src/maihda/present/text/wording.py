@@ -1,0 +1,212 @@
+"""Names and phrases that several tables, figures and findings share."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+
+import polars as pl
+
+from maihda.analysis.coefficients import BAYES
+from maihda.analysis.overview import Overview
+from maihda.disclosure.protected import Protected
+from maihda.present.text.prose import capital, counted, sentences
+
+MODELS = {"null": "Null model", "adjusted": "Adjusted model"}
+ALL_MODELS = MODELS | {"structured": "Structured model", "random": "Random-effects model"}
+METHODS = {
+    "simple": "Simple means",
+    "null": "Null MAIHDA",
+    "adjusted": "Adjusted MAIHDA",
+    "structured": "Structured MAIHDA",
+    "main_effects": "Main effects",
+    "main_effects_logistic": "Main effects, logistic",
+    "saturated": "Saturated regression",
+    "regression": "Chosen interactions",
+    "cart": "CART",
+    "ctree": "CTree",
+    "chaid": "CHAID",
+    "forest": "Random forest",
+    "null_conventional": "Null, conventional",
+    "adjusted_conventional": "Adjusted, conventional",
+}
+NOT_CONVERGED = "A model did not converge, so these results should not be relied on."
+SAMPLER_FAILED = "The sampler failed its checks, so these results should not be relied on."
+SHOW_ALL = "To show everything, use --min-cell 0 (in Python, min_cell=0)."
+DIRECTION = "The probability of direction is the posterior probability of the more likely sign."
+
+
+def is_bayes(overview: Overview) -> bool:
+    return overview.estimation == BAYES
+
+
+def failure(overview: Overview) -> str:
+    return SAMPLER_FAILED if is_bayes(overview) else NOT_CONVERGED
+
+
+def software(seed: int) -> str:
+    return f"maihda {version('maihda')}, seed {seed}"
+
+
+def method_names(methods: pl.Series) -> pl.Series:
+    return methods.replace(METHODS)
+
+
+def interval_name(overview: Overview, of_variances: bool = False) -> str:
+    """The bootstrap serves only the variances and the measures made from them."""
+    kind = "credible" if is_bayes(overview) else overview.intervals
+    if kind == "bootstrap":
+        kind = "parametric bootstrap" if of_variances else "posterior"
+    return f"{overview.level * 100:g}% {kind} intervals" if overview.intervals else ""
+
+
+def intervals_are(overview: Overview, shown_as: str = "Brackets", *, of_variances: bool = False) -> str:
+    return f"{shown_as} show {interval_name(overview, of_variances)}." if overview.intervals else ""
+
+
+def mixed_intervals_are(overview: Overview) -> str:
+    """Where variances stand among other results."""
+    if overview.intervals != "bootstrap":
+        return intervals_are(overview)
+    return (
+        f"Brackets show {interval_name(overview, True)} for variances and the measures made from them, and "
+        "posterior intervals for the rest."
+    )
+
+
+def hidden_strata(number: int, min_cell: int) -> str:
+    return f"Own results are hidden for {counted(number, 'stratum', 'strata')} of fewer than {min_cell} people."
+
+
+def small_cells(results: Sequence[Protected]) -> str:
+    """What was done to protect the small cells of some analyses, or nothing if there was no need."""
+    min_cell = results[0].min_cell
+    hidden = sum(result.hidden for result in results if result.has_strata)
+    said = []
+    if not all(result.has_strata for result in results):
+        said.append(
+            f"So many strata have fewer than {min_cell} people that any coefficient or stratum's result would reveal "
+            "them, so only measures of the whole sample are shown."
+        )
+    if hidden:
+        said.append(hidden_strata(hidden, min_cell))
+    if left_out := sum(result.left_out for result in results):
+        eligible = sum(result.eligible for result in results)
+        said.append(
+            f"The models use {eligible - left_out:,} of the {eligible:,} eligible people, so that the others' outcomes "
+            "cannot be worked out; Python's tables use all, and differ a little."
+        )
+    if any(result.is_rounded for result in results):
+        said.append("Saved numbers are rounded, well within their standard errors.")
+    return sentences(*said, SHOW_ALL) if said else ""
+
+
+def people(result: Protected) -> str:
+    count = f"{result.overview.people:,} people"
+    return f"{count} (of {result.eligible:,} eligible)" if result.left_out else count
+
+
+def further_sample(result: Protected) -> str:
+    """For the methods that tell pairs of dimensions apart."""
+    if result.further_people == result.overview.people:
+        return ""
+    return f"This uses {result.further_people:,} people, as it would reveal the outcomes of others in small strata."
+
+
+def named(overview: Overview, column: str, longest: int = 60) -> str:
+    """A column by its variable label, if that fits and no other column could be meant."""
+    label = overview.labels.get(column, column)
+    others = [text for name, own in overview.labels.items() if name != column for text in (name, own)]
+    return label if len(label) <= longest and label not in others else column
+
+
+def heading(overview: Overview, column: str) -> str:
+    """The same where room is short: in a table or a figure."""
+    return named(overview, column, 24)
+
+
+def introduced(overview: Overview, column: str) -> str:
+    """The label with the column's name, which terms and notes use."""
+    label = named(overview, column)
+    return column if label == column else f"{label} ({column})"
+
+
+def outcome_name(overview: Overview) -> str:
+    """With its event, unless that goes without saying: a number of cases, or the yes of a labelled column."""
+    name = named(overview, overview.outcome)
+    is_plain = overview.event in (None, overview.outcome) or (name != overview.outcome and not overview.event_was_named)
+    return name if is_plain else f"{name} = {overview.event}"
+
+
+def exclusion(overview: Overview, reason: str) -> str:
+    """A row of the sample's accounting, with the label of a column that was missing."""
+    return {f"missing {name}": f"missing {named(overview, name)}" for name in overview.labels}.get(reason, reason)
+
+
+def dropped(overview: Overview, samples: Iterable[pl.DataFrame]) -> str:
+    """How many rows of some samples were not analysed, and why."""
+    read, reasons = 0, Counter[str]()
+    for sample in samples:
+        counts = dict(sample.iter_rows())
+        read += counts["rows read"]
+        reasons.update(dict(list(counts.items())[1 : list(counts).index("rows analysed")]))
+    if not reasons:
+        return ""
+    account = "; ".join(f"{exclusion(overview, reason)}: {count:,}" for reason, count in reasons.items())
+    return f"Dropped {reasons.total():,} of {read:,} rows ({account})."
+
+
+def quantity(overview: Overview) -> str:
+    """What a stratum's estimate is, such as "probability of diabetes = Yes"."""
+    return f"{overview.unit} of {outcome_name(overview)}"
+
+
+def fixed_part(result: Protected) -> str:
+    return "chosen fixed effects" if result.spec.effects else "main effects"
+
+
+def step_name(order: int) -> str:
+    """A step of the ladder."""
+    words = {0: "Null model", 1: "Main effects", 2: "Two-way", 3: "Three-way", 4: "Four-way", 5: "Five-way"}
+    return words.get(order, f"{order}-way") + " interactions" * (order > 1)
+
+
+def identities(overview: Overview, row: dict[str, object]) -> str:
+    return ", ".join(f"{heading(overview, each.name)} = {row[each.column]}" for each in overview.dimensions)
+
+
+def with_intervals(overview: Overview, text: str, *, of_variances: bool = False) -> str:
+    return f"{text}, with {interval_name(overview, of_variances)}" if overview.intervals else text
+
+
+def likelihood_name(overview: Overview) -> str:
+    name = "log pseudo-likelihood" if overview.sampling else "log-likelihood"
+    return capital("mean " * bool(overview.imputations) + name)
+
+
+def where(overview: Overview) -> str:
+    """Where a model with slopes is summarised, as a phrase to append: " at baseline"."""
+    places = ["baseline"] if overview.time else []
+    places += [f"the {'mean' if name in overview.slope_terms else 'average mix'} of {name}" for name in overview.slopes]
+    return f" at {' and '.join(places)}" if places else ""
+
+
+def has_levels(overview: Overview) -> bool:
+    """Whether the variation divides further than between and within strata."""
+    return bool(overview.contexts or overview.time)
+
+
+def level_name(overview: Overview, level: str) -> str:
+    within = "within people" if overview.time else "among individuals" if overview.contexts else "within strata"
+    names = {"stratum": "between strata", "person": "between people", "residual": within}
+    return names.get(level, f"between {level} groups")
+
+
+def slope_terms(overview: Overview) -> list[str]:
+    return [term for term in (overview.time, *overview.slope_terms) if term]
+
+
+def term_name(overview: Overview, term: str) -> str:
+    for name in overview.slopes:
+        if term.startswith(f"{name}="):
+            return f"{name} = {term.removeprefix(f'{name}=')}"
+    return term

@@ -1,0 +1,1 @@
+"""Simulated studies, planning, and closed-form accuracy."""

@@ -1,0 +1,28 @@
+"""The families that can be asked for, and what each takes."""
+
+from typing import Literal, NamedTuple
+
+
+class FamilyOptions(NamedTuple):
+    values: Literal["measurements", "cases", "counts", "ordered"]  # how the outcome's column is read
+    links: tuple[str, ...]  # the default comes first
+    is_exact: bool = False  # whether its likelihood needs no approximation
+
+
+FAMILIES = {
+    "gaussian": FamilyOptions("measurements", ("identity",), is_exact=True),
+    "binomial": FamilyOptions("cases", ("logit", "probit", "cloglog")),
+    "poisson": FamilyOptions("counts", ("log",)),
+    "negative_binomial": FamilyOptions("counts", ("log",)),
+    "ordinal": FamilyOptions("ordered", ("logit", "probit")),
+}
+FAMILIES_OF = {  # keywords that only some families take, and that imply the first of them
+    keyword: tuple(name for name, family in FAMILIES.items() if family.values == values)
+    for keyword, values in (
+        ("trials", "cases"),
+        ("event", "cases"),
+        ("exposure", "counts"),
+        ("order", "ordered"),
+        ("transform", "measurements"),
+    )
+}
