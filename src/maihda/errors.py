@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+_MOST_CHOICES = 12  # about a line of them
+
 
 class Answer(NamedTuple):
     """One way to settle an error: what it means in words, and the keywords to add."""
@@ -26,11 +28,15 @@ class MaihdaError(Exception):
         self.keyword, self.column, self.answers = keyword, column, tuple(answers)
 
 
-def unknown(kind: str, name: object, valid: Iterable[str]) -> MaihdaError:
+def unknown(
+    kind: str, name: object, valid: Iterable[str], *, keyword: str | None = None, column: str | None = None
+) -> MaihdaError:
     """The error for a name that is not among `valid`, with the nearest one or else the choices."""
     by_folded = {choice.casefold(): choice for choice in valid}
-    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
-    if nearest:
-        return MaihdaError(f"There is no {kind} {name!r}. Did you mean {by_folded[nearest[0]]!r}?")
-    choices = ", ".join(repr(choice) for choice in list(by_folded.values())[:12])
-    return MaihdaError(f"There is no {kind} {name!r}. Choose from {choices}{', ...' * (len(by_folded) > 12)}.")
+    choices = [repr(choice) for choice in by_folded.values()]
+    if nearest := difflib.get_close_matches(str(name).casefold(), by_folded, n=1):
+        advice = f"Did you mean {by_folded[nearest[0]]!r}?"
+    else:
+        shown = choices if len(choices) <= _MOST_CHOICES else [*choices[:_MOST_CHOICES], "..."]
+        advice = f"Choose from {', '.join(shown)}."
+    return MaihdaError(f"There is no {kind} {name!r}. {advice}", keyword=keyword, column=column)
