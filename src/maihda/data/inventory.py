@@ -5,33 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from maihda.arrays import Bools, Floats, Ints, number_groups
+from maihda.arrays import Bools
 from maihda.data.cleaning import codes, times
 from maihda.data.cleaning.columns import CellReader, Column, Measured, Rows
 from maihda.data.cleaning.identifiers import read_identifiers
 from maihda.data.files.raw_table import RawColumn
+from maihda.data.people import Census
 from maihda.data.roles.predictors import MANY_CATEGORIES
-from maihda.data.sample import Factor, Grouping
+from maihda.data.sample import Factor
 from maihda.spec import MAX_CATEGORIES
 
-
-@dataclass(frozen=True)
-class Census:
-    """Whom the rows stand for."""
-
-    weights: Floats | None
-    person: Grouping | None
-
-    def take(self, rows: Ints) -> "Census":
-        person = self.person and replace(self.person, codes=self.person.codes[rows])
-        return Census(None if self.weights is None else self.weights[rows], person)
-
-    def count(self, groups: Ints, size: int) -> Ints:
-        """The distinct people in each group of rows."""
-        if self.person and len(groups):
-            groups = groups[number_groups([(self.person.codes, self.person.levels), (groups, size)])[1]]
-            return np.bincount(groups, minlength=size)
-        return np.rint(np.bincount(groups, self.weights, size)).astype(np.int64)
+__all__ = ["Census", "Contents", "contents"]
 
 
 @dataclass(frozen=True)
@@ -62,8 +46,11 @@ def contents(raw: RawColumn, reader: CellReader, census: Census) -> Contents:
     if distinct > MANY_CATEGORIES and not raw.is_categorical:
         column = reader.measured(raw).take(present)
         is_labelled = np.isin(column.values, list(column.value_labels)).all()
-        if not (is_labelled or column.is_words(Rows(str, [], census.weights))) and np.isfinite(column.values).any():
-            suspects = [] if reader.has_no_codes else codes.suspect_numbers(column, census.weights)
+        if (
+            not (is_labelled or column.is_words(Rows(str, [], census.observations)))
+            and np.isfinite(column.values).any()
+        ):
+            suspects = [] if reader.has_no_codes else codes.suspect_numbers(column, census.observations)
             return _numbers(column, suspects, census, Contents("numbers", gaps, distinct))
     if distinct > MAX_CATEGORIES:
         return Contents("numbers" if dtype.is_numeric() else "text", gaps, distinct)
@@ -91,11 +78,11 @@ def _numbers(column: Measured, suspects: list[float], census: Census, found: Con
     if 0 < pl.Series(cells.values if cells.text is None else cells.text).n_unique() <= MAX_CATEGORIES:
         found = replace(found, categories=_categories(cells, census.take(special)))
     census = census.take(plain)
-    if not (people := int(census.count(np.zeros(len(plain), np.intp), 1)[0])):
+    if not (people := census.total(len(plain))):
         return found
     values = column.floats()[plain]
     with np.errstate(over="ignore", invalid="ignore"):
-        mean = float(np.average(values, weights=census.weights))
-        variance = np.average((values - mean) ** 2, weights=census.weights)
-    size = len(values) if census.weights is None else census.weights.sum()
+        mean = float(np.average(values, weights=census.observations))
+        variance = np.average((values - mean) ** 2, weights=census.observations)
+    size = len(values) if census.observations is None else census.observations.sum()
     return replace(found, mean=mean, sd=float(np.sqrt(variance * size / max(size - 1, 1))), people=people)

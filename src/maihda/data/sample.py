@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from maihda.arrays import Floats, Ints, number_groups, or_ones, product
+from maihda.data.people import Census
 
 
 @dataclass(frozen=True)
@@ -124,13 +125,23 @@ class Sample:
 
     @property
     def repeats(self) -> Floats:
-        """How many rows each stands for, written out."""
+        """The number of identical rows that each row stands for: `frequency`, written out."""
         return or_ones(self.frequency, len(self.stratum))
 
     @property
+    def census(self) -> Census:
+        """Whom the rows stand for. Each imputed copy counts in full, until the models divide `frequency` among them."""
+        return Census(self.frequency, self.person, self.outcome.trials)
+
+    @property
     def people(self) -> Floats | None:
-        """In each row; None means one."""
-        return product(self.outcome.trials, self.frequency)
+        """The observations in each row, of which a panel's person has several. None means one."""
+        return self.census.observations
+
+    @property
+    def headcount(self) -> Floats:
+        """The distinct people whom each row stands for. In a panel, a person is shared among their occasions."""
+        return self.census.headcount(len(self.stratum))
 
     def take(self, rows: Ints) -> "Sample":
         """These rows, which must hold every stratum and category. Groupings are numbered afresh."""

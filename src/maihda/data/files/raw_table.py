@@ -41,9 +41,7 @@ class Request:
             if not matches:
                 if name in self.optional:
                     continue
-                error = unknown("column", name, [title.strip() for title in header if title.strip()])
-                error.column = name
-                raise error
+                raise unknown("column", name, [title.strip() for title in header if title.strip()], column=name)
             if matches[0] in found.values():
                 raise MaihdaError(f"Column {header[matches[0]]!r} is named twice. A column has one role: name it once.")
             found[name] = matches[0]
