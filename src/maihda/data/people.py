@@ -38,17 +38,12 @@ class Census:
             return or_ones(self.frequency, n_rows) / np.bincount(self.person.codes)[self.person.codes]
         return or_ones(self.observations, n_rows)
 
-    def shares_in(self, groups: Ints, size: int) -> Floats:
-        """The people in each of `size` groups of rows. Somebody who is in several is shared among them."""
-        headcount = self.headcount(len(groups)) if self.person else self.observations
-        return np.bincount(groups, headcount, size) / self.copies
-
     def count(self, groups: Ints, size: int) -> Ints:
         """The people in each of `size` groups of rows. Somebody who is in several counts in each."""
         if self.person and len(groups):
             groups = groups[number_groups([(self.person.codes, self.person.levels), (groups, size)])[1]]
             return np.bincount(groups, minlength=size)
-        return np.ceil(self.shares_in(groups, size)).astype(np.int64)
+        return np.ceil(np.bincount(groups, self.observations, size) / self.copies).astype(np.int64)
 
     def total(self, n_rows: int) -> int:
         """The people in all the rows."""

@@ -80,6 +80,17 @@ class Survey:
     weights: Floats | None  # as given, finite and above zero, for each person whom a row stands for
     psu: Grouping | None = None  # keyed by design stratum and PSU
     design_strata: Grouping | None = None
+    # With `psu`, the whole design: that of all the rows read, of which the sample may be a subpopulation.
+    units_drawn: Ints | None = None  # the PSUs in each of its design strata; one entry if there are no strata
+    whole_stratum: Ints | None = None  # for each code of `design_strata`, its entry of `units_drawn`; else [0]
+
+    def take(self, rows: Ints) -> "Survey":
+        """Some rows of the same whole design."""
+        entries, strata = self.whole_stratum, self.design_strata
+        if strata and entries is not None:
+            entries = entries[np.flatnonzero(np.bincount(strata.codes[rows]))]
+        weights, psu = _taken(self.weights, rows), _taken(self.psu, rows)
+        return Survey(weights, psu, _taken(strata, rows), self.units_drawn, entries)
 
 
 @dataclass(frozen=True)
@@ -157,11 +168,13 @@ def unfold(cases: Floats, trials: Floats, repeats: Floats) -> tuple[Ints, Floats
 
 
 def _taken(part: Any, rows: Ints) -> Any:
-    """Every array in a column is of the rows."""
+    """Some rows of one field of a sample. Every array in a column has an entry for each row."""
     if isinstance(part, Grouping):
         codes, examples = number_groups([(part.codes[rows], part.levels)])
         return replace(part, codes=codes, levels=len(examples))
-    if isinstance(part, Factor | Numeric | Time | Outcome | Survey):
+    if isinstance(part, Survey):
+        return part.take(rows)
+    if isinstance(part, Factor | Numeric | Time | Outcome):
         return replace(part, **{item.name: _taken(getattr(part, item.name), rows) for item in fields(part)})
     if type(part) is tuple:
         return tuple(_taken(each, rows) for each in part)

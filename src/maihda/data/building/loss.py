@@ -1,47 +1,37 @@
 """Where the rows with gaps would have been. Nothing about these rows is checked, since none is analysed."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 
-from maihda.arrays import Floats, Ints, number_groups, number_values
-from maihda.data.building.selection import Choice, measured, people_read, take
+from maihda.arrays import Floats, Ints, number_groups
+from maihda.data.building.selection import Selection, census_read, take
 from maihda.data.cleaning import bins
 from maihda.data.cleaning.columns import Column, Measured
 from maihda.data.cleaning.labels import key, tidy
-from maihda.data.files.raw_table import RawTable
-from maihda.data.sample import Factor, Loss
+from maihda.data.sample import Factor, Loss, Sample
 from maihda.spec import Spec
 
 
-def count_loss(
-    columns: Mapping[str, Column],
-    table: RawTable,
-    spec: Spec,
-    choice: Choice,
-    stratum: Ints,
-    dimensions: Sequence[Factor],
-) -> Loss:
-    assert choice.kept is not None
-    placed = [_place(columns[factor.name], choice.lost, factor, spec) for factor in dimensions]
+def count_loss(sample: Sample, chosen: Selection) -> Loss | None:
+    """The loss, or None if no row was dropped for a gap."""
+    kept, lost, n_strata = chosen.kept, chosen.choice.lost, sample.n_strata
+    if kept is None or not len(lost):
+        return None
+    placed = [_place(chosen.cells[factor.name], lost, factor, chosen.spec) for factor in sample.dimensions]
+    labels = tuple([own for own, _ in placed])
     # The analysed rows are already grouped, so each stratum joins the dropped rows as one entry.
-    entries = [np.concatenate([factor.codes, codes]) for factor, (_, codes) in zip(dimensions, placed, strict=True)]
-    group, example = number_groups((codes, len(labels) + 1) for codes, (labels, _) in zip(entries, placed, strict=True))
-    n_strata = len(dimensions[0].codes)
+    entries = [np.append(factor.codes, codes) for factor, (_, codes) in zip(sample.dimensions, placed, strict=True)]
+    group, example = number_groups((codes, len(own) + 1) for codes, own in zip(entries, labels, strict=True))
 
-    def totals(weights: Floats | None) -> tuple[Floats, Floats]:
-        kept, lost = (None if weights is None else weights[rows] for rows in (choice.kept, choice.lost))
-        dropped = np.bincount(group[n_strata:], lost, len(example)).astype(np.float64)
-        return np.bincount(group[:n_strata], np.bincount(stratum, kept), len(example)) + dropped, dropped
+    def totals(counts: Floats | None) -> tuple[Floats, Floats]:
+        """Each group's total and its dropped part, from counts for the kept rows and then the lost ones."""
+        of_kept, of_lost = (None, None) if counts is None else np.split(counts, [len(kept)])
+        dropped = np.bincount(group[n_strata:], of_lost, len(example)).astype(np.float64)
+        return np.bincount(group[:n_strata], np.bincount(sample.stratum, of_kept), len(example)) + dropped, dropped
 
-    weights = people_read(columns, table, spec)
-    rows = people = totals(weights)
-    if spec.person:
-        people = totals(_shares_of_people(measured(columns[spec.person]), np.concatenate([choice.kept, choice.lost])))
-    elif spec.imputation:
-        copies = len(np.unique(measured(columns[spec.imputation]).values[choice.kept]))
-        people = rows[0] / copies, rows[1] / copies
-    return Loss(tuple([labels for labels, _ in placed]), tuple([codes[example] for codes in entries]), *rows, *people)
+    census = census_read(chosen.cells, chosen.table, chosen.spec, np.append(kept, lost))
+    rows = totals(census.observations)
+    people = totals(census.headcount(len(kept) + len(lost))) if census.person else rows
+    return Loss(labels, tuple([codes[example] for codes in entries]), *rows, *(each / census.copies for each in people))
 
 
 def _place(column: Column, lost: Ints, factor: Factor, spec: Spec) -> tuple[tuple[str, ...], Ints]:
@@ -66,14 +56,3 @@ def _place(column: Column, lost: Ints, factor: Factor, spec: Spec) -> tuple[tupl
                 labels.append(tidy(coded.texts[code]))
         codes[known] = places[coded.codes]
     return tuple(labels), np.where(codes < 0, len(labels), codes)
-
-
-def _shares_of_people(person: Measured, rows: Ints) -> Floats:
-    """One over the number of its person's rows, for each row. Rows without an identifier count as one person."""
-    identifiers = person.values[rows]
-    codes, count = number_values(identifiers)
-    if person.gaps is not None:
-        codes = np.where(person.gaps[rows], count, codes)
-    shares = np.zeros(len(person.values))
-    shares[rows] = 1 / np.bincount(codes)[codes]
-    return shares

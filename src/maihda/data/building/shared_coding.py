@@ -10,15 +10,17 @@ import numpy as np
 import polars as pl
 
 from maihda.arrays import number_groups
+from maihda.data.blame import naming_keywords
 from maihda.data.building.selection import cell_reader
-from maihda.data.building.splitting import GroupRows, take
+from maihda.data.building.splitting import GroupRows
+from maihda.data.building.whole_design import WholeDesign
 from maihda.data.cleaning import times
-from maihda.data.cleaning.identifiers import as_codes, read_identifiers
+from maihda.data.cleaning.identifiers import read_identifiers, unchecked_codes
 from maihda.data.cleaning.labels import key, listing
 from maihda.data.files.raw_table import RawColumn, RawTable
 from maihda.data.prepare import check_whole, prepare_table
-from maihda.data.questions.likely_codes import CodesQuestion
 from maihda.data.questions.question import Question
+from maihda.data.roles.contexts import nesting
 from maihda.data.sample import Factor, Numeric, Outcome, Sample
 from maihda.errors import MaihdaError
 from maihda.spec import Spec
@@ -28,13 +30,16 @@ _BEYOND_CODES = 10**12  # no code for a missing answer is this large
 
 @dataclass(frozen=True)
 class Shared:
+    """What all the groups' analyses have in common."""
+
     pooled: Sample
     spec: Spec  # with the choices that were left to the data written out
+    design: WholeDesign | None  # of all the rows, in any group or none
 
     def prepare(self, part: GroupRows) -> tuple[Sample, Spec]:
         """A group's sample, and the keywords that give it."""
-        sample, pooled = prepare_table(part.table, replace(self.spec, reference={})), self.pooled
-        notes = list(sample.notes)
+        sample = _alone(part, self.spec, self.design and self.design.take(part.rows))
+        pooled, notes = self.pooled, list(sample.notes)
         dimensions = tuple(_recoded(*pair, notes) for pair in zip(sample.dimensions, pooled.dimensions, strict=True))
         covariates, slopes = (
             tuple(_predictor(own, common, notes) for own, common in zip(*columns, strict=True))
@@ -49,18 +54,19 @@ class Shared:
 
 def share(table: RawTable, parts: Sequence[GroupRows], spec: Spec) -> Shared:
     """A group whose own data are at fault has no say, so that it cannot stop the others."""
-    check_whole(table, spec)
-    try:
-        pooled = _pool(table, parts, spec)
-    except Question:
-        raise
-    except MaihdaError:
-        faults = {part.label: fault for part in parts if (fault := _fault(part, spec))}
-        if not faults:
+    with naming_keywords(spec):
+        check_whole(table, spec)
+        try:
+            pooled = _pool(table, parts, spec)
+        except Question:
             raise
-        if len(faults) == len(parts):
-            raise none_left(parts, faults) from None
-        pooled = _pool(table, [part for part in parts if part.label not in faults], spec)
+        except MaihdaError:
+            faults = {part.label: fault for part in parts if (fault := _fault(part, spec))}
+            if not faults:
+                raise
+            if len(faults) == len(parts):
+                raise none_left(parts, faults) from None
+            pooled = _pool(table, [part for part in parts if part.label not in faults], spec)
     found, time = factors(pooled), pooled.time
     settled = replace(
         spec,
@@ -71,7 +77,7 @@ def share(table: RawTable, parts: Sequence[GroupRows], spec: Spec) -> Shared:
     if time:
         baseline = times.label(time.reference, time) if time.is_date else time.reference
         settled = replace(settled, reference_time=baseline, date_format=time.date_format)
-    return Shared(pooled, settled)
+    return Shared(pooled, settled, _whole_design(table, spec) if spec.psu else None)
 
 
 def none_left(parts: Sequence[GroupRows], faults: dict[str, str]) -> MaihdaError:
@@ -85,9 +91,22 @@ def factors(sample: Sample) -> list[Factor]:
     return [each for each in (*sample.dimensions, *sample.covariates, *sample.slopes) if isinstance(each, Factor)]
 
 
+def _whole_design(table: RawTable, spec: Spec) -> WholeDesign:
+    psu = nesting(spec, table.columns).psu
+    columns = {name: read_identifiers(table.columns[name], cell_reader(name, table, spec, [])) for name in psu}
+    if spec.weights:
+        columns[spec.weights] = cell_reader(spec.weights, table, spec, []).measured(table.columns[spec.weights])
+    return WholeDesign.of(columns, psu, spec, np.arange(len(table)))
+
+
+def _alone(part: GroupRows, spec: Spec, design: WholeDesign | None = None) -> Sample:
+    """A group's sample in its own coding. Questions are settled on all groups together."""
+    return prepare_table(part.table, replace(spec, reference={}), ask=False, design=design)
+
+
 def _fault(part: GroupRows, spec: Spec) -> str | None:
     try:
-        prepare_table(part.table, replace(spec, reference={}))
+        _alone(part, spec)
     except MaihdaError as error:
         return str(error)
     return None
@@ -96,19 +115,15 @@ def _fault(part: GroupRows, spec: Spec) -> str | None:
 def _pool(table: RawTable, parts: Sequence[GroupRows], spec: Spec) -> Sample:
     rows = np.concatenate([part.rows for part in parts])
     order = np.argsort(rows)
-    pooled = take(table, rows[order])
-    columns = {name: pooled.columns[name] for name in parts[0].table.columns}
+    pooled = table.only(parts[0].table.columns).take(rows[order])
     if name := spec.person:  # each group may number its people from 1
         group = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])[order]
-        reader = cell_reader(name, table, spec, [])
-        people = read_identifiers(columns[name], reader)
-        own = as_codes(np.nan_to_num(people.values, posinf=0, neginf=0))
+        people = read_identifiers(pooled.columns[name], cell_reader(name, table, spec, []))
+        own = unchecked_codes(people, np.arange(len(rows)))
         series = pl.Series(number_groups([(group, len(parts)), own])[0] + _BEYOND_CODES)
-        columns[name] = RawColumn(series if people.gaps is None else series.set(pl.Series(people.gaps), None))
-    try:
-        return prepare_table(replace(pooled, columns=columns), spec)
-    except CodesQuestion as question:  # its answers must keep what `missing` says of the groups' own columns
-        raise CodesQuestion(question.doubts, {**question.given, **parts[0].missing}) from None
+        series = series if people.gaps is None else series.set(pl.Series(people.gaps), None)
+        pooled = replace(pooled, columns={**pooled.columns, name: RawColumn(series)})
+    return prepare_table(pooled, spec, other_missing=parts[0].missing)
 
 
 def _predictor(own: Factor | Numeric, common: Factor | Numeric, notes: list[str]) -> Factor | Numeric:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from maihda.arrays import Bools, Floats, number_values
+from maihda.arrays import Bools, Floats
 
 _UNLIKELY = 0.03  # a gap this rare marks a code,
 _VERY_UNLIKELY = 0.002  # but below 99 or 99999 it must be this rare, since real values are often top-coded there
@@ -31,7 +31,7 @@ def likely_codes(values: Floats, people: Floats | None = None, times: float = 1)
         return likely_codes(values[finite], None if people is None else people[finite], times)
     if not (looks_like_code(ends).any() or _may_have_spike(values)):
         return values[:0]
-    distinct, counts = tally(values, people)
+    distinct, counts = _tally(values, people)
     numbers, counts = distinct.astype(np.float64), np.maximum(counts / times, 1)
     is_code = looks_like_code(distinct)
     if len(numbers) < _SCALE_POINTS / 2 and (numbers[~is_code] % 1).any():  # a few doses, such as 1.5, 2.5 and 7
@@ -50,15 +50,12 @@ def looks_like_code(values: Floats) -> Bools:
     return _is_among(values, whole) | _is_among(values.astype(np.float64).clip(-1e9, 1e9), fractions)
 
 
-def tally(values: Floats, people: Floats | None) -> tuple[Floats, Floats]:
+def _tally(values: Floats, people: Floats | None) -> tuple[Floats, Floats]:
     """The distinct values in ascending order, and the people who have each."""
     if people is None:
         return np.unique(values, return_counts=True)
-    codes, size = number_values(values)
-    distinct = np.empty(size, values.dtype)
-    distinct[codes] = values
-    counts = np.bincount(codes, people)
-    return distinct, counts
+    distinct, codes = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(codes, people)
 
 
 def _is_among(values: Floats, codes: Floats) -> Bools:

@@ -1,7 +1,6 @@
 """The values of a column that are likely to be a survey's codes for no answer, by their look or by their label."""
 
 import re
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -32,24 +31,26 @@ def suspect_numbers(column: Measured, people: Floats | None = None, times: float
     return sorted(suspects)
 
 
-def suspect_categories(
-    labels: Sequence[str], numbers: Sequence[float | None], people: Floats, times: float = 1
-) -> list[int]:
-    """The places of the likely codes among some categories, of which those that have `numbers` are judged by them."""
+def suspect_categories(factor: Factor, weights: Floats | None, times: float = 1) -> list[int]:
+    """The places of the likely codes among a factor's categories. `weights` are the people behind each of its codes."""
+    labels, numbers = factor.labels, numbers_of(factor)
     numbered = [place for place, number in enumerate(numbers) if number is not None]
     values = np.array([numbers[place] for place in numbered], float)
     if 2 * len(numbered) > len(labels) + 1 or len(numbered) == len(labels):
         named = {number: labels[place] for number, place in zip(values.tolist(), numbered, strict=True)}
-        codes = suspect_numbers(Measured("", values, None, named), people[numbered], times)
+        people = np.bincount(factor.codes, weights, len(labels))[numbered]
+        codes = suspect_numbers(Measured("", values, None, named), people, times)
+    elif not numbered:
+        codes = []
     else:  # beside words, such a number is out of place, unless it could be a point of a scale
         is_scale = len(labels) - len(numbered) <= 2 and (abs(values) < 7).any()
         codes = values[looks_like_code(values) & ~(is_scale & (abs(values) < 10))].tolist()
     return [place for place, label in enumerate(labels) if says_no_answer(label) or numbers[place] in codes]
 
 
-def numbers_of(labels: Sequence[str], coded_as: Sequence[float], text_codes: Mapping[str, str]) -> list[float | None]:
+def numbers_of(factor: Factor) -> list[float | None]:
     """The number behind each category, if it has one."""
-    return [*coded_as] or [as_number(text_codes.get(key(label), label)) for label in labels]
+    return [*factor.coded_as] or [as_number(factor.text_codes.get(key(label), label)) for label in factor.labels]
 
 
 def note_numbers(column: Measured, notes: list[str]) -> None:
@@ -57,14 +58,7 @@ def note_numbers(column: Measured, notes: list[str]) -> None:
 
 
 def note_categories(factor: Factor, weights: Floats | None, notes: list[str]) -> None:
-    """`weights` are the people behind each of the factor's codes."""
-    numbers = numbers_of(factor.labels, factor.coded_as, factor.text_codes)
-    if all(number is None for number in numbers):
-        suspects = [label for label in factor.labels if says_no_answer(label)]
-    else:
-        people = np.bincount(factor.codes, weights, len(numbers))
-        suspects = [factor.labels[place] for place in suspect_categories(factor.labels, numbers, people)]
-    _note(factor.name, suspects, notes)
+    _note(factor.name, [factor.labels[place] for place in suspect_categories(factor, weights)], notes)
 
 
 def _note(name: str, suspects: list[str], notes: list[str]) -> None:

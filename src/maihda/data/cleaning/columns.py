@@ -37,8 +37,8 @@ class Rows:
 
     describe: Callable[[int], str]
     notes: list[str]
-    weights: Floats | None = None  # how many people each stands for
-    is_part: bool = False  # as in `Table`
+    weights: Floats | None = None  # the observations that each stands for
+    is_part: bool = False  # as in `RawTable`
 
     def take(self, rows: Ints) -> "Rows":
         weights = None if self.weights is None else self.weights[rows]
@@ -59,7 +59,7 @@ class Coded:
     text_codes: Mapping[str, str] = field(default_factory=dict)  # as in `Factor`
 
     def take(self, rows: Ints) -> "Coded":
-        return replace(self, codes=self.codes[rows], gaps=None)
+        return replace(self, codes=self.codes.take(rows), gaps=None)
 
     def coded(self) -> "Coded":
         return self
@@ -112,7 +112,7 @@ class Measured:
     has_labels: bool = False  # the text was stored as categories, so its words may be the labels of numbers
 
     def take(self, rows: Ints) -> "Measured":
-        values = self.values[rows]
+        values = self.values.take(rows)
         text = self.text.gather(rows) if self.text is not None and np.isnan(values).any() else None
         return replace(self, values=values, gaps=None, text=text)
 
@@ -175,6 +175,14 @@ class Measured:
             row = int(wrong.argmax())
             value = number_label(self.values[row])
             raise MaihdaError(f"Column {self.name!r} has {value} in {rows.describe(row)}, but {reason}.")
+
+    def is_number(self) -> Bools:
+        """Which cells are finite numbers, and not gaps."""
+        is_finite: Bools = np.isfinite(self.values)
+        return is_finite if self.gaps is None else is_finite & ~self.gaps
+
+    def is_positive(self) -> Bools:
+        return self.is_number() & (self.values > 0)
 
     def floats(self) -> Floats:
         return self.values.astype(np.float64, copy=False)

@@ -44,6 +44,13 @@ def as_codes(values: Floats) -> tuple[Ints, int]:
     return number_values(values)
 
 
+def unchecked_codes(column: Measured, rows: Ints) -> tuple[Ints, int]:
+    """The identifiers in some rows as (codes, an upper limit). Those that are unknown share the last code."""
+    is_known = column.is_number()[rows]
+    codes, limit = as_codes(np.where(is_known, column.values[rows], 0))
+    return np.where(is_known, codes, limit), limit + 1
+
+
 def _identify(texts: pl.Series, raw: RawColumn, reader: CellReader) -> tuple[Ints, Bools]:
     """The number of each distinct text, and whether it is a gap."""
     keys = keys_of(texts)

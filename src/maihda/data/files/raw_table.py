@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -105,6 +105,20 @@ class RawTable:
         if self.first_rows is None:
             return np.arange(len(self), dtype=np.uint32) if rows is None else rows
         return self.first_rows if rows is None else self.first_rows[rows]
+
+    def only(self, names: Iterable[str]) -> "RawTable":
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def take(self, rows: Ints) -> "RawTable":
+        """Some rows, which messages still number as in the source."""
+        return replace(
+            self,
+            columns={
+                name: replace(raw, series=raw.series.alias("").gather(rows)) for name, raw in self.columns.items()
+            },
+            repeats=None if self.repeats is None else self.repeats[rows],
+            first_rows=self.source_rows(rows),
+        )
 
     def describe_row(self, index: int) -> str:
         row = index if self.first_rows is None else int(self.first_rows[index])

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from maihda.arrays import Floats, Ints, number_groups, number_values
+from maihda.arrays import Floats, number_groups, number_values
+from maihda.data.building.selection import Selection, measured
 from maihda.data.questions.question import Question
+from maihda.data.sample import Sample
 from maihda.errors import Answer
-from maihda.spec import Spec
+from maihda.spec import FAMILIES, Spec
 
 _SCALE_POINTS = 11  # so few whole numbers are a rating, however they are spread
 _SHARED = 0.4  # in a table of frequencies, a stratum has the values of at least this share of all people
@@ -16,14 +18,18 @@ _FEW_ROWS = 10  # a table of means seldom has more for each stratum
 _CERTAIN = 4.0  # standard errors
 
 
-def check_frequencies(values: Floats, frequency: Floats, stratum: Ints, spec: Spec) -> None:
+def check_frequencies(sample: Sample, chosen: Selection) -> None:
     """Many people can share a value only if values are coarse, and then the strata have much the same ones."""
-    if "identical" in spec.confirm or np.median(frequency) < 2:
+    spec, stratum = chosen.spec, sample.stratum
+    if not spec.frequency or "identical" in spec.confirm or FAMILIES[sample.outcome.family].values != "measurements":
+        return
+    values, frequency = (measured(chosen.columns[name]).floats() for name in (spec.outcome, spec.frequency))
+    if np.median(frequency) < 2:
         return
     codes, distinct = number_values(values)
     if distinct <= _SCALE_POINTS and not (values % 1).any():
         return
-    _, pairs = number_groups([(stratum, int(stratum.max()) + 1), (codes, distinct)])
+    _, pairs = number_groups([(stratum, sample.n_strata), (codes, distinct)])
     with_value, in_stratum = (np.bincount(each, frequency) / frequency.sum() for each in (codes, stratum))
     if with_value[codes[pairs]] @ in_stratum[stratum[pairs]] >= _SHARED:
         return

@@ -1,14 +1,14 @@
 """The question that stops an analysis when likely codes for no answer would enter its numbers."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from maihda.arrays import Bools, Ints, product
-from maihda.data.building.selection import measured
+from maihda.arrays import Bools, product
+from maihda.data.building.selection import Selection, measured
 from maihda.data.cleaning import codes
 from maihda.data.cleaning.code_labels import says_no_answer
 from maihda.data.cleaning.code_numbers import looks_like_code
@@ -27,81 +27,76 @@ Missing = Mapping[str, Sequence[Code]]
 
 
 class Suspect(NamedTuple):
+    """A likely code, and where it is."""
+
     value: Value  # as `missing` would list it
     label: str
     rows: int
     first_row: str
 
-
-class Doubt(NamedTuple):
-    """The likely codes of one column."""
-
-    suspects: Sequence[Suspect]
-    remark: str  # on what they cannot be
-    loses_gaps: bool  # whether an empty list would turn gaps such as NA into a category
+    def __str__(self) -> str:
+        value = f"{self.value!r} ({self.label!r})" if self.label else repr(self.value)
+        return f"{value} in {self.first_row}" if self.rows == 1 else f"{value} in {self.rows:,} rows"
 
 
-class CodesQuestion(Question):
-    def __init__(self, doubts: Mapping[str, Doubt], given: Missing) -> None:
-        """`given` is what `missing` says already, by column. Each answer repeats it, so that it can replace it."""
-        self.doubts, self.given = doubts, given
-        dropped, kept = dict(given), dict(given)
-        lines = ["Some values look like codes for no answer."]
-        for name, doubt in doubts.items():
-            values, listed = tuple([suspect.value for suspect in doubt.suspects]), given.get(name, ())
-            dropped[name] = (*listed, *values)
-            kept[name] = (*listed, RealValues(values)) if listed or doubt.loses_gaps else ()
-            lines.append(f"Column {name!r} has {', '.join(map(_described, doubt.suspects))}{doubt.remark}.")
-        lines += [
-            f"If they are codes, drop them with {_setting(dropped)}",
-            f"If they are real, say so with {_setting(kept)}",
-        ]
-        answers = [
-            Answer("They are codes for no answer", {"missing": _plain(dropped)}),
-            Answer("They are real values", {"missing": _plain(kept)}),
-        ]
-        super().__init__("\n".join(lines), keyword="missing", column=next(iter(doubts)), answers=answers)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return CodesQuestion, (self.doubts, self.given)
-
-
-def ask_about_codes(
-    columns: Mapping[str, Column], table: RawTable, spec: Spec, rows: Rows, repeats: Ints | None, times: float
-) -> None:
-    """`columns` are the analysed rows before `recode`, since `missing` names the old values.
-
-    `repeats` are the source's rows behind each, and `times` is the number of rows that one person has.
-    """
+def ask_about_codes(chosen: Selection, other_missing: Missing) -> None:
+    """The columns are searched as they were before `recode`, since `missing` names the old values."""
+    spec, rows = chosen.spec, replace(chosen.rows, weights=chosen.repeats)
+    if spec.frequency:
+        stated = np.nan_to_num(measured(chosen.as_read[spec.frequency]).floats(), posinf=0).clip(1)
+        rows.weights = product(stated, chosen.repeats)
     predictors = (*spec.covariates, *spec.slopes, *spec.bins)
     doubts = {}
-    rows = replace(rows, weights=repeats)
-    if spec.frequency:
-        stated = np.nan_to_num(measured(columns[spec.frequency]).floats(), posinf=0).clip(1)
-        rows.weights = product(stated, repeats)
     for name in dict.fromkeys(filter(None, (spec.outcome, *predictors, spec.exposure, spec.weights, spec.time))):
-        column = columns[name]
-        if spec.has_no_codes(name) or RealValues(()) in spec.missing_codes(name):
+        column = chosen.as_read[name]
+        is_cleared = spec.has_no_codes(name) or RealValues(()) in spec.missing_codes(name)
+        if is_cleared or (name in predictors and not _is_amount(column, spec, rows)):
             continue
-        if name in predictors and not _is_amount(column, spec, rows):
-            continue
-        suspects = []
-        for value in _likely(column, spec, rows, times):
-            cells = cells_with(column, value)
-            if not _is_settled(column, cells, spec):
-                count = cells.sum() if repeats is None else repeats[cells].sum()
-                label = _label_of(column, value)
-                suspects.append(Suspect(value, tidy(label), int(count), rows.describe(int(cells.argmax()))))
-        if suspects:
-            lowest, rule, remark = suspects[0], _sign_rule(name, spec), ""
-            if rule and not isinstance(lowest.value, str) and lowest.value < 0:
-                example = f". There is {lowest.value} in {lowest.first_row}" if lowest.rows > 1 else ""
-                remark = f"{example}, but {rule}"
-            raw = table.columns[name]
-            has_words = isinstance(column, Coded) or column.text is not None
-            doubts[name] = Doubt(suspects, remark, has_words and not raw.is_literal)
+        if suspects := list(_suspects(column, chosen, rows)):
+            doubts[name] = suspects
     if doubts:
-        raise CodesQuestion(doubts, by_column(table, spec))
+        raise _question(doubts, chosen, {**by_column(chosen.table, spec), **other_missing})
+
+
+def _suspects(column: Column, chosen: Selection, rows: Rows) -> Iterator[Suspect]:
+    for value in _likely(column, chosen.spec, rows, chosen.rows_per_person):
+        cells = cells_with(column, value)
+        if not _is_settled(column, cells, chosen.spec):
+            count = cells.sum() if chosen.repeats is None else chosen.repeats[cells].sum()
+            label = "" if isinstance(column, Coded) or isinstance(value, str) else column.value_labels.get(value, "")
+            yield Suspect(value, tidy(label), int(count), rows.describe(int(cells.argmax())))
+
+
+def _question(doubts: Mapping[str, Sequence[Suspect]], chosen: Selection, given: Missing) -> Question:
+    """`given` is what `missing` says already, by column. Each answer repeats it, so that it can replace it."""
+    dropped, kept = dict(given), dict(given)
+    lines = ["Some values look like codes for no answer."]
+    for name, suspects in doubts.items():
+        values, listed, column = tuple([each.value for each in suspects]), given.get(name, ()), chosen.as_read[name]
+        has_words = isinstance(column, Coded) or column.text is not None
+        loses_gaps = has_words and not chosen.table.columns[name].is_literal  # an empty list would make NA a category
+        dropped[name] = (*listed, *values)
+        kept[name] = (*listed, RealValues(values)) if listed or loses_gaps else ()
+        remark = _remark(suspects[0], _sign_rule(name, chosen.spec))
+        lines.append(f"Column {name!r} has {', '.join(map(str, suspects))}{remark}.")
+    lines += [
+        f"If they are codes, drop them with {_setting(dropped)}",
+        f"If they are real, say so with {_setting(kept)}",
+    ]
+    answers = [
+        Answer("They are codes for no answer", {"missing": _plain(dropped)}),
+        Answer("They are real values", {"missing": _plain(kept)}),
+    ]
+    return Question("\n".join(lines), keyword="missing", column=next(iter(doubts)), answers=answers)
+
+
+def _remark(lowest: Suspect, sign_rule: str) -> str:
+    """Why the lowest suspect cannot be a real value, if it cannot."""
+    if not sign_rule or isinstance(lowest.value, str) or lowest.value >= 0:
+        return ""
+    return (
+        f". There is {lowest.value} in {lowest.first_row}, but {sign_rule}" if lowest.rows > 1 else f", but {sign_rule}"
+    )
 
 
 def by_column(table: RawTable, spec: Spec) -> Missing:
@@ -114,10 +109,6 @@ def by_column(table: RawTable, spec: Spec) -> Missing:
         if name in spec.columns
     }
     return {name: own for name, own in listed.items() if own}
-
-
-def _label_of(column: Column, value: Value) -> str:
-    return "" if isinstance(column, Coded) or isinstance(value, str) else column.value_labels.get(value, "")
 
 
 def _is_amount(column: Column, spec: Spec, rows: Rows) -> bool:
@@ -163,22 +154,17 @@ def _likely(column: Column, spec: Spec, rows: Rows, times: float) -> list[Value]
 
 def _negative_codes(values: Any, *, is_binary: bool) -> list[float]:
     """Negative codes need not stand apart in a column that has no negative values, or whose others are 0 and 1."""
-    if not (values < 0).any():
-        return []
     negative = np.unique(values[values < 0])
-    if is_binary and np.unique(values[values >= 0]).tolist() != [0, 1]:
+    if not len(negative) or (is_binary and np.unique(values[values >= 0]).tolist() != [0, 1]):
         return []
     return [float(str(value)) for value in negative[looks_like_code(negative)]]
 
 
 def _likely_categories(column: Coded, rows: Rows, times: float) -> list[Value]:
     factor = column.factor(rows.weights, [])
-    people = np.bincount(factor.codes, rows.weights)
-    numbers = codes.numbers_of(factor.labels, factor.coded_as, factor.text_codes)
-    places = codes.suspect_categories(factor.labels, numbers, people, times)
+    numbers, places = codes.numbers_of(factor), codes.suspect_categories(factor, rows.weights, times)
     if None not in numbers:
-        negative = _negative_codes(np.array(numbers), is_binary=True)
-        places = sorted({*places, *map(numbers.index, negative)})
+        places = sorted({*places, *map(numbers.index, _negative_codes(np.array(numbers), is_binary=True))})
     labels = [factor.labels[place] for place in places]
     return [label if (number := as_number(label)) is None else _number(number) for label in labels]
 
@@ -197,11 +183,6 @@ def _is_settled(column: Column, cells: Bools, spec: Spec) -> bool:
         if not says_no_answer(str(new)) or key(str(new)) in [key(str(value)) for value in of_outcome]:
             named.append(old)
     return any(cells_with(cell, value)[0] for value in (*named, *of_outcome))
-
-
-def _described(suspect: Suspect) -> str:
-    value = repr(suspect.value) + (f" ({suspect.label!r})" if suspect.label else "")
-    return f"{value} in {suspect.first_row}" if suspect.rows == 1 else f"{value} in {suspect.rows:,} rows"
 
 
 def _plain(missing: Missing) -> dict[str, list[Any]]:

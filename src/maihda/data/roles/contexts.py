@@ -8,7 +8,7 @@ import numpy as np
 from maihda.arrays import Ints, number_groups
 from maihda.data.cleaning.columns import Measured, Rows
 from maihda.data.cleaning.identifiers import as_codes
-from maihda.data.sample import Factor, Grouping
+from maihda.data.sample import Grouping, Sample
 from maihda.errors import MaihdaError
 from maihda.spec import Spec, nested_names
 
@@ -67,29 +67,28 @@ def nesting(spec: Spec, found: Container[str]) -> Nesting:
 
 def make_grouping(columns: Sequence[Measured], rows: Rows) -> Grouping:
     """The levels of the last column within the others."""
-    column = columns[-1]
     for each in columns:
         each.span(rows)
     level, example = number_groups(as_codes(column.values) for column in columns)
-    return Grouping(column.name, level, len(example))
+    return Grouping(columns[-1].name, level, len(example))
 
 
 def make_contexts(
     paths: Mapping[str, Sequence[Measured]],
-    stratum: Ints,
-    dimensions: Sequence[Factor],
+    sample: Sample,
     person: Grouping | None,
     copies: int,
     rows: Rows,
 ) -> tuple[Grouping, ...]:
-    people = (len(stratum) if rows.weights is None else rows.weights.sum()) / copies
-    others = [Grouping("the strata", stratum, len(dimensions[0].codes))]
+    stratum, dimensions = sample.stratum, sample.dimensions
+    observations = (len(stratum) if rows.weights is None else rows.weights.sum()) / copies
+    others = [Grouping("the strata", stratum, sample.n_strata)]
     if person:
         others.append(replace(person, name=f"the people in {person.name!r}"))
     contexts = []
     for name, columns in paths.items():
         context = make_grouping(columns, rows)
-        _check_levels(context, people)
+        _check_levels(context, observations)
         alike = [dimension for dimension in dimensions if len(dimension.labels) == context.levels]
         for other in others + [Grouping(f"the dimension {d.name!r}", d.codes[stratum], context.levels) for d in alike]:
             if other.levels == context.levels and not departures(other.codes, context).any():
@@ -110,13 +109,13 @@ def departures(values: Ints, grouping: Grouping) -> Ints:
     return differs
 
 
-def _check_levels(context: Grouping, people: float) -> None:
+def _check_levels(context: Grouping, observations: float) -> None:
     if context.levels == 1:
         raise MaihdaError(
             f"The context {context.name!r} has one level in the analysed rows, so it has no variance. "
             "Remove it from `context`."
         )
-    if context.levels == people:
+    if context.levels == observations:
         raise MaihdaError(
             f"The context {context.name!r} has one row for each of its {context.levels:,} levels, so its variance "
             "cannot be told from that between rows. Name a column whose values are shared, such as a school."

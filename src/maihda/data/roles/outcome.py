@@ -60,6 +60,12 @@ def counts(column: Measured, rows: Rows) -> Floats:
     return values
 
 
+def exposures(column: Measured, rows: Rows) -> Floats:
+    if column.span(rows)[0] <= 0:
+        column.refuse(column.values <= 0, rows, "an exposure must be above zero. Correct it, or list it in `missing`")
+    return column.floats()
+
+
 def _refuse_logarithm(column: Measured, rows: Rows) -> None:
     people = or_ones(rows.weights, len(column.values))
     zeros, negative = people[column.values == 0].sum(), people[column.values < 0].sum()

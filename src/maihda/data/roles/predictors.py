@@ -11,7 +11,7 @@ from maihda.data.cleaning.columns import Coded, Column, Measured, Rows
 from maihda.data.cleaning.labels import as_number, key, listing, number_label
 from maihda.data.cleaning.matching import label_key
 from maihda.data.roles.contexts import departures
-from maihda.data.sample import Factor, Grouping, Numeric
+from maihda.data.sample import Factor, Grouping, Numeric, Sample
 from maihda.errors import MaihdaError, unknown
 from maihda.spec import MAX_STRATA, Spec, Value, check_stratum_effects
 
@@ -47,8 +47,7 @@ def make_covariate(column: Column, spec: Spec, rows: Rows) -> Factor | Numeric:
         if name in spec.reference:
             raise MaihdaError(f"{name!r} is a number, so it has no `reference` category. Name it in `categorical`.")
         return Numeric(name, column.floats())
-    coded, edges = _coded(column, spec, rows)
-    factor = _finish(coded, edges, spec, rows)
+    factor = make_factor(column, spec, rows)
     if len(factor.labels) == 1:
         raise _constant_covariate(name, repr(factor.labels[0]), spec)
     if len(factor.labels) > MANY_CATEGORIES and name not in spec.categorical and name not in spec.bins:
@@ -59,7 +58,12 @@ def make_covariate(column: Column, spec: Spec, rows: Rows) -> Factor | Numeric:
     return factor
 
 
-def make_slopes(columns: Sequence[Column], strata: Grouping, spec: Spec, rows: Rows) -> tuple[Factor | Numeric, ...]:
+def make_factor(column: Column, spec: Spec, rows: Rows) -> Factor:
+    return _finish(*_coded(column, spec, rows), spec, rows)
+
+
+def make_slopes(columns: Sequence[Column], sample: Sample, spec: Spec, rows: Rows) -> tuple[Factor | Numeric, ...]:
+    strata = Grouping("stratum", sample.stratum, sample.n_strata)
     slopes = tuple([make_covariate(column, spec, rows) for column in columns])
     check_stratum_effects(spec, [len(slope.labels) - 1 if isinstance(slope, Factor) else 1 for slope in slopes])
     for slope in slopes:

@@ -1,13 +1,10 @@
 """How the sample was drawn: its weights, sampling units and design strata."""
 
-from collections.abc import Callable, Sequence
-
-import numpy as np
+from collections.abc import Sequence
 
 from maihda.data.cleaning.columns import Measured, Rows
-from maihda.data.roles.contexts import departures, make_grouping
-from maihda.data.roles.panel import likewise
-from maihda.data.sample import Grouping, Survey
+from maihda.data.roles.contexts import make_grouping
+from maihda.data.sample import Survey
 from maihda.errors import MaihdaError
 
 
@@ -27,23 +24,3 @@ def make_survey(
             "cannot be measured. Check the column, or remove `psu`."
         )
     return Survey(weights.floats() if weights else None, units, make_grouping([strata], rows) if strata else None)
-
-
-def check_people(survey: Survey, weights: str | None, person: Grouping, who: Callable[[int], str], rows: Rows) -> None:
-    """A panel samples people, so the design cannot change from one of a person's rows to the next."""
-    checks = [
-        (grouping.name, grouping.codes, f"Give each person the {what} in which they were first sampled.")
-        for grouping, what in ((survey.design_strata, "design stratum"), (survey.psu, "sampling unit"))
-        if grouping
-    ]
-    if weights and survey.weights is not None:
-        advice = "Give each person one weight, such as the baseline weight or the survey's longitudinal weight."
-        checks.append((weights, survey.weights, advice))
-    for name, values, advice in checks:
-        if (varies := departures(values, person)).any():
-            own = np.flatnonzero(person.codes == person.codes[varies.argmax()])
-            first, second = int(own[0]), int(own[(values[own] != values[own[0]]).argmax()])
-            raise MaihdaError(
-                f"Column {name!r} varies within person {who(first)} of {person.name!r}: it differs between "
-                f"{rows.describe(first)} and {rows.describe(second)}{likewise(person, varies)}. {advice}"
-            )
