@@ -3,42 +3,73 @@
 If the hidden strata have one case between them, the margins show its category in every dimension, and so its stratum.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
+from maihda.analysis.comparison.inputs import values_of
 from maihda.arrays import Bools, Floats
+from maihda.data.sample import Sample
 from maihda.disclosure.equations import Equations, indicators
+from maihda.model.fit_model import unfolded
 
 PLENTY = 10  # strata with a case; in a category that has this many, the margins do not say which they are
 MOST_NODES = 200  # of the solver's search, which then gives up, to the safe side
 
 
-def pinned(equations: Equations) -> Bools:
-    """(strata,): the hidden strata to leave out, because the margins show that one of them has a case.
-
-    To leave out cases alone would bias what is published. So those of its smallest category go, with and without
-    cases, or all of them if that category has most of the cases.
-    """
-    sample, hidden = equations.sample, np.flatnonzero(equations.is_hidden)
-    result = np.zeros(sample.n_strata, bool)
+def pinned(equations: Equations) -> int | None:
+    """A hidden stratum of which the margins show that it has a case, if there is one."""
+    hidden = np.flatnonzero(equations.is_hidden)
     if not len(hidden):
-        return result
+        return None
     cases, room = (totals[hidden] for totals in _distances(equations))
-    margins = indicators(sample, equations.terms)[hidden].T.tocsr()
+    margins = indicators(equations.sample, equations.terms)[hidden].T.tocsr()
     with_cases, strata = margins @ (cases > 0), margins.sum(axis=1)
     is_doubtful = (cases > 0) & (margins.T @ ((with_cases < PLENTY) & (with_cases < strata)) > 0)
-    people = margins @ equations.sizes[hidden]
     while is_doubtful.any():
-        other = _other_table(margins, cases, room, is_doubtful)
-        if not (has_moved := is_doubtful & ~np.isclose(other, cases)).any():  # then try one alone
-            first = np.arange(len(hidden)) == is_doubtful.argmax()
-            other = _other_table(margins, cases, room, first)
-            if not (has_moved := is_doubtful & ~np.isclose(other, cases)).any():
-                leaving = margins[[np.where(margins @ first > 0, people, np.inf).argmin()]].indices
-                result[hidden if 2 * cases[leaving].sum() > cases.sum() else hidden[leaving]] = True
+        first = np.arange(len(hidden)) == is_doubtful.argmax()
+        for fewest_in in (is_doubtful, first):  # one table usually clears many strata at once
+            if (has_moved := is_doubtful & ~np.isclose(_other_table(margins, cases, room, fewest_in), cases)).any():
                 break
+        else:
+            return int(hidden[first][0])
         is_doubtful &= ~has_moved
-    return result
+    return None
+
+
+def unpinned(equations: Equations, stratum: int) -> Equations:
+    """With a pinned stratum's case put out of reach. To leave out cases alone would bias what is published.
+
+    A minority that has only small strata must survive, so its people are dealt afresh among them. Otherwise the hidden
+    strata of the stratum's smallest category are left out, or all of them if that one has most of the cases.
+    """
+    sample, is_hidden, cases = equations.sample, equations.is_hidden, _distances(equations)[0]
+    categories = [factor.codes == factor.codes[stratum] for factor in sample.dimensions]
+    minorities = [members for members in categories if not equations.is_large[members].any()]
+    if minorities and not (sample.person or sample.copy):
+        smallest = min(minorities, key=lambda members: equations.sizes @ members)
+        return replace(equations, is_shuffled=equations.is_shuffled | (smallest & is_hidden))
+    leaving = is_hidden & min(categories, key=lambda members: equations.sizes @ (members & is_hidden))
+    if 2 * cases[leaving].sum() > cases[is_hidden].sum():
+        leaving = is_hidden
+    return equations.without(equations.rows_of(leaving))
+
+
+def shuffled(sample: Sample, strata: Bools) -> Sample:
+    """With the people of some strata dealt among those strata, in a way that owes nothing to where they were."""
+    sample = unfolded(sample)
+    rows = np.repeat(
+        np.arange(len(sample.stratum)), np.where(strata[sample.stratum], sample.repeats, 1).astype(np.intp)
+    )
+    sample = sample.take(rows)
+    moving, outcome, stratum = strata[sample.stratum], sample.outcome, sample.stratum.copy()
+    keys = [outcome.values, outcome.size, *map(values_of, (*sample.covariates, *sample.slopes))]
+    if sample.survey and sample.survey.weights is not None:
+        keys.append(sample.survey.weights)
+    order = np.flatnonzero(moving)[np.lexsort([key[moving] for key in keys])]
+    stratum[order] = np.random.default_rng(0).permutation(np.sort(stratum[moving]))
+    return replace(sample, stratum=stratum, frequency=np.where(moving, 1.0, sample.repeats))
 
 
 def _distances(equations: Equations) -> tuple[Floats, Floats]:

@@ -1,16 +1,18 @@
 """The sums of outcomes that a sample's results amount to."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from maihda.analysis.sample.table_one import as_shown
-from maihda.arrays import Bools, Floats, Ints, number_groups
+from maihda.arrays import Bools, Floats, Ints, number_groups, number_values
 from maihda.data.sample import Factor, Sample
 from maihda.disclosure.ledger import NOWHERE, Ledger, Sums
+from maihda.model.pair import Pair
 from maihda.model.survey.weight_scaling import shares
 
 Terms = Sequence[tuple[int, ...]]  # each a tuple of dimensions
@@ -31,6 +33,14 @@ class Equations:
     min_cell: int
     places: Ints  # (the sample's rows,): where each is in the table
     kept: Bools  # (the table's rows,)
+    degree: int  # of the strata's curves over time; 0 if they have none
+    is_shuffled: Bools  # (strata,): whether its people are dealt afresh among such strata
+
+    @classmethod
+    def of(cls, pair: Pair, min_cell: int, places: Ints, kept: Bools) -> Self:
+        degree = pair.spec.degree if pair.spec.time and pair.spec.stratum_slope else 0
+        unshuffled = np.zeros(pair.sample.n_strata, bool)
+        return cls(pair.sample, pair.adjusted.effects.terms, min_cell, places, kept, degree, unshuffled)
 
     @cached_property
     def people(self) -> Floats:
@@ -49,12 +59,12 @@ class Equations:
 
     @cached_property
     def is_hidden(self) -> Bools:
-        """(strata,): whether it is in the fit, with its own results hidden."""
-        return (self.sizes > 0) & ~self.is_large
+        """(strata,): whether its own sum is in the fit, and hidden."""
+        return (self.sizes > 0) & ~self.is_large & ~self.is_shuffled
 
     @cached_property
     def is_thin(self) -> Bools:
-        """(strata,): whether it is large, but has too few people in some category of a slope's column."""
+        """(strata,): whether it is large, but its slope on some column rests on too few people."""
         group, stratum = self._by_slope
         sizes = np.rint(np.bincount(group, self.people))
         is_few = (np.bincount(group, self.people) > 0) & (sizes < self.min_cell)
@@ -69,12 +79,13 @@ class Equations:
     def of_models(self) -> Iterator[Sums]:
         """The equations that the adjusted model's coefficients solve. The null model's is lost in the rounding."""
         yield self.margins([(), *self.terms], ADJUSTED_RATIO)
-        yield from self.of_covariates(ADJUSTED_RATIO)
+        yield Sums.of_groups(np.where(self.rows_of(self.is_shuffled), 0, NOWHERE))
+        yield from self._of_covariates()
         if self._slopes:
             group, stratum = self._by_slope
             example = np.empty(len(stratum), np.intp)
             example[group] = np.arange(len(group))
-            margins = self._indicators([(), *self.terms])[stratum]
+            margins = indicators(self.sample, [(), *self.terms])[stratum]
             is_unknown = (self.is_hidden | self.is_thin)[self.sample.stratum]
             for codes in self._slopes:
                 parts = [sparse.diags_array(1.0 * (codes[example] == code)) @ margins for code in np.unique(codes)]
@@ -82,7 +93,7 @@ class Equations:
 
     def margins(self, terms: Terms, ratio: float) -> Sums:
         """The sum in each combination of each term's dimensions, less the large strata's, which are known anyway."""
-        return self.over(self._indicators(terms), ratio)
+        return self.over(indicators(self.sample, terms), ratio)
 
     def over(self, members: sparse.csr_array, ratio: float) -> Sums:
         """The same for any sets of strata, given as (strata, sets)."""
@@ -90,15 +101,27 @@ class Equations:
         weights = sparse.diags_array(1 / (1 + ratio * self.sizes)) @ members
         return Sums(self.spread(np.where(self.is_hidden[stratum], stratum, NOWHERE)), sparse.csr_array(weights))
 
-    def of_covariates(self, ratio: float) -> Iterator[Sums]:
+    def _of_covariates(self) -> Iterator[Sums]:
         """For each categorical covariate, the sum in each category. A model discounts what a whole stratum shares."""
-        stratum, shared = self.sample.stratum, 1 - 1 / (1 + ratio * self.sizes)
+        stratum, shared = self.sample.stratum, 1 - 1 / (1 + ADJUSTED_RATIO * self.sizes)
         for codes in self._covariates:
             group, example = number_groups([(stratum, len(self.sizes)), (codes, int(codes.max()) + 1)])
             own, within = _one_hot(codes[example]), stratum[example]
             people = sparse.csr_array((np.bincount(group, self.people), (within, codes[example])))
             discount = sparse.diags_array(shared * self.is_hidden / np.maximum(self.sizes, 1e-9)) @ people
             yield Sums(self.spread(group), sparse.csr_array(own - discount[within]))
+
+    def without(self, rows: Bools) -> Self:
+        """With some more of the table's rows left out."""
+        return replace(self, kept=self.kept & ~rows)
+
+    def hidden_rows(self) -> Bools:
+        """(the table's rows,): whether each is kept, in a small stratum."""
+        return self.rows_of(~self.is_large)
+
+    def rows_of(self, strata: Bools) -> Bools:
+        """(the table's rows,): whether each is kept, in one of these strata."""
+        return np.asarray(self.spread(np.where(strata[self.sample.stratum], 0, NOWHERE)) != NOWHERE)
 
     def spread(self, group: Ints) -> Ints:
         """From the sample's rows to the table's."""
@@ -108,20 +131,35 @@ class Equations:
         return result
 
     @cached_property
-    def categorical(self) -> list[Factor]:
-        """The covariates and slope columns that are categories."""
-        columns = map(as_shown, (*self.sample.covariates, *self.sample.slopes))
-        return [column for column in columns if isinstance(column, Factor)]
-
-    @cached_property
     def _covariates(self) -> list[Ints]:
-        return [self._by_person(factor) for factor in self.categorical]
+        """The codes of the covariates and slope columns that are categories."""
+        columns = map(as_shown, (*self.sample.covariates, *self.sample.slopes))
+        return [self._by_person(column.codes) for column in columns if isinstance(column, Factor)]
 
     @cached_property
     def _slopes(self) -> list[Ints]:
-        names = [column.name for column in self.sample.slopes]
-        pairs = zip(self.categorical, self._covariates, strict=True)
-        return [codes for factor, codes in pairs if factor.name in names]
+        """For each column with slopes, the groups within a stratum whose sums its slope compares."""
+        columns = list(map(as_shown, self.sample.slopes))
+        codes = [each.codes if isinstance(each, Factor) else self._few_apart(each.values, 1) for each in columns]
+        if self.sample.time and self.degree:
+            codes.append(self._few_apart(self.sample.time.values, self.degree))
+        return [self._by_person(each) for each in codes if each.any()]
+
+    def _few_apart(self, values: Floats, degree: int) -> Ints:
+        """1 in the rows that stand apart from their stratum's commonest values, if those are of too few people.
+
+        A line through the commonest value and one person gives that person's outcome. A curve needs `degree` values.
+        """
+        stratum, person = self.sample.stratum, self.sample.person
+        group, example = number_groups([(stratum, self.sample.n_strata), number_values(values)])
+        people = self.people * np.bincount(person.codes)[person.codes] if person else self.people  # whole, in each row
+        counts, owner = np.bincount(group, people), stratum[example]
+        ranks = np.empty(len(counts), np.intp)
+        ranks[np.lexsort((-counts, owner))] = np.arange(len(counts)) - np.searchsorted(owner, owner)
+        is_apart = self._by_person((ranks[group] >= degree).astype(np.intp), order=np.array([1, 0])) > 0
+        is_few = np.rint(np.bincount(stratum, self.people * is_apart)) < self.min_cell
+        is_common = 2 * np.bincount(owner, counts * (ranks == 0)) > self.sizes
+        return np.asarray(is_apart & (is_few & is_common)[stratum], np.intp)
 
     @cached_property
     def _by_slope(self) -> tuple[Ints, Ints]:
@@ -133,17 +171,14 @@ class Equations:
         group, example = number_groups([(stratum, self.sample.n_strata), *slopes])
         return group, stratum[example]
 
-    def _by_person(self, factor: Factor) -> Ints:
-        """In a panel it is people who are protected, so each counts in the rarest category that they were ever in."""
+    def _by_person(self, codes: Ints, order: Ints | None = None) -> Ints:
+        """A panel protects people, not rows, so each keeps one code: their first in `order`, or their rarest."""
         if (person := self.sample.person) is None:
-            return factor.codes
-        order = np.argsort(np.bincount(factor.codes), kind="stable")
-        rarest = np.full(person.levels, len(order))
-        np.minimum.at(rarest, person.codes, np.argsort(order)[factor.codes])
-        return np.asarray(order[rarest][person.codes])
-
-    def _indicators(self, terms: Terms) -> sparse.csr_array:
-        return indicators(self.sample, terms)
+            return codes
+        order = np.argsort(np.bincount(codes), kind="stable") if order is None else order
+        first = np.full(person.levels, len(order))
+        np.minimum.at(first, person.codes, np.argsort(order)[codes])
+        return np.asarray(order[first][person.codes])
 
 
 def indicators(sample: Sample, terms: Terms) -> sparse.csr_array:

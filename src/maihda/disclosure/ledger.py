@@ -4,18 +4,21 @@ Every mean, total and coefficient that is published is a linear equation in peop
 *exposed* if some combination of those equations gives a sum over them alone, exactly or nearly so.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 
 from maihda.arrays import Bools, Floats, Ints, number_groups
 
 NOWHERE = -1  # the group of a row that a sum leaves out
 MOST_EXPLAINED = 0.5  # the share of one person's variance that the sums may account for, beyond their stratum's mean
 _ROUNDING = 1e-9
-_CHUNK = 10_000  # kinds of row at a time, to bound the memory
+_CHUNK = 1000  # kinds of row at a time, to bound the memory
 
 
 class Sums(NamedTuple):
@@ -27,7 +30,7 @@ class Sums(NamedTuple):
     @classmethod
     def of_groups(cls, group: Ints) -> Self:
         """The plain sum in each group."""
-        return cls(group, sparse.eye_array(int(group.max()) + 1, format="csr"))
+        return cls(group, sparse.eye_array(max(int(group.max()), 0) + 1, format="csr"))
 
 
 @dataclass(frozen=True)
@@ -80,11 +83,10 @@ class Ledger:
             return exposed
         few, knowledge = _Knowledge.of(self, sizes, few)
         exposed[few] = knowledge.beyond_stratum > MOST_EXPLAINED + _ROUNDING
-        # One of k people whose sum is known has a leverage of 1/k or more.
-        for place in np.flatnonzero(knowledge.leverage > 1 / self.min_cell + _ROUNDING):
+        for place in knowledge.suspects(self.min_cell):
             if first_only and exposed.any():
                 break
-            exposed[few[place]] |= knowledge.gives_away(int(place), self.min_cell)
+            exposed[few[place]] = exposed[few[place]] or knowledge.gives_away(place, self.min_cell)
         return exposed
 
 
@@ -108,9 +110,11 @@ class _Knowledge:
         means = sparse.diags_array(inverse) @ totals
         squares = (weights.T @ sparse.diags_array(sizes) @ weights).toarray()
         lengths = np.sqrt(squares.diagonal()) + _ROUNDING
-        values, vectors = np.linalg.eigh((squares - (totals.T @ means).toarray()) / np.outer(lengths, lengths))
-        is_new = values > _ROUNDING
-        root = vectors[:, is_new] / np.sqrt(values[is_new]) / lengths[:, None]
+        gram = (squares - (totals.T @ means).toarray()) / np.outer(lengths, lengths)
+        factor, order, rank, _ = lapack.dpstrf(gram, tol=_ROUNDING)  # Cholesky's, of the sums that others do not imply
+        root = np.zeros((len(gram), rank))
+        if rank:
+            root[order[:rank] - 1] = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0] / lengths[order[:rank] - 1, None]
         kinds, bases = [], []
         for chunk in np.array_split(few, len(few) // _CHUNK + 1):
             basis = (weights[chunk] - means[stratum[chunk]]) @ root
@@ -121,7 +125,7 @@ class _Knowledge:
         few = np.concatenate(kinds)
         return few, cls(sizes[few], stratum[few], inverse[stratum[few]], np.concatenate(bases))
 
-    @property
+    @cached_property
     def leverage(self) -> Floats:
         """The share of one person's variance that the sums account for."""
         return np.asarray(np.vecdot(self.basis, self.basis) + self.of_stratum)
@@ -129,17 +133,28 @@ class _Knowledge:
     @property
     def beyond_stratum(self) -> Floats:
         """The same, as a share of what the mean of a large stratum leaves."""
-        return np.asarray(np.vecdot(self.basis, self.basis) / (1 - self.of_stratum))
+        return np.asarray((self.leverage - self.of_stratum) / (1 - self.of_stratum))
+
+    def suspects(self, min_cell: int) -> Iterator[int]:
+        """Some kinds, of which every set that is given away has one. By Gershgorin's theorem, that is a member whose
+        leverage and shares in the other members add up to nearly one."""
+        nearly_one = 1 - _least_doubt(min_cell)
+        possible = np.flatnonzero(self.leverage * (min_cell - 1) > nearly_one)
+        for chunk in np.array_split(possible, len(possible) // _CHUNK + 1):
+            shared = np.abs(self._shared(chunk))
+            shared[np.arange(len(chunk)), chunk] = 0
+            room = np.maximum(min_cell - 1 - self.sizes[chunk], 0)
+            bound = self.sizes[chunk] * self.leverage[chunk] + room * shared.max(axis=1, initial=0)
+            yield from chunk[bound > nearly_one].tolist()
 
     def gives_away(self, kind: int, min_cell: int) -> bool:
         """Whether a kind's sum follows once a few other people's are known, fewer than `min_cell` in all.
 
-        The others are chosen one kind at a time, each to tell the most. In a stratum of exactly `min_cell` people that
-        leaves a share of 1 / `min_cell` of the variance at least, and half of that counts as giving it away.
+        The others are chosen one kind at a time, each to tell the most.
         """
         variances, covariances = 1 - self.sizes * self.leverage, self._covariances(kind)
         room, factors = min_cell - self.sizes[kind], list[Floats]()
-        while variances[kind] >= 1 / (2 * min_cell):
+        while variances[kind] >= _least_doubt(min_cell):
             fits = (self.sizes < room - _ROUNDING) & (variances > _ROUNDING)
             fits[kind] = False
             gains = np.divide(covariances**2, variances, out=np.zeros(len(fits)), where=fits)
@@ -155,7 +170,16 @@ class _Knowledge:
 
     def _covariances(self, kind: int) -> Floats:
         """Between one kind's standardised sum and every kind's, given the published sums."""
-        shared = self.basis @ self.basis[kind] + self.of_stratum * (self.stratum == self.stratum[kind])
-        covariances = -np.sqrt(self.sizes * self.sizes[kind]) * shared
+        covariances = -np.sqrt(self.sizes * self.sizes[kind]) * self._shared(np.array([kind]))[0]
         covariances[kind] += 1
         return np.asarray(covariances)
+
+    def _shared(self, kinds: Ints) -> Floats:
+        """(some kinds, all kinds): the weight of one person's outcome in the best guess of another's."""
+        of_stratum = np.where(self.stratum[kinds, None] == self.stratum, self.of_stratum, 0)
+        return np.asarray(self.basis[kinds] @ self.basis.T + of_stratum)
+
+
+def _least_doubt(min_cell: int) -> float:
+    """Half the share of its variance that any sum keeps within a stratum of exactly `min_cell` people."""
+    return 1 / (2 * min_cell)

@@ -80,6 +80,18 @@ class Protected:
         return self._strata.height - len(self._shown(self._main, with_thin=True))
 
     @property
+    def shrunk(self) -> int:
+        """How many of those are small only because people were left out of them."""
+        eligible = self._release.eligible
+        large = self._labels(eligible).filter(eligible.pair.cells.sizes >= self.min_cell)
+        return int(self._is_among(large, self._strata).sum()) - len(self._shown(self._main, with_thin=True))
+
+    @property
+    def shuffled(self) -> int:
+        """The people of a minority with few cases who were dealt afresh among its small strata."""
+        return int(self._main.equations.sizes[self._main.equations.is_shuffled].sum()) if self._main else 0
+
+    @property
     def notes(self) -> list[str]:
         return self._results.notes  # they are worded to give no value for a small cell
 
@@ -106,8 +118,9 @@ class Protected:
     def characteristics(self) -> pl.DataFrame:
         table = self._results.characteristics()
         spread = 0.5 if self._results.pair.cells.response.has_cases else table["outcome_sd"][0] or table["outcome"][0]
-        is_exposing = pl.Series([key in self._release.exposing for key in table["variable", "category"].iter_rows()])
-        table = to_one_person(hide_small(table, self.min_cell), is_exposing & self.has_strata, spread)
+        table = to_one_person(
+            hide_small(table, self.min_cell), self._main is not None and self._main.has_hidden, spread
+        )
         return table if self.has_strata else blank(table, pl.col("role") != "sample", ["outcome", "outcome_sd"])
 
     @_once
@@ -115,7 +128,12 @@ class Protected:
         """A bar of a few people would give their values, and an empty one beside it where they lie, so both go."""
         table = self._results.distribution()
         if table["category"].is_null().all():
-            return table.filter(pl.col("n") >= self.min_cell).with_columns(suppressed=False)
+            # The total less the bars is the sum of those who are not drawn, so they must be enough too.
+            bars = table.filter(pl.col("n") > 0, pl.col("low").is_not_null(), pl.col("high").is_not_null()).sort("n")
+            undrawn = int(table["n"].sum()) - pl.col("n").sum() + pl.col("n").cum_sum() - pl.col("n")
+            is_enough = (undrawn == 0) | (undrawn >= self.min_cell)
+            drawn = bars.filter(((pl.col("n") >= self.min_cell) & is_enough).cum_max())
+            return drawn.sort("low").with_columns(suppressed=False)
         table = table.with_columns(suppressed=self.characteristics().filter(role="outcome")["suppressed"])
         return blank(table, pl.col("suppressed"), ["n", "share"])
 

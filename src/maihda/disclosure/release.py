@@ -11,16 +11,15 @@ from scipy import sparse
 from maihda.analysis.results import Results
 from maihda.arrays import Bools, Ints, number_groups
 from maihda.data.sample import Sample
-from maihda.disclosure.bounds import pinned
+from maihda.disclosure.bounds import pinned, shuffled, unpinned
 from maihda.disclosure.equations import FURTHER_RATIO, PLAIN, Equations, Terms, indicators, ledger_of, with_sums
 from maihda.disclosure.ledger import Ledger, Sums
 from maihda.errors import MaihdaError
 from maihda.model.pair import Pair
-from maihda.model.subset import of_rows
+from maihda.model.subset import of_sample, renumbered
 from maihda.model.variants import terms_up_to
 from maihda.threads import numerical
 
-Category = tuple[str | None, str | None]  # a column and one of its labels, or neither for the whole sample
 _TREES = ("ctree", "cart", "chaid")  # in the order in which their nodes are admitted
 _SHOW_ALL = "To see it, use --min-cell 0 (in Python, min_cell=0)."
 
@@ -52,22 +51,15 @@ def decide(analyses: Sequence[Releasable], min_cell: int | None = None) -> None:
     """
     keys = [analysis.spec.min_cell if min_cell is None else min_cell for analysis in analyses]
     places, min_cell = _places([analysis.pair.sample for analysis in analyses]), max(keys)
-    kept = np.ones(max(int(each.max()) for each in places) + 1, bool)
+    everybody = np.ones(max(int(each.max()) for each in places) + 1, bool)
+    equations = [Equations.of(each.pair, min_cell, own, everybody) for each, own in zip(analyses, places, strict=True)]
     while True:
-        equations = [
-            Equations(analysis.pair.sample, analysis.pair.adjusted.effects.terms, min_cell, own, kept)
-            for analysis, own in zip(analyses, places, strict=True)
-        ]
         ledger = ledger_of(equations)
-        if not (exposed := _exposed(ledger, equations)).any():
+        if (safer := _made_safer(ledger, equations)) is None:
             break
-        kept = kept & ~exposed
-    exposing = []
-    for own in equations:
-        ledger, categories = _with_categories(ledger, own)
-        exposing.append(categories)
-    for analysis, key, own, categories in zip(analyses, keys, equations, exposing, strict=True):
-        analysis._releases[key] = Release(analysis, own, ledger, categories, is_alone=len(analyses) == 1)
+        equations = safer
+    for analysis, key, own in zip(analyses, keys, equations, strict=True):
+        analysis._releases[key] = Release(analysis, own, ledger, is_alone=len(analyses) == 1)
 
 
 def _places(samples: Sequence[Sample]) -> list[Ints]:
@@ -79,30 +71,22 @@ def _places(samples: Sequence[Sample]) -> list[Ints]:
     return np.split(places, np.cumsum([len(sample.stratum) for sample in samples])[:-1])
 
 
-def _exposed(ledger: Ledger, analyses: Sequence[Equations]) -> Bools:
-    exposed = ledger.exposed() & analyses[0].kept
-    if not exposed.any():
-        for equations in analyses:
-            exposed[equations.places] |= pinned(equations)[equations.sample.stratum]
-    return exposed & analyses[0].kept
-
-
-def _with_categories(ledger: Ledger, equations: Equations) -> tuple[Ledger, set[Category]]:
-    """Admit Table 1's means, and say which cannot be exact. Rounding costs a small category most, so those go first."""
-    dimensions, exposing = equations.sample.dimensions, set[Category]()
-    if equations.is_hidden.any():
-        categories: list[Category] = [
-            (None, None),
-            *((each.name, label) for each in dimensions for label in each.labels),
+def _made_safer(ledger: Ledger, analyses: list[Equations]) -> list[Equations] | None:
+    """One step toward exposing nobody, or None if nobody is exposed."""
+    if (exposed := ledger.exposed()).any():
+        # An analysis in which people are in a large stratum gives them up only if it is not enough for the others to.
+        hidden = [exposed & each.hidden_rows() for each in analyses]
+        leaving = hidden if any(rows.any() for rows in hidden) else [exposed] * len(analyses)
+        return [
+            each.without(rows) if (rows & each.kept).any() else each
+            for each, rows in zip(analyses, leaving, strict=True)
         ]
-        members = indicators(equations.sample, terms_up_to(1, len(dimensions), lowest=0))
-        order = np.argsort(equations.sizes @ members, kind="stable")
-        ledger, admitted = ledger.admit(equations.over(members[:, order], PLAIN))
-        exposing |= {categories[index] for index in order[~admitted]}
-    for factor, sums in zip(equations.categorical, equations.of_covariates(PLAIN), strict=True):
-        ledger, admitted = ledger.admit(sums)
-        exposing |= {(factor.name, factor.labels[code]) for code in np.flatnonzero(~admitted)}
-    return ledger, exposing
+    strata = [pinned(each) for each in analyses]
+    if all(stratum is None for stratum in strata):
+        return None
+    return [
+        each if stratum is None else unpinned(each, stratum) for each, stratum in zip(analyses, strata, strict=True)
+    ]
 
 
 class Sampled:
@@ -114,7 +98,7 @@ class Sampled:
     @property
     def has_hidden(self) -> bool:
         """Whether anybody is in the fit whose own sum is not published."""
-        return bool((self.equations.is_hidden | self.equations.is_thin).any())
+        return bool(self.equations.hidden_rows().any() or self.equations.is_thin.any())
 
     def admits(self, members: sparse.csr_array) -> bool:
         """Whether a model's or a regression's sums over some (strata, sets) would expose nobody."""
@@ -128,11 +112,8 @@ class Sampled:
 class Release:
     """One analysis as it may be published."""
 
-    def __init__(
-        self, eligible: Releasable, equations: Equations, ledger: Ledger, exposing: set[Category], is_alone: bool
-    ) -> None:
+    def __init__(self, eligible: Releasable, equations: Equations, ledger: Ledger, is_alone: bool) -> None:
         self.eligible, self.min_cell = eligible, equations.min_cell
-        self.exposing = exposing  # the categories whose exact means would expose somebody
         self._equations, self._ledger, self._is_alone = equations, ledger, is_alone
         self._trees: dict[str, tuple[Ledger, Bools]] = {}
 
@@ -157,21 +138,19 @@ class Release:
         if self.main is None:
             raise Withheld(f"It would reveal the outcomes of fewer than {self.min_cell} people. {_SHOW_ALL}")
         count, equations = len(self._equations.sample.dimensions), self._equations
-        if not equations.is_hidden.any():
+        if not equations.hidden_rows().any():
             return self.main
         terms, mains = (*equations.terms, *terms_up_to(min(2, count - 1), count)), terms_up_to(1, count)
-        equations = replace(equations, terms=terms)
+        equations = replace(equations, terms=terms, is_shuffled=np.zeros_like(equations.is_shuffled))
+        equations = equations.without(equations.rows_of(self._equations.is_shuffled))
         while True:
             more = [*equations.of_models(), *(equations.margins(mains, ratio) for ratio in (PLAIN, FURTHER_RATIO))]
             ledger = with_sums(self._ledger, more)
-            exposed = ledger.exposed() | _exposed(ledger, [equations])
-            is_hidden = np.zeros(len(exposed), bool)
-            is_hidden[equations.places] = equations.is_hidden[equations.sample.stratum]
-            if not (exposed.any() and is_hidden.any()):
+            exposed, hidden = ledger.exposed(), equations.hidden_rows()
+            if not hidden.any() or (not exposed.any() and pinned(equations) is None):
                 break
-            # If only people who are already out are exposed, it is by the difference between the two samples.
-            leaving = exposed & is_hidden if (exposed & is_hidden & equations.kept).any() else is_hidden
-            equations = replace(equations, kept=equations.kept & ~leaving)
+            # If none of the hidden is exposed, it is by its few cases, or by the difference between the two samples.
+            equations = equations.without(exposed & hidden if (exposed & hidden).any() else hidden)
         try:
             if exposed.any():
                 raise MaihdaError("A category of a covariate has too few people.")
@@ -203,8 +182,15 @@ class Release:
 
 
 def _fitted(eligible: Results, equations: Equations) -> Results:
-    is_kept = equations.kept[equations.places]
-    return eligible if is_kept.all() else Results(of_rows(eligible.pair, np.flatnonzero(is_kept)))
+    sample, is_kept = eligible.pair.sample, equations.kept[equations.places]
+    if is_kept.all() and not equations.is_shuffled.any():
+        return eligible
+    if not is_kept.any():
+        raise MaihdaError("No rows are left.")
+    sample = sample.take(np.flatnonzero(is_kept))
+    if equations.is_shuffled.any():
+        sample = shuffled(sample, equations.is_shuffled)
+    return Results(of_sample(eligible.pair, renumbered(sample)))
 
 
 def _ancestry(parents: pl.Series) -> sparse.csr_array:

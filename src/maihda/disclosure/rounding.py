@@ -35,14 +35,15 @@ def rounded(table: pl.DataFrame, *, to_intervals: bool) -> pl.DataFrame:
     return table.with_columns(**columns)
 
 
-def to_one_person(table: pl.DataFrame, is_exposing: pl.Series, spread: float) -> pl.DataFrame:
-    """Round some of Table 1's means until the sum behind each is uncertain by the outcome's `spread` among people.
+def to_one_person(table: pl.DataFrame, is_needed: bool, spread: float) -> pl.DataFrame:
+    """Round Table 1's means until the sum behind each is uncertain by the outcome's `spread` among people.
 
+    A simple mean weighs small strata otherwise than the models do, and the difference would tell them apart.
     The step is 1, 2 or 5 times a power of ten, and `decimals` is the number of places that it has.
     """
     least = spread / pl.col("observations")
     power = 10.0 ** least.log10().floor()
-    step = pl.when(is_exposing).then(
+    step = pl.when(is_needed).then(
         pl.coalesce(pl.when(size * power >= least).then(size * power) for size in (1, 2, 5, 10))
     )
     coarse = (

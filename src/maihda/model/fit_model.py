@@ -43,7 +43,7 @@ def _allowing(cells: Cells, spec: Spec, effects: DimensionTerms) -> Cells:
 
     def scores(of: Cells, design_effects: Floats | None = None) -> Scores:
         if of.sample.outcome.trials is not None and not of.sample.person:
-            of = collapse(_unfolded(of.sample), spec, cells, design_effects)
+            of = collapse(unfolded(of.sample), spec, cells, design_effects)
         return Scores(of, find_mle("adjusted", spec, of, effects))
 
     first = scores(cells)
@@ -55,9 +55,10 @@ def _allowing(cells: Cells, spec: Spec, effects: DimensionTerms) -> Cells:
     return deflated if is_effective else replace(cells, allowance=allowance, deflated=deflated)
 
 
-def _unfolded(sample: Sample) -> Sample:
+def unfolded(sample: Sample) -> Sample:
     """Cases out of trials as a row of cases and a row of others, since it is people who were sampled, not rows."""
-    assert sample.outcome.trials is not None
+    if sample.outcome.trials is None:
+        return sample
     rows, values, people = unfold(sample.outcome.values, sample.outcome.trials, sample.repeats)
     sample = sample.take(rows)
     return replace(sample, outcome=replace(sample.outcome, values=values, trials=None), frequency=people)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from maihda.arrays import Ints
 from maihda.data.sample import Factor, Numeric, Outcome, Sample
 from maihda.errors import MaihdaError
 from maihda.model.pair import Pair, fit_pair
@@ -18,9 +17,8 @@ def crude(pair: Pair) -> Pair:
     return _refitted(pair, pair.sample, pair.spec.covariates)
 
 
-def of_rows(pair: Pair, rows: Ints) -> Pair:
-    """A covariate that these rows leave constant is dropped."""
-    sample = subsample(pair.sample, rows)
+def of_sample(pair: Pair, sample: Sample) -> Pair:
+    """The same analysis of some of its rows. A covariate that is constant in it is dropped."""
     outcome = sample.outcome
     if np.ptp(outcome.values / outcome.size) == 0:
         raise MaihdaError(f"The outcome {outcome.name!r} is constant in the rows that are left.")
@@ -30,19 +28,16 @@ def of_rows(pair: Pair, rows: Ints) -> Pair:
     return _refitted(pair, sample, [column.name for column in sample.covariates if _is_constant(column)])
 
 
-def subsample(sample: Sample, rows: Ints) -> Sample:
-    """Some rows, with the strata and categories that they have numbered afresh."""
-    if not len(rows):
-        raise MaihdaError("No rows are left.")
-    taken = sample.take(rows)
-    strata, stratum = np.unique(taken.stratum, return_inverse=True)
+def renumbered(sample: Sample) -> Sample:
+    """Some rows taken from a sample, with the strata and categories that they still have numbered afresh."""
+    strata, stratum = np.unique(sample.stratum, return_inverse=True)
     return replace(
-        taken,
-        outcome=_with_its_scores(taken.outcome),
+        sample,
+        outcome=_with_its_scores(sample.outcome),
         stratum=stratum,
         dimensions=tuple(_occurring(replace(factor, codes=factor.codes[strata])) for factor in sample.dimensions),
-        covariates=tuple(_occurring(each) if isinstance(each, Factor) else each for each in taken.covariates),
-        slopes=tuple(_occurring(each) if isinstance(each, Factor) else each for each in taken.slopes),
+        covariates=tuple(_occurring(each) if isinstance(each, Factor) else each for each in sample.covariates),
+        slopes=tuple(_occurring(each) if isinstance(each, Factor) else each for each in sample.slopes),
     )
 
 

@@ -13,7 +13,7 @@ from maihda.arrays import Bools, Floats, Ints
 from maihda.data.sample import Factor, Numeric
 from maihda.errors import MaihdaError
 from maihda.model.pair import fit_pair
-from maihda.model.subset import subsample
+from maihda.model.subset import renumbered
 from maihda.runner import progress
 
 MAX_FOLDS = 100
@@ -74,7 +74,7 @@ def _split(
 ) -> tuple[Comparison, People, Bools]:
     """The methods on the training people, the held-out rows whose categories those have, and which rows those are."""
     sample, train, test = whole.inputs.sample, rows[counts > 0], rows[is_held]
-    training = subsample(sample, train)
+    training = renumbered(sample.take(train))
     outcome = replace(training.outcome, values=y[counts > 0], trials=None)
     training = replace(training, outcome=outcome, frequency=counts[counts > 0])
     is_known = np.ones(len(test), bool)
