@@ -261,6 +261,51 @@ def test_a_stratum_with_few_exposed_people_shows_one_estimate_and_no_slope(saved
     assert first == second
 
 
+def test_a_slope_over_a_number_does_not_give_the_one_person_who_differs(saved):
+    place = pl.int_range(pl.len()) % 30
+    is_first = is_in(STRATA[0])
+    dose = pl.when(is_first).then(3.0 * (place == 0)).otherwise(place % 4)
+    data = survey({}, seed=0).with_columns(dose=dose)
+    lone = is_first & (pl.col("dose") > 0)
+    first, second = (saved(fit(with_outcome(data, lone, value), slopes=["dose"])) for value in (0.0, 99.0))
+    assert first == second
+    assert first["overview"]["people"] == len(data) - 1
+
+
+def test_a_trajectory_does_not_give_the_one_person_who_came_back(saved):
+    people = survey({}, seed=0).with_row_index("id")
+    waves = pl.concat(people.with_columns(t=t, y=pl.col("y") + (pl.col("id") * (t + 1)).sin()) for t in range(3))
+    data = waves.filter((pl.col("t") == 0) | ~is_in(STRATA[0]) | (pl.col("id") == 0))
+    later = (pl.col("id") == 0) & (pl.col("t") > 0)
+    first, second = (saved(fit(with_outcome(data, later, value), person="id", time="t")) for value in (0.0, 99.0))
+    assert first == second
+    assert first["overview"]["people"] == len(people) - 1
+
+
+def test_the_total_less_the_bars_does_not_give_an_outlier(saved):
+    data = survey({}, seed=0).with_columns(y=pl.int_range(pl.len()) % 6)
+    bars = saved(fit(with_outcome(data, pl.int_range(pl.len()) == 7, 23), family="poisson"))["distribution"]
+    assert len(bars) == 5
+    assert len(data) - sum(bar["n"] for bar in bars) >= 5
+
+
+def test_a_minority_with_one_case_keeps_its_people(saved):
+    sizes = MINORITY | {STRATA[30]: 6}  # one of its strata is large enough to be shown
+    data = survey(sizes, seed=0).with_columns(y=(pl.col("y") > 55) & (pl.col("a") != "r"))
+    result = fit(with_outcome(data, is_in(STRATA[24]), True))
+    row = next(row for row in saved(result)["characteristics"] if row["category"] == "r")
+    assert row["n"] == sum(sizes.values())
+
+
+def test_two_minorities_each_keep_their_own_cases(saved):
+    data = survey(MINORITY, seed=0).with_columns(y=(pl.col("y") > 55) & (pl.col("a") != "r"))
+    first = with_outcome(data, is_in(STRATA[24]), True)
+    second = with_outcome(data, is_in(STRATA[25]), True).filter(a="r").with_columns(a=pl.lit("s"))
+    rows = saved(fit(pl.concat([first, second])))["characteristics"]
+    rows = [row for row in rows if row["variable"] == "a"][2:]
+    assert [(row["n"], round(row["n"] * row["outcome"])) for row in rows] == [(29, 1), (29, 2)]
+
+
 def test_the_only_case_among_the_small_strata_cannot_be_placed(saved):
     """The margins would give its category in each dimension."""
     data = survey(MINORITY, seed=0).with_columns(y=(pl.col("y") > 55) & (pl.col("a") != "r"))
@@ -326,3 +371,14 @@ def test_the_analyses_of_one_file_cannot_be_subtracted_from_each_other(tmp_path,
         texts.append((tmp_path / "out.json").read_text(encoding="utf-8"))
     assert texts[0] == texts[1]
     assert json.loads(texts[0])["analyses"][0]["overview"]["people"] == len(data) - 1
+
+
+def test_a_finer_analysis_costs_a_coarser_one_none_of_its_large_strata(tmp_path):
+    data = survey(MOSTLY_SMALL | LONE, seed=0)
+    data.write_csv(tmp_path / "data.csv")
+    (tmp_path / "all.toml").write_text(
+        'data = "data.csv"\noutcome = "y"\ndraws = 0\nout = "out.json"\nstrata = [["a", "b"], ["a", "b", "c"]]\n'
+    )
+    assert not maihda.run(tmp_path / "all.toml").failures
+    coarse = json.loads((tmp_path / "out.json").read_text(encoding="utf-8"))["analyses"][0]
+    assert sum(not row["suppressed"] for row in coarse["strata"]) == 12

@@ -9,12 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from maihda.analysis.comparison.inputs import values_of
-from maihda.arrays import Bools, Floats
+from maihda.arrays import Bools, Floats, Ints
 from maihda.data.sample import Sample
 from maihda.disclosure.equations import Equations, indicators
+from maihda.disclosure.ledger import NOWHERE
 from maihda.model.fit_model import unfolded
 
 PLENTY = 10  # strata with a case; in a category that has this many, the margins do not say which they are
+MINORITY_SHARE = 0.1
 MOST_NODES = 200  # of the solver's search, which then gives up, to the safe side
 
 
@@ -41,24 +43,30 @@ def pinned(equations: Equations) -> int | None:
 def unpinned(equations: Equations, stratum: int) -> Equations:
     """With a pinned stratum's case put out of reach. To leave out cases alone would bias what is published.
 
-    A minority that has only small strata must survive, so its people are dealt afresh among them. Otherwise the hidden
-    strata of the stratum's smallest category are left out, or all of them if that one has most of the cases.
+    A minority with many in small strata must survive, so those people are dealt afresh among them. Otherwise the
+    hidden strata of the stratum's smallest category are left out, or all of them if that one has most of the cases.
     """
     sample, is_hidden, cases = equations.sample, equations.is_hidden, _distances(equations)[0]
     categories = [factor.codes == factor.codes[stratum] for factor in sample.dimensions]
-    minorities = [members for members in categories if not equations.is_large[members].any()]
+    minorities = [members for members in categories if _is_scattered_minority(equations, members)]
     if minorities and not (sample.person or sample.copy):
         smallest = min(minorities, key=lambda members: equations.sizes @ members)
-        return replace(equations, is_shuffled=equations.is_shuffled | (smallest & is_hidden))
+        return replace(equations, deck=np.where(smallest & is_hidden, equations.deck.max() + 1, equations.deck))
     leaving = is_hidden & min(categories, key=lambda members: equations.sizes @ (members & is_hidden))
     if 2 * cases[leaving].sum() > cases[is_hidden].sum():
         leaving = is_hidden
     return equations.without(equations.rows_of(leaving))
 
 
-def shuffled(sample: Sample, strata: Bools) -> Sample:
-    """With the people of some strata dealt among those strata, in a way that owes nothing to where they were."""
-    sample = unfolded(sample)
+def _is_scattered_minority(equations: Equations, strata: Bools) -> bool:
+    """Shuffling weakens the other dimensions' effects, so a category that could survive without it must be small."""
+    people, in_large = equations.sizes @ strata, equations.sizes @ (strata & equations.is_large)
+    return bool(in_large == 0 or (in_large < 0.75 * people and people <= MINORITY_SHARE * equations.sizes.sum()))
+
+
+def shuffled(sample: Sample, deck: Ints) -> Sample:
+    """With the people of each deck's strata dealt among those strata, in a way that owes nothing to where they were."""
+    sample, strata = unfolded(sample), deck != NOWHERE
     rows = np.repeat(
         np.arange(len(sample.stratum)), np.where(strata[sample.stratum], sample.repeats, 1).astype(np.intp)
     )
@@ -67,8 +75,10 @@ def shuffled(sample: Sample, strata: Bools) -> Sample:
     keys = [outcome.values, outcome.size, *map(values_of, (*sample.covariates, *sample.slopes))]
     if sample.survey and sample.survey.weights is not None:
         keys.append(sample.survey.weights)
-    order = np.flatnonzero(moving)[np.lexsort([key[moving] for key in keys])]
-    stratum[order] = np.random.default_rng(0).permutation(np.sort(stratum[moving]))
+    for number in range(deck.max() + 1):
+        rows = np.flatnonzero(deck[sample.stratum] == number)
+        order = rows[np.lexsort([key[rows] for key in keys])]
+        stratum[order] = np.random.default_rng(0).permutation(np.sort(stratum[rows]))
     return replace(sample, stratum=stratum, frequency=np.where(moving, 1.0, sample.repeats))
 
 

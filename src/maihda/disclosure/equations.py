@@ -34,12 +34,12 @@ class Equations:
     places: Ints  # (the sample's rows,): where each is in the table
     kept: Bools  # (the table's rows,)
     degree: int  # of the strata's curves over time; 0 if they have none
-    is_shuffled: Bools  # (strata,): whether its people are dealt afresh among such strata
+    deck: Ints  # (strata,): the set of strata among which its people are dealt afresh, or NOWHERE
 
     @classmethod
     def of(cls, pair: Pair, min_cell: int, places: Ints, kept: Bools) -> Self:
         degree = pair.spec.degree if pair.spec.time and pair.spec.stratum_slope else 0
-        unshuffled = np.zeros(pair.sample.n_strata, bool)
+        unshuffled = np.full(pair.sample.n_strata, NOWHERE)
         return cls(pair.sample, pair.adjusted.effects.terms, min_cell, places, kept, degree, unshuffled)
 
     @cached_property
@@ -56,6 +56,10 @@ class Equations:
     def is_large(self) -> Bools:
         """(strata,). A size that is an average over imputed copies is shown rounded."""
         return np.asarray(np.rint(self.sizes) >= self.min_cell)
+
+    @property
+    def is_shuffled(self) -> Bools:
+        return np.asarray(self.deck != NOWHERE)
 
     @cached_property
     def is_hidden(self) -> Bools:
@@ -79,7 +83,7 @@ class Equations:
     def of_models(self) -> Iterator[Sums]:
         """The equations that the adjusted model's coefficients solve. The null model's is lost in the rounding."""
         yield self.margins([(), *self.terms], ADJUSTED_RATIO)
-        yield Sums.of_groups(np.where(self.rows_of(self.is_shuffled), 0, NOWHERE))
+        yield Sums.of_groups(self.spread(self.deck[self.sample.stratum]))
         yield from self._of_covariates()
         if self._slopes:
             group, stratum = self._by_slope

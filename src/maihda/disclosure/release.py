@@ -13,7 +13,7 @@ from maihda.arrays import Bools, Ints, number_groups
 from maihda.data.sample import Sample
 from maihda.disclosure.bounds import pinned, shuffled, unpinned
 from maihda.disclosure.equations import FURTHER_RATIO, PLAIN, Equations, Terms, indicators, ledger_of, with_sums
-from maihda.disclosure.ledger import Ledger, Sums
+from maihda.disclosure.ledger import NOWHERE, Ledger, Sums
 from maihda.errors import MaihdaError
 from maihda.model.pair import Pair
 from maihda.model.subset import of_sample, renumbered
@@ -141,7 +141,7 @@ class Release:
         if not equations.hidden_rows().any():
             return self.main
         terms, mains = (*equations.terms, *terms_up_to(min(2, count - 1), count)), terms_up_to(1, count)
-        equations = replace(equations, terms=terms, is_shuffled=np.zeros_like(equations.is_shuffled))
+        equations = replace(equations, terms=terms, deck=np.full_like(equations.deck, NOWHERE))
         equations = equations.without(equations.rows_of(self._equations.is_shuffled))
         while True:
             more = [*equations.of_models(), *(equations.margins(mains, ratio) for ratio in (PLAIN, FURTHER_RATIO))]
@@ -189,7 +189,7 @@ def _fitted(eligible: Results, equations: Equations) -> Results:
         raise MaihdaError("No rows are left.")
     sample = sample.take(np.flatnonzero(is_kept))
     if equations.is_shuffled.any():
-        sample = shuffled(sample, equations.is_shuffled)
+        sample = shuffled(sample, equations.deck)
     return Results(of_sample(eligible.pair, renumbered(sample)))
 
 
