@@ -1,9 +1,9 @@
-"""Which keyword an error about a column concerns, so that a front end can point to it."""
+"""What an error tells a front end: the keyword to point to, and the setting that would settle it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from maihda.errors import MaihdaError
+from maihda.errors import Answer, MaihdaError
 from maihda.spec import Spec, nested_names
 
 # A column with two roles is blamed on the first.
@@ -22,6 +22,11 @@ def naming_keywords(spec: Spec) -> Iterator[None]:
         if error.column and not error.keyword:
             error.keyword = next((role for role in _ROLES if error.column in _columns_of(role, spec)), None)
         raise
+
+
+def without(keyword: str) -> Answer:
+    """The answer that removes a keyword whose default is None."""
+    return Answer(f"Leave out `{keyword}`", {keyword: None})
 
 
 def _columns_of(role: str, spec: Spec) -> list[str]:

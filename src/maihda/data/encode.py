@@ -33,7 +33,9 @@ def encode(
         column = times.read_time(raw, reader, spec.date_format) if is_time else reader.read(raw, as_numbers=as_numbers)
         if column.gaps is not None and column.gaps.any():
             where = rows.describe(int(column.gaps.argmax()))
-            raise MaihdaError(f"Column {name!r} has no value in {where}. A prediction needs one in every row.")
+            raise MaihdaError(
+                f"Column {name!r} has no value in {where}. A prediction needs one in every row.", column=name
+            )
         return take(column, None, spec) if recode else column
 
     def categories(factor: Factor) -> Ints:
@@ -72,7 +74,8 @@ def _match(column: Coded, factor: Factor, rows: Rows) -> Ints:
         if found is None:
             problem = unknown("such category as", text, factor.labels)
             raise MaihdaError(
-                f"Column {factor.name!r} does not match the analysed data in {rows.describe(row)}. {problem}"
+                f"Column {factor.name!r} does not match the analysed data in {rows.describe(row)}. {problem}",
+                column=factor.name,
             )
         recode[code] = found
     return recode[column.codes]

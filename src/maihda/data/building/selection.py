@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from maihda.arrays import Bools, Floats, Ints, number_groups, product
+from maihda.data.blame import without
 from maihda.data.building import where
 from maihda.data.cleaning import codes, recode, times
 from maihda.data.cleaning.columns import CellReader, Column, Measured, Rows
@@ -69,7 +70,11 @@ def select(table: RawTable, spec: Spec) -> Selection:
     nested, notes = nesting(spec, table.columns), list(table.notes)
     used = (*spec.columns, *nested.columns)
     if spec.decimal and all(raw.series.dtype.is_numeric() for name, raw in table.columns.items() if name in used):
-        raise MaihdaError("`decimal` has no effect, because these columns are stored as numbers. Remove it.")
+        raise MaihdaError(
+            "`decimal` has no effect, because these columns are stored as numbers. Remove it.",
+            keyword="decimal",
+            answers=[without("decimal")],
+        )
     cells = read_columns(table, spec, nested.columns, notes)
     n_copies = count_copies(table, spec)
     choice = choose_rows(cells, table, spec, notes)
@@ -116,7 +121,11 @@ def read_columns(table: RawTable, spec: Spec, contexts: Container[str], notes: l
     for name, recoding in spec.recode.items():
         is_amount = name == spec.outcome and spec.outcome_is_amount
         if (is_amount or name in spec.bins) and recode.makes_words(recoding):
-            raise MaihdaError(f"{name!r} is used as numbers, so `recode` can only give it numbers as new values.")
+            raise MaihdaError(
+                f"{name!r} is used as numbers, so `recode` can only give it numbers as new values.",
+                keyword="recode",
+                column=name,
+            )
         if not table.is_part:
             recode.check(columns[name], recoding)
     return columns
@@ -152,7 +161,10 @@ def choose_rows(columns: Mapping[str, Column], table: RawTable, spec: Spec, note
     if dropped.all():
         account = "; ".join(f"{reason}: {count:,}" for reason, count in exclusions)
         options = "`where` and `missing`" if spec.where else "`missing`"
-        raise MaihdaError(f"No rows are left to analyse ({account}). Check these columns, and {options}.")
+        raise MaihdaError(
+            f"No rows are left to analyse ({account}). Check these columns, and {options}.",
+            keyword="where" if spec.where else "missing",
+        )
     others = np.flatnonzero(dropped)
     return Choice(np.flatnonzero(~dropped), others, others[~is_outside[others]], tuple(exclusions))
 

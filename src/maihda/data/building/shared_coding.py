@@ -83,7 +83,7 @@ def share(table: RawTable, parts: Sequence[GroupRows], spec: Spec) -> Shared:
 def none_left(parts: Sequence[GroupRows], faults: dict[str, str]) -> MaihdaError:
     """The largest group's reason is the least likely to be a mere lack of rows."""
     largest = max(parts, key=lambda part: len(part.rows)).label
-    return MaihdaError(f"No group could be analysed. In {largest!r}: {faults[largest]}")
+    return MaihdaError(f"No group could be analysed. In {largest!r}: {faults[largest]}", keyword="by")
 
 
 def factors(sample: Sample) -> list[Factor]:
@@ -132,7 +132,9 @@ def _predictor(own: Factor | Numeric, common: Factor | Numeric, notes: list[str]
     if isinstance(common, Factor):
         return _recoded(own, common, notes)
     if not own.coded_as:
-        raise MaihdaError(f"{own.name!r} holds words in this group, and numbers in the others. Correct it.")
+        raise MaihdaError(
+            f"{own.name!r} holds words in this group, and numbers in the others. Correct it.", column=own.name
+        )
     return Numeric(own.name, np.array(own.coded_as)[own.codes])  # it happens to have only labelled numbers
 
 
@@ -158,7 +160,11 @@ def _outcome(own: Outcome, common: Outcome, notes: list[str]) -> Outcome:
     """An ordinal category keeps its score where others are absent, so that expected scores compare."""
     labels, scores = _respelled(own.labels, common.labels), dict(zip(common.labels, common.scores, strict=True))
     if unshared := [label for label in labels if label not in scores]:
-        raise MaihdaError(f"The outcome {own.name!r} has {listing(unshared)}, which no other group has. Correct it.")
+        raise MaihdaError(
+            f"The outcome {own.name!r} has {listing(unshared)}, which no other group has. Correct it.",
+            keyword="outcome",
+            column=own.name,
+        )
     if absent := [label for label in common.labels if label not in labels]:
         notes.append(f"Nobody has {listing(absent)} in {own.name!r}, so the thresholds differ from other groups'.")
     return replace(own, event=common.event, labels=labels, scores=tuple(scores[label] for label in labels))

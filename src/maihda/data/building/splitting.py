@@ -43,11 +43,17 @@ def split(table: RawTable, by: Sequence[str], coding: Spec) -> tuple[list[GroupR
     codes, example = number_groups((factor.codes, len(factor.labels)) for factor in factors)
     names = " and ".join(map(repr, by))
     if len(example) == 1:
-        raise MaihdaError(f"There is only one group in {names}, so there is nothing to compare. Remove `by`.")
+        raise MaihdaError(
+            f"There is only one group in {names}, so there is nothing to compare. Remove `by`.",
+            keyword="by",
+            column=by[0],
+        )
     if len(example) > MAX_GROUPS:
         raise MaihdaError(
             f"There are {len(example):,} groups in {names}, and the limit is {MAX_GROUPS}. Merge some with `recode` "
-            "or `bins`, or use `context` in place of `by`."
+            "or `bins`, or use `context` in place of `by`.",
+            keyword="by",
+            column=by[0],
         )
     if account := "; ".join(f"{reason}: {count:,}" for reason, count in choice.exclusions):
         notes.append(f"Some rows are in no group ({account}).")

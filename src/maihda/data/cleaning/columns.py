@@ -18,7 +18,7 @@ from maihda.data.cleaning import numerals
 from maihda.data.cleaning.labels import GAPS, OTHER_GAPS, as_number, key, listing, natural_order, number_label, tidy
 from maihda.data.files.raw_table import RawColumn
 from maihda.data.sample import Factor
-from maihda.errors import MaihdaError
+from maihda.errors import Answer, MaihdaError
 from maihda.spec import MAX_CATEGORIES, Code, Range, RealValues
 
 MAX_SPELLINGS = 20 * MAX_CATEGORIES  # more distinct values than this are refused before any is looked at
@@ -142,8 +142,11 @@ class Measured:
         share = np.average(is_text, weights=rows.weights)
         return bool(share >= 0.5) and len(words) >= len(np.unique(self.values[~is_text]))
 
-    def span(self, rows: Rows, remedy: str = "") -> tuple[float, float]:
-        """The least and greatest value, once every cell is known to be a finite number."""
+    def span(self, rows: Rows, remedy: str = "", answers: Sequence[Answer] = ()) -> tuple[float, float]:
+        """The least and greatest value, once every cell is known to be a finite number.
+
+        `remedy` ends the message about one that is not, and `answers` are the settings that it offers.
+        """
         low, high = float(self.values.min()), float(self.values.max())
         if math.isfinite(low) and math.isfinite(high):
             if max(-low, high) > _LARGEST:
@@ -155,7 +158,10 @@ class Measured:
         if re.match(numerals.AMBIGUOUS, cell):
             raise MaihdaError(
                 f"{where}, where the mark may separate decimals or thousands. "
-                "Set `decimal` to the file's decimal mark, '.' or ','."
+                "Set `decimal` to the file's decimal mark, '.' or ','.",
+                keyword="decimal",
+                column=self.name,
+                answers=[Answer(f"The decimal mark is {mark!r}", {"decimal": mark}) for mark in ".,"],
             )
         if self.has_labels and self.text is not None:
             raise MaihdaError(
@@ -168,13 +174,16 @@ class Measured:
             f"{where}, where a finite number is needed. Correct it, or if it means no answer list it in "
             f"`missing`{remedy}.",
             column=self.name,
+            answers=answers,
         )
 
     def refuse(self, wrong: Bools, rows: Rows, reason: str) -> None:
         if wrong.any():
             row = int(wrong.argmax())
             value = number_label(self.values[row])
-            raise MaihdaError(f"Column {self.name!r} has {value} in {rows.describe(row)}, but {reason}.")
+            raise MaihdaError(
+                f"Column {self.name!r} has {value} in {rows.describe(row)}, but {reason}.", column=self.name
+            )
 
     def is_number(self) -> Bools:
         """Which cells are finite numbers, and not gaps."""
@@ -194,7 +203,8 @@ Column = Coded | Measured
 def too_many_categories(name: str, count: int) -> MaihdaError:
     return MaihdaError(
         f"Column {name!r} has {count:,} different values, and the limit is {MAX_CATEGORIES} categories. "
-        "Merge some, cut numbers into groups with `bins`, or check that this is the column you meant."
+        "Merge some, cut numbers into groups with `bins`, or check that this is the column you meant.",
+        column=name,
     )
 
 
@@ -222,7 +232,9 @@ class CellReader:
             return self._numbers(series.cast(pl.UInt8), {0: "False", 1: "True"})
         if isinstance(dtype, pl.Null) or (isinstance(dtype, (pl.Date, pl.Datetime, pl.Time)) and not as_numbers):
             return self.read(RawColumn(series.cast(pl.String)), as_numbers=as_numbers)
-        raise MaihdaError(f"Column {self.name!r} holds {dtype.base_type()} values. Convert it to numbers or text.")
+        raise MaihdaError(
+            f"Column {self.name!r} holds {dtype.base_type()} values. Convert it to numbers or text.", column=self.name
+        )
 
     def measured(self, raw: RawColumn) -> Measured:
         """The column as numbers, among which NA and the like are always gaps."""

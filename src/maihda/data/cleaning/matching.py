@@ -48,7 +48,11 @@ def require_cells(column: Column, value: Value, keyword: str) -> Bools:
     if not found.any():
         choices = _choices(column)
         remedy = f"Choose from {listing(choices, 20)}." if choices else "Check the value and the column."
-        raise MaihdaError(f"`{keyword}` names {value!r}, which no row of {column.name!r} has. {remedy}")
+        raise MaihdaError(
+            f"`{keyword}` names {value!r}, which no row of {column.name!r} has. {remedy}",
+            keyword=keyword,
+            column=column.name,
+        )
     return found
 
 

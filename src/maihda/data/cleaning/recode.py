@@ -22,7 +22,9 @@ def check(column: Column, recoding: Mapping[Value, Value]) -> None:
         if (earlier := named_by[cells].max()) >= 0 and recoding[olds[earlier]] != recoding[old]:
             raise MaihdaError(
                 f"`recode` gives {olds[earlier]!r} and {old!r} different new values, but in {column.name!r} they are "
-                "the same. Choose one."
+                "the same. Choose one.",
+                keyword="recode",
+                column=column.name,
             )
         named_by[cells] = position
 

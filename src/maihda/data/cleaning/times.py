@@ -2,21 +2,22 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from maihda.arrays import Floats
+from maihda.arrays import Bools, Floats
+from maihda.data.blame import without
 from maihda.data.cleaning import codes
 from maihda.data.cleaning.columns import CellReader, Measured, Rows
 from maihda.data.cleaning.labels import number_label
 from maihda.data.files.raw_table import RawColumn
 from maihda.data.sample import Time
-from maihda.errors import MaihdaError
+from maihda.errors import Answer, MaihdaError
 from maihda.spec import Spec
 
 DAYS_IN_YEAR = 365.25
@@ -39,6 +40,27 @@ _SPELLINGS = {  # a pattern, and the ways to read what matches it once each sepa
     r"(?:19|20)\d{6}": (_COMPACT,),
 }
 _CLOCK = r"(?i)[ T:]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?$"
+
+
+class _Origin(NamedTuple):
+    """Where some dates in text come from, for an error about one of them."""
+
+    column: str
+    describe: Callable[[int], str]  # the start of a message about the date in one place
+    keyword: str | None = None
+
+    @classmethod
+    def of(cls, column: Measured, rows: Rows) -> "_Origin":
+        return cls(column.name, lambda row: f"Column {column.name!r}, in {rows.describe(row)},")
+
+    def error(self, place: int, text: str, problem: str, formats: Sequence[str] = ()) -> MaihdaError:
+        """`formats` are the values of `date_format` that would settle it."""
+        return MaihdaError(
+            f"{self.describe(place)} has {text[:60]!r}, {problem}",
+            keyword="date_format" if formats else self.keyword,
+            column=self.column,
+            answers=[Answer(f"The dates are written as {way}", {"date_format": way}) for way in formats],
+        )
 
 
 def holds_dates(raw: RawColumn) -> bool:
@@ -64,7 +86,12 @@ def make_time(column: Measured, is_date: bool, spec: Spec, rows: Rows) -> Time:
     """`is_date` says that the column was stored as dates."""
     name, spelling = column.name, spec.date_format
     if is_date and spelling:
-        raise MaihdaError(f"`date_format` has no effect, because {name!r} is stored as dates. Remove it.")
+        raise MaihdaError(
+            f"`date_format` has no effect, because {name!r} is stored as dates. Remove it.",
+            keyword="date_format",
+            column=name,
+            answers=[without("date_format")],
+        )
     if not is_date and (spelling or _is_written_as_dates(column)):
         values, spelling = read_dates(column, spelling, rows)
         column, is_date = Measured(name, values), True
@@ -79,7 +106,7 @@ def make_time(column: Measured, is_date: bool, spec: Spec, rows: Rows) -> Time:
         _note_coded_dates(column, low, high, rows.notes)
     if spec.reference_time is None:
         return time
-    reference = float(to_numbers(spec.reference_time, time, "`reference_time`")[0])
+    reference = float(to_numbers(spec.reference_time, time, "`reference_time`", "reference_time")[0])
     if max(low - reference, reference - high) > (high - low) / 2:
         rows.notes.append(
             f"The `reference_time`, {label(reference, time)}, is far outside the times in {name!r}, {span}. "
@@ -90,32 +117,38 @@ def make_time(column: Measured, is_date: bool, spec: Spec, rows: Rows) -> Time:
 
 def read_dates(column: Measured, spelling: str | None, rows: Rows) -> tuple[Floats, str]:
     """A column of dates that were not stored as such, with their spelling."""
-    return _parse(_text(column), spelling, lambda row: f"Column {column.name!r}, in {rows.describe(row)},")
+    return _parse(_text(column), spelling, _Origin.of(column, rows))
 
 
 def encode_time(column: Measured, is_date: bool, time: Time, rows: Rows) -> Floats:
     """A column of new rows on the scale of the analysed times."""
     if time.is_date and not is_date:
-        return _parse_like(_text(column), time, lambda row: f"Column {time.name!r}, in {rows.describe(row)},")
+        return _parse_like(_text(column), time, _Origin.of(column, rows))
     if is_date and not time.is_date:
-        raise MaihdaError(f"Column {time.name!r} holds dates, but held numbers in the analysed data. Give numbers.")
+        raise MaihdaError(
+            f"Column {time.name!r} holds dates, but held numbers in the analysed data. Give numbers.", column=time.name
+        )
     column.span(rows)
     return column.floats()
 
 
-def to_numbers(values: Any, time: Time, what: str = "The list of times") -> Floats:
+def to_numbers(values: Any, time: Time, what: str = "The list of times", keyword: str | None = None) -> Floats:
     """A user's time or times on the scale of `time.values`, as a vector."""
     is_several = isinstance(values, Iterable) and not isinstance(values, str) and getattr(values, "ndim", None) != 0
     given = list(values) if is_several else [values]
     if not given:
-        raise MaihdaError(f"{what} is empty. Give at least one time.")
+        raise MaihdaError(f"{what} is empty. Give at least one time.", keyword=keyword)
     if time.is_date:
         texts = [number_label(value) if isinstance(value, Real) else str(value) for value in given]
-        return _parse_like(pl.Series(texts), time, lambda _: what)
+        return _parse_like(pl.Series(texts), time, _Origin(time.name, lambda _: what, keyword))
     numbers = pl.Series([str(value).strip() for value in given]).cast(pl.Float64, strict=False).to_numpy(writable=True)
     if not np.isfinite(numbers).all():
         wrong = given[int(np.isfinite(numbers).argmin())]
-        raise MaihdaError(f"{what} has {str(wrong)!r}, but {time.name!r} holds numbers. Give a number in its unit.")
+        raise MaihdaError(
+            f"{what} has {str(wrong)!r}, but {time.name!r} holds numbers. Give a number in its unit.",
+            keyword=keyword,
+            column=time.name,
+        )
     return numbers
 
 
@@ -165,7 +198,7 @@ def _split(texts: pl.Series) -> tuple[pl.Series, Floats]:
     hour, minute, second, half = texts.str.extract_groups(_CLOCK).struct.unnest().get_columns()
     hours, minutes, seconds = (part.cast(pl.Float64).fill_null(0).to_numpy() for part in (hour, minute, second))
     is_afternoon = (half.str.to_lowercase() == "pm").fill_null(False).to_numpy()
-    hours = np.where(half.is_null().to_numpy(), hours, hours % 12 + 12 * is_afternoon)
+    hours = np.where(half.is_null().to_numpy(), hours, hours % 12 + np.where(is_afternoon, 12, 0))
     days = texts.str.replace(_CLOCK, "").str.to_lowercase().str.replace_all(r"[\s/.,-]+", "-")
     return days, (hours + minutes / 60 + seconds / 3600) / 24 / DAYS_IN_YEAR
 
@@ -177,11 +210,13 @@ def _read(texts: pl.Series, spelling: str) -> Floats:
     try:
         years = _years(texts.str.to_datetime(spelling, time_unit="us", strict=False))
     except pl.exceptions.PolarsError:
-        raise MaihdaError("`date_format` cannot be understood. Write it like '%d/%m/%Y' or '%m/%d/%Y'.") from None
+        raise MaihdaError(
+            "`date_format` cannot be understood. Write it like '%d/%m/%Y' or '%m/%d/%Y'.", keyword="date_format"
+        ) from None
     return np.where(years < 1000 - 1970, np.nan, years)  # %Y would take 20 for the year 20
 
 
-def _parse(texts: pl.Series, spelling: str | None, where: Callable[[int], str]) -> tuple[Floats, str]:
+def _parse(texts: pl.Series, spelling: str | None, origin: _Origin) -> tuple[Floats, str]:
     """Dates in text as years, with their spelling: the one given, or the only one that fits them all."""
     distinct = texts.unique(maintain_order=True)
     days, clock = _split(distinct)
@@ -194,51 +229,50 @@ def _parse(texts: pl.Series, spelling: str | None, where: Callable[[int], str]) 
     else:
         pattern = max(_SPELLINGS, key=lambda pattern: days.str.contains(f"^{pattern}$").sum())
         matches = days.str.contains(f"^{pattern}$").to_numpy()
-        if pattern == _MONTH and matches.all():
-            _refuse_year_spans(days, where(0))
+        if pattern == _MONTH and matches.all() and _are_year_spans(days):
+            remedy = (
+                "Give each span one number, such as its first year, "
+                "or set `date_format` to '%Y-%m' if these are months."
+            )
+            raise origin.error(0, days[0], f"which may be a span of years. {remedy}", ["%Y-%m"])
         readings = {way: np.where(matches, _read(days, way) + clock, np.nan) for way in _SPELLINGS[pattern]}
 
-    def first(wrong: Floats) -> str:
+    def at_first(wrong: Bools, problem: str, formats: Sequence[str] = ()) -> MaihdaError:
         text = distinct[int(wrong.argmax())]
-        return f"{where(int((texts == text).arg_true()[0]))} has {text[:60]!r}"
+        return origin.error(int((texts == text).arg_true()[0]), text, problem, formats)
 
     best, *rivals = sorted(readings, key=lambda way: (way == _SHORT_ISO, np.isnan(readings[way]).sum()))
-    if np.isnan(readings[best]).any():
-        cell = first(np.isnan(readings[best]))
+    if (unread := np.isnan(readings[best])).any():
         if spelling:
-            raise MaihdaError(f"{cell}, which is not a date written as {spelling!r}. Write it in that way.")
-        raise MaihdaError(
-            f"{cell}, which is not a date, or is written unlike the others. "
-            "Correct it, list it in `missing`, or set `date_format`, such as '%d/%m/%Y'."
+            raise at_first(unread, f"which is not a date written as {spelling!r}. Write it in that way.")
+        raise at_first(
+            unread,
+            "which is not a date, or is written unlike the others. "
+            "Correct it, list it in `missing`, or set `date_format`, such as '%d/%m/%Y'.",
         )
     for rival in rivals:
         differs = readings[rival] != readings[best]
         if differs.any() and not np.isnan(readings[rival]).any():
             mark = next(character for character in distinct[0].strip() if not character.isdigit())
-            choices = " or ".join(repr(way.replace("-", mark)) for way in (best, rival))
-            raise MaihdaError(
-                f"{first(differs)}, and no date shows the order of day, month and year. Set `date_format` to {choices}."
-            )
+            ways = [way.replace("-", mark) for way in (best, rival)]
+            problem = "and no date shows the order of day, month and year. Set `date_format` to {!r} or {!r}."
+            raise at_first(differs, problem.format(*ways), ways)
     return texts.replace_strict(distinct, pl.Series(readings[best])).to_numpy(), best
 
 
-def _parse_like(texts: pl.Series, time: Time, where: Callable[[int], str]) -> Floats:
+def _parse_like(texts: pl.Series, time: Time, origin: _Origin) -> Floats:
     """Dates in the analysed column's spelling, or in any that leaves no doubt."""
     try:
-        return _parse(texts, time.date_format or _ISO, where)[0]
+        return _parse(texts, time.date_format or _ISO, origin)[0]
     except MaihdaError:
         with contextlib.suppress(MaihdaError):
-            return _parse(texts, None, where)[0]
+            return _parse(texts, None, origin)[0]
         raise
 
 
-def _refuse_year_spans(days: pl.Series, where: str) -> None:
+def _are_year_spans(days: pl.Series) -> bool:
     """2010-11 and 2011-12 are survey cycles or school years more often than November and December."""
-    if len(days) > 1 and all(int(day[5:]) == (int(day[:4]) + 1) % 100 for day in days):
-        raise MaihdaError(
-            f"{where} has {days[0]!r}, which may be a span of years. Give each span one number, such as its first "
-            "year, or set `date_format` to '%Y-%m' if these are months."
-        )
+    return len(days) > 1 and all(int(day[5:]) == (int(day[:4]) + 1) % 100 for day in days)
 
 
 def _note_coded_dates(column: Measured, low: float, high: float, notes: list[str]) -> None:

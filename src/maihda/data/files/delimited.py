@@ -195,9 +195,8 @@ def _ragged(text: Text, line: int, cells: int, width: int) -> MaihdaError:
         if cells < width
         else "Put quotation marks around values that contain the separator, and name every column, row numbers too."
     )
-    return MaihdaError(
-        f"Line {line} of {text.name} has {cells} value{'s' * (cells != 1)}, but the header has {width}. {remedy}"
-    )
+    noun = "value" if cells == 1 else "values"
+    return MaihdaError(f"Line {line} of {text.name} has {cells} {noun}, but the header has {width}. {remedy}")
 
 
 def _scan(content: Path | bytes, separator: str, skip: int, width: int, positions: dict[str, int]) -> pl.LazyFrame:

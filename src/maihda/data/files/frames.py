@@ -110,7 +110,9 @@ def _from_pandas(column: Any) -> RawColumn:
     try:
         codes, distinct = column.factorize()
     except TypeError:
-        raise MaihdaError(f"Column {column.name!r} holds lists or the like. Convert it to numbers or text.") from None
+        raise MaihdaError(
+            f"Column {column.name!r} holds lists or the like. Convert it to numbers or text.", column=str(column.name)
+        ) from None
     return RawColumn(_gather(codes, distinct.tolist()), is_literal=True)
 
 

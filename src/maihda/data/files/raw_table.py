@@ -37,13 +37,17 @@ class Request:
             matches = [i for i, title in enumerate(header) if title == name]
             matches = matches or [i for i, title in enumerate(header) if fold(title) == fold(name)]
             if len(matches) > 1:
-                raise MaihdaError(f"The data have {len(matches)} columns called {name!r}. Give each its own name.")
+                raise MaihdaError(
+                    f"The data have {len(matches)} columns called {name!r}. Give each its own name.", column=name
+                )
             if not matches:
                 if name in self.optional:
                     continue
                 raise unknown("column", name, [title.strip() for title in header if title.strip()], column=name)
             if matches[0] in found.values():
-                raise MaihdaError(f"Column {header[matches[0]]!r} is named twice. A column has one role: name it once.")
+                raise MaihdaError(
+                    f"Column {header[matches[0]]!r} is named twice. A column has one role: name it once.", column=name
+                )
             found[name] = matches[0]
         if self.every:
             others = {i: title for i, title in enumerate(header) if title.strip() and i not in found.values()}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from maihda.data.blame import without
 from maihda.data.files import columnar, delimited, kinds, statistical, workbook
 from maihda.data.files.frames import read_frame
 from maihda.data.files.raw_table import RawTable, Request
@@ -70,6 +71,14 @@ def _read_file(path: Path, request: Request) -> RawTable:
 
 def _refuse_idle_options(request: Request, kind: kinds.Kind | None) -> None:
     if request.strict and request.encoding and kind not in _ENCODED:
-        raise MaihdaError("`encoding` has no effect on these data, whose text leaves no doubt. Remove it.")
+        raise MaihdaError(
+            "`encoding` has no effect on these data, whose text leaves no doubt. Remove it.",
+            keyword="encoding",
+            answers=[without("encoding")],
+        )
     if request.strict and request.sheet is not None and kind not in (kinds.WORKBOOK, kinds.OLD_WORKBOOK):
-        raise MaihdaError("`sheet` is only for workbooks, and has no effect on these data. Remove it.")
+        raise MaihdaError(
+            "`sheet` is only for workbooks, and has no effect on these data. Remove it.",
+            keyword="sheet",
+            answers=[without("sheet")],
+        )

@@ -17,7 +17,7 @@ from maihda.data.cleaning.labels import key, listing, natural_order
 from maihda.data.files import undeclared
 from maihda.data.files.kinds import damaged
 from maihda.data.files.raw_table import RawColumn, RawTable, Request
-from maihda.data.files.text import guess_note
+from maihda.data.files.text import guess_note, wrong_encoding
 from maihda.errors import MaihdaError
 from maihda.runner.together import finished
 
@@ -198,7 +198,7 @@ def _decode(columns: dict[str, _Column], path: Path, given: str | None, notes: l
     encoding = given or undeclared.encoding_of(texts)
     is_valid = all(undeclared.is_valid(text, encoding) for text in texts)
     if given and not is_valid:
-        raise MaihdaError(f"{path.name} is not in {given}. Correct `encoding`, or leave it out.")
+        raise wrong_encoding(path.name, given)
     if not given and (encoding != "utf-8" or not is_valid):
         notes.append(guess_note(path.name, encoding))
     decoded = {}

@@ -11,6 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
+from maihda.data.blame import without
 from maihda.data.files.kinds import damaged, kind_of_content
 from maihda.errors import MaihdaError
 
@@ -87,13 +88,19 @@ def decode(text: Text, encoding: str | None, notes: list[str]) -> Text:
         decoded = content.decode(used or "utf-8")
     except UnicodeError:
         if encoding:
-            raise MaihdaError(f"{text.name} is not in {encoding}. Correct `encoding`, or leave it out.") from None
+            raise wrong_encoding(text.name, encoding) from None
         raise MaihdaError(
-            f"{text.name} does not look like text in a common encoding. Save it again as CSV, or set `encoding`."
+            f"{text.name} does not look like text in a common encoding. Save it again as CSV, or set `encoding`.",
+            keyword="encoding",
         ) from None
     if used and not encoding and not used.startswith("utf"):
         notes.append(guess_note(text.name, used))
     return Text(text.name, decoded.encode())
+
+
+def wrong_encoding(source: str, encoding: str) -> MaihdaError:
+    message = f"{source} is not in {encoding}. Correct `encoding`, or leave it out."
+    return MaihdaError(message, keyword="encoding", answers=[without("encoding")])
 
 
 def guess_note(source: str, encoding: str) -> str:

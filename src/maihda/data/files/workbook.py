@@ -16,7 +16,7 @@ from maihda.data.files.header import HEAD_ROWS, filled, find_header
 from maihda.data.files.kinds import damaged, locked
 from maihda.data.files.question_rows import count_question_rows, skipped_note
 from maihda.data.files.raw_table import RawColumn, RawTable, Request
-from maihda.errors import MaihdaError, unknown
+from maihda.errors import Answer, MaihdaError, unknown
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -53,11 +53,18 @@ def _choose_sheet(book: "ExcelReader", path: Path, request: Request, notes: list
     sheets = [sheet for name in names if (sheet := _load(book, name, request))]
     if not sheets:
         where = path.name if request.sheet is None else f"Sheet {names[0]!r} of {path.name}"
-        raise MaihdaError(f"{where} is empty: it has no column names. Check its source.")
+        raise MaihdaError(
+            f"{where} is empty: it has no column names. Check its source.",
+            keyword=None if request.sheet is None else "sheet",
+        )
     best = max(sheets, key=lambda sheet: (sheet.share_named, sheet.is_visible, sheet.cells.height))
     rivals = [sheet.name for sheet in sheets if sheet.share_named == 1 and sheet.is_visible == best.is_visible]
     if len(rivals) > 1:
-        raise MaihdaError(f"The sheets {listing(rivals)} of {path.name} all have these columns. Set `sheet` to one.")
+        raise MaihdaError(
+            f"The sheets {listing(rivals)} of {path.name} all have these columns. Set `sheet` to one.",
+            keyword="sheet",
+            answers=[Answer(f"Read the sheet {name!r}", {"sheet": name}) for name in rivals],
+        )
     if len(sheets) > 1:
         notes.append(f"Of the sheets {listing(names)}, {best.name!r} was read. To read another, set `sheet`.")
     return best
@@ -69,7 +76,7 @@ def _sheet_name(names: list[str], wanted: str | int) -> str:
     by_position = [name for position, name in enumerate(names, 1) if str(position) == str(wanted)]
     matches = by_name + by_position if isinstance(wanted, str) else by_position + by_name
     if not matches:
-        raise unknown("sheet", wanted, names)
+        raise unknown("sheet", wanted, names, keyword="sheet")
     return matches[0]
 
 

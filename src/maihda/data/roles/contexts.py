@@ -94,7 +94,9 @@ def make_contexts(
             if other.levels == context.levels and not departures(other.codes, context).any():
                 raise MaihdaError(
                     f"The context {name!r} groups the rows exactly as {other.name}, so the two cannot be told apart. "
-                    "Remove it from `context`."
+                    "Remove it from `context`.",
+                    keyword="context",
+                    column=name,
                 )
         others.append(replace(context, name=f"the context {name!r}"))
         contexts.append(context)
@@ -113,12 +115,16 @@ def _check_levels(context: Grouping, observations: float) -> None:
     if context.levels == 1:
         raise MaihdaError(
             f"The context {context.name!r} has one level in the analysed rows, so it has no variance. "
-            "Remove it from `context`."
+            "Remove it from `context`.",
+            keyword="context",
+            column=context.name,
         )
     if context.levels == observations:
         raise MaihdaError(
             f"The context {context.name!r} has one row for each of its {context.levels:,} levels, so its variance "
-            "cannot be told from that between rows. Name a column whose values are shared, such as a school."
+            "cannot be told from that between rows. Name a column whose values are shared, such as a school.",
+            keyword="context",
+            column=context.name,
         )
 
 

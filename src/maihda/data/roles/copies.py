@@ -31,7 +31,8 @@ def check_copies(column: Measured, rows: Rows, is_whole: bool) -> int:
     if len(imputed) < 2:
         raise MaihdaError(
             f"Column {column.name!r} has {'one' if len(imputed) else 'no'} imputed copy, and pooling needs at least "
-            "two. Export all the copies in long format, or remove `imputation`."
+            "two. Export all the copies in long format, or remove `imputation`.",
+            column=column.name,
         )
     # Stata's mlong has only the incomplete rows in each copy, so its original is longer than they are.
     if is_whole and imputed.min() < sizes.max():
@@ -40,7 +41,8 @@ def check_copies(column: Measured, rows: Rows, is_whole: bool) -> int:
             f"The copies in {column.name!r} differ in size: copy {number_label(numbers[longest])} has "
             f"{sizes[longest]:,.0f} rows and copy {number_label(numbers[shortest])} has {sizes[shortest]:,.0f}. Each "
             "must hold everybody. Convert Stata's mlong or wide style with `mi convert flong`, and choose rows with "
-            "`where` rather than deleting them."
+            "`where` rather than deleting them.",
+            column=column.name,
         )
     return len(imputed)
 
@@ -50,7 +52,8 @@ def make_copy(column: Measured, count: int) -> Grouping:
     if levels < count:
         raise MaihdaError(
             f"Only {levels} of the {count} copies in {column.name!r} have rows left to analyse. "
-            "Check that every copy was filled in, and `where` and `missing`."
+            "Check that every copy was filled in, and `where` and `missing`.",
+            column=column.name,
         )
     return Grouping(column.name, codes, levels)
 

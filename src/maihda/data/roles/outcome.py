@@ -1,5 +1,6 @@
 """The outcome: its family, its event or order, and the checks that each family needs."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,7 @@ from maihda.data.cleaning.columns import SAS_ZEROS, Coded, Column, Measured, Row
 from maihda.data.cleaning.labels import as_number, key, listing, number_label
 from maihda.data.roles.predictors import find_category, require_category
 from maihda.data.sample import Factor, Outcome
-from maihda.errors import MaihdaError
+from maihda.errors import Answer, MaihdaError
 from maihda.spec import FAMILIES, MAX_ORDINAL_CATEGORIES, Spec, check_family
 
 _YES, _NO = {"1", "yes", "y", "true", "t"}, {"0", "no", "n", "false", "f"}
@@ -82,10 +83,17 @@ def _refuse_logarithm(column: Measured, rows: Rows) -> None:
     column.refuse(column.values <= 0, rows, reason)
 
 
+def _cases(labels: Sequence[str]) -> list[Answer]:
+    """An answer for each category that could be the event, unless they are too many to choose from."""
+    choices = labels if len(labels) <= _RATING_POINTS else ()
+    return [Answer(f"{label!r} counts as a case", {"event": label}) for label in choices]
+
+
 def _constant(name: str, what: str) -> MaihdaError:
     return MaihdaError(
         f"The outcome {name!r} is constant: every analysed row has {what}, so there is nothing to explain. "
-        "Check the column, and which rows were dropped as missing."
+        "Check the column, and which rows were dropped as missing.",
+        column=name,
     )
 
 
@@ -99,7 +107,10 @@ def _detect_family(column: Column, rows: Rows) -> str:
             return "ordinal"
         raise MaihdaError(
             f"The outcome {column.name!r} has {len(labels)} categories: {listing(labels)}. Name those that count as a "
-            "case in `event`, list them from low to high in `order`, or list the non-answers in `missing`."
+            "case in `event`, list them from low to high in `order`, or list the non-answers in `missing`.",
+            keyword="event",
+            column=column.name,
+            answers=_cases(labels),
         )
     low, high = column.span(rows, "; if the values are categories, give `event` or `order`")
     if len(set(column.values[:20].tolist())) > 2:  # spares a pass over a continuous outcome
@@ -141,7 +152,12 @@ def _binary(factor: Factor, spec: Spec, family: str, link: str, rows: Rows) -> O
     events = sorted({require_category(factor, value, "event") for value in named}) or [_usual_event(factor)]
     others = [label for code, label in enumerate(factor.labels) if code not in events]
     if not others:
-        raise MaihdaError(f"`event` lists every value of {factor.name!r}, so every row would be a case. List fewer.")
+        raise MaihdaError(
+            f"`event` lists every value of {factor.name!r}, so every row would be a case. List fewer.",
+            keyword="event",
+            column=factor.name,
+            answers=_cases(factor.labels),
+        )
     if len(others) > 1:
         rows.notes.append(f"In {factor.name!r}, {listing(others, 12)} all count as non-cases.")
     is_event = np.zeros(len(factor.labels))
@@ -155,7 +171,10 @@ def _usual_event(factor: Factor) -> int:
     if len(factor.labels) > 2:
         raise MaihdaError(
             f"A binary outcome has two values, but {factor.name!r} has {len(factor.labels)}: {listing(factor.labels)}. "
-            "Name the cases in `event`, list non-answers in `missing`, or give `trials` if these are numbers of cases."
+            "Name the cases in `event`, list non-answers in `missing`, or give `trials` if these are numbers of cases.",
+            keyword="event",
+            column=factor.name,
+            answers=_cases(factor.labels),
         )
     spellings = [[key(label) for label in factor.labels], [number_label(code) for code in factor.coded_as]]
     spellings.append([key(factor.text_codes.get(label, "")) for label in spellings[0]])
@@ -164,7 +183,10 @@ def _usual_event(factor: Factor) -> int:
         first, second = factor.labels
         raise MaihdaError(
             f"The outcome {factor.name!r} has the values {first!r} and {second!r}, and it is not clear which is a "
-            "case. Name it in `event`, or set `family` to gaussian if they are measurements."
+            "case. Name it in `event`, or set `family` to gaussian if they are measurements.",
+            keyword="event",
+            column=factor.name,
+            answers=_cases(factor.labels),
         )
     return votes.pop()
 
@@ -174,14 +196,20 @@ def _ordinal(factor: Factor, column: Column, spec: Spec, family: str, link: str,
     if size > MAX_ORDINAL_CATEGORIES:
         raise MaihdaError(
             f"The outcome {name!r} has {size} different values, and the limit for an ordinal outcome is "
-            f"{MAX_ORDINAL_CATEGORIES}. Merge some, or set `family` to gaussian."
+            f"{MAX_ORDINAL_CATEGORIES}. Merge some, or set `family` to gaussian.",
+            keyword="family",
+            column=name,
         )
     numbers = factor.coded_as or [as_number(label) for label in factor.labels]
     order = list(range(size))
     if spec.order:
         order = _given_order(factor, spec, notes)
     elif None in numbers and not (isinstance(column, Coded) and column.ordered):
-        raise MaihdaError(f"The order of {listing(factor.labels)} in {name!r} is unknown. List them in `order`.")
+        raise MaihdaError(
+            f"The order of {listing(factor.labels)} in {name!r} is unknown. List them in `order`.",
+            keyword="order",
+            column=name,
+        )
     scores = [number for code in order if (number := numbers[code]) is not None]
     if len(scores) < size or any(low >= high for low, high in pairwise(scores)):
         scores = [float(position) for position in range(1, size + 1)]
@@ -194,11 +222,17 @@ def _given_order(factor: Factor, spec: Spec, notes: list[str]) -> list[int]:
     found = [find_category(factor, value) for value in spec.order]
     order = [code for code in found if code is not None]
     if len(set(order)) < len(order):
-        raise MaihdaError(f"`order` lists a value of {factor.name!r} twice. List each once, from low to high.")
+        raise MaihdaError(
+            f"`order` lists a value of {factor.name!r} twice. List each once, from low to high.",
+            keyword="order",
+            column=factor.name,
+        )
     if unlisted := [label for code, label in enumerate(factor.labels) if code not in order]:
         raise MaihdaError(
             f"The outcome {factor.name!r} has {listing(unlisted)}, which `order` does not list. "
-            "Add it to `order`, or to `missing`."
+            "Add it to `order`, or to `missing`.",
+            keyword="order",
+            column=factor.name,
         )
     if absent := [str(value) for value, code in zip(spec.order, found, strict=True) if code is None]:
         notes.append(f"No analysed row has {listing(absent)} in {factor.name!r}, so the scale is modelled without it.")

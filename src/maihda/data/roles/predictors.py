@@ -12,7 +12,7 @@ from maihda.data.cleaning.labels import as_number, key, listing, number_label
 from maihda.data.cleaning.matching import label_key
 from maihda.data.roles.contexts import departures
 from maihda.data.sample import Factor, Grouping, Numeric, Sample
-from maihda.errors import MaihdaError, unknown
+from maihda.errors import Answer, MaihdaError, unknown
 from maihda.spec import MAX_STRATA, Spec, Value, check_stratum_effects
 
 MIN_STRATA = 4  # the fewest that leave anything beyond the main effects of two dimensions
@@ -41,11 +41,16 @@ def make_strata(columns: Sequence[Column], spec: Spec, rows: Rows) -> tuple[Ints
 def make_covariate(column: Column, spec: Spec, rows: Rows) -> Factor | Numeric:
     name = column.name
     if isinstance(column, Measured) and not is_categorical(column, spec, rows):
-        low, high = column.span(rows, ", or name the column in `categorical`")
+        low, high = column.span(rows, ", or name the column in `categorical`", [_as_categories(name, spec)])
         if low == high:
             raise _constant_covariate(name, number_label(low), spec)
         if name in spec.reference:
-            raise MaihdaError(f"{name!r} is a number, so it has no `reference` category. Name it in `categorical`.")
+            raise MaihdaError(
+                f"{name!r} is a number, so it has no `reference` category. Name it in `categorical`.",
+                keyword="reference",
+                column=name,
+                answers=[_as_categories(name, spec)],
+            )
         return Numeric(name, column.floats())
     factor = make_factor(column, spec, rows)
     if len(factor.labels) == 1:
@@ -70,7 +75,8 @@ def make_slopes(columns: Sequence[Column], sample: Sample, spec: Spec, rows: Row
         varies = departures(slope.codes if isinstance(slope, Factor) else slope.values, strata)
         if not varies.any():
             raise MaihdaError(
-                f"{slope.name!r} never varies within a stratum, so it has no effect in one. Remove it from `slopes`."
+                f"{slope.name!r} never varies within a stratum, so it has no effect in one. Remove it from `slopes`.",
+                column=slope.name,
             )
         if isinstance(slope, Factor):
             is_mixed = np.bincount(strata.codes, varies) > 0
@@ -78,7 +84,8 @@ def make_slopes(columns: Sequence[Column], sample: Sample, spec: Spec, rows: Row
             if not compared.all():
                 raise MaihdaError(
                     f"In {slope.name!r}, {slope.labels[compared.argmin()]!r} never shares a stratum with another "
-                    "category, so it has no effect in one. Merge it with another, or remove the column from `slopes`."
+                    "category, so it has no effect in one. Merge it with another, or remove the column from `slopes`.",
+                    column=slope.name,
                 )
     return slopes
 
@@ -100,7 +107,11 @@ def require_category(factor: Factor, value: Value, keyword: str) -> int:
     code = find_category(factor, value)
     if code is None:
         problem = unknown("value", value, factor.labels)
-        raise MaihdaError(f"`{keyword}` does not match any analysed row of {factor.name!r}. {problem}")
+        raise MaihdaError(
+            f"`{keyword}` does not match any analysed row of {factor.name!r}. {problem}",
+            keyword=keyword,
+            column=factor.name,
+        )
     return code
 
 
@@ -138,7 +149,11 @@ def _check_dimension(factor: Factor, spec: Spec, notes: list[str]) -> None:
     name, labels = factor.name, factor.labels
     if len(labels) == 1:
         remedy = "Choose other cut points in `bins`." if factor.edges else "Remove it from `strata`."
-        raise MaihdaError(f"The dimension {name!r} has one category, {labels[0]!r}, in the analysed rows. {remedy}")
+        raise MaihdaError(
+            f"The dimension {name!r} has one category, {labels[0]!r}, in the analysed rows. {remedy}",
+            keyword="bins" if factor.edges else "strata",
+            column=name,
+        )
     if totals := [label for label in labels if key(label) in _TOTALS]:
         notes.append(
             f"In {name!r}, {listing(totals)} was analysed as a category. "
@@ -149,7 +164,10 @@ def _check_dimension(factor: Factor, spec: Spec, notes: list[str]) -> None:
         if numbers > MANY_CATEGORIES:
             raise MaihdaError(
                 f"The dimension {name!r} has {numbers} different numbers, and each would be a category. "
-                "Cut it into groups with `bins`, or name it in `categorical` if they are codes."
+                "Cut it into groups with `bins`, or name it in `categorical` if they are codes.",
+                keyword="bins",
+                column=name,
+                answers=[Answer("Cut it into quartiles", {"bins": {**spec.bins, name: 4}}), _as_categories(name, spec)],
             )
 
 
@@ -167,14 +185,24 @@ def _check_count(count: int, spec: Spec) -> None:
     if count < MIN_STRATA:
         raise MaihdaError(
             f"There are too few strata: {count} from {listing(spec.strata)}, where MAIHDA needs at least "
-            f"{MIN_STRATA} and works best with dozens. Add a dimension to `strata`."
+            f"{MIN_STRATA} and works best with dozens. Add a dimension to `strata`.",
+            keyword="strata",
         )
     if count > MAX_STRATA:
         raise MaihdaError(
-            f"There are {count:,} strata, and the limit is {MAX_STRATA:,}. Use fewer dimensions, or merge categories."
+            f"There are {count:,} strata, and the limit is {MAX_STRATA:,}. Use fewer dimensions, or merge categories.",
+            keyword="strata",
         )
+
+
+def _as_categories(name: str, spec: Spec) -> Answer:
+    return Answer("Its values are categories", {"categorical": [*spec.categorical, name]})
 
 
 def _constant_covariate(name: str, value: str, spec: Spec) -> MaihdaError:
     role, keyword = ("slope column", "slopes") if name in spec.slopes else ("covariate", "covariates")
-    return MaihdaError(f"The {role} {name!r} is constant: {value} in every analysed row. Remove it from `{keyword}`.")
+    return MaihdaError(
+        f"The {role} {name!r} is constant: {value} in every analysed row. Remove it from `{keyword}`.",
+        keyword=keyword,
+        column=name,
+    )

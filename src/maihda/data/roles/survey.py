@@ -21,6 +21,8 @@ def make_survey(
     if units and units.levels == 1:
         raise MaihdaError(
             f"Column {units.name!r} has one sampling unit in the analysed rows, so the variation between units "
-            "cannot be measured. Check the column, or remove `psu`."
+            "cannot be measured. Check the column, or remove `psu`.",
+            keyword="psu",
+            column=units.name,
         )
     return Survey(weights.floats() if weights else None, units, make_grouping([strata], rows) if strata else None)
