@@ -2,6 +2,7 @@
 
 Effects of the dimensions are the same for everyone in a stratum, so they are kept for each stratum, as `features`,
 and never for each cell. The null and the adjusted model then share one layout and one pass over the data.
+The package's docstring defines the other terms.
 """
 
 from dataclasses import dataclass
@@ -37,10 +38,12 @@ class Design:
 
     @cached_property
     def n_theta(self) -> int:
+        """The length of theta, which has the lower triangle of each term's Cholesky factor."""
         return sum(width * (width + 1) // 2 for width in self.widths)
 
     @cached_property
     def n_random(self) -> int:
+        """The number of dense unknowns that are random effects. They come first."""
         return self.layout.n_indicators + sum(self.pooled)
 
     @cached_property
@@ -49,6 +52,7 @@ class Design:
 
     @cached_property
     def of_features(self) -> slice:
+        """The features' place among the dense unknowns. The next three give other parts' places."""
         return slice(self.layout.n_indicators, self.layout.n_indicators + len(self.features))
 
     @cached_property
@@ -65,6 +69,7 @@ class Design:
 
     @cached_property
     def dense_terms(self) -> dict[int, slice]:
+        """The place among the dense unknowns of each term outside the chain, and of each pooled block."""
         places, start = dict(self.layout.dense_terms), self.layout.n_indicators
         for index, size in enumerate(self.pooled, len(self.layout.terms)):
             places[index] = slice(start, start := start + size)
@@ -72,14 +77,15 @@ class Design:
 
     @cached_property
     def flat_features(self) -> Floats:
+        """The features as (features, width × strata)."""
         return self.features.reshape(len(self.features), -1)
 
     @cached_property
     def lift(self) -> Floats:
-        """From the dense unknowns to the layout's dense columns."""
+        """The (layout's dense columns, dense unknowns) matrix that takes the unknowns to the columns' coefficients."""
         lift = np.zeros((self.layout.n_dense, self.n_dense))
         columns = np.arange(self.layout.n_dense)
-        lift[columns, columns + len(self.features) * (columns >= self.layout.n_indicators)] = 1
+        lift[columns, np.where(columns < self.layout.n_indicators, columns, columns + len(self.features))] = 1
         if 0 in self.layout.dense_terms:
             lift[self.layout.dense_terms[0], self.of_features] = self.flat_features.T
         return lift
@@ -94,20 +100,23 @@ class Design:
         return triangles
 
     def roots(self, theta: Floats) -> list[Floats]:
-        """Each term's (batch, width, width) lower Cholesky factor. Theta is unbounded: signs do not matter."""
+        """Each term's (batch, width, width) lower Cholesky factor, from (batch, n_theta). Signs do not matter."""
         roots: list[Floats] = []
         for width, (place, rows, columns) in zip(self.widths, self.triangles, strict=True):
-            roots.append(theta[:, place, None] if width == 1 else np.zeros((len(theta), width, width)))
-            if width > 1:
+            if width == 1:
+                roots.append(theta[:, place, None])
+            else:
+                roots.append(np.zeros((len(theta), width, width)))
                 roots[-1][:, rows, columns] = theta[:, place]
         return roots
 
     def theta(self, roots: list[Floats]) -> Floats:
+        """The inverse of `roots`, with or without a batch."""
         parts = [root[..., rows, columns] for root, (_, rows, columns) in zip(roots, self.triangles, strict=True)]
         return np.concatenate(parts, axis=-1)
 
     def stratum_means(self, dense: Floats) -> Floats:
-        """(batch, width, strata): what the features add up to."""
+        """What the features add up to, as (batch, width, strata), from (batch, dense) unknowns."""
         return (dense[:, self.of_features] @ self.flat_features).reshape(len(dense), *self.features.shape[1:])
 
 

@@ -12,18 +12,23 @@ from maihda.engine.families import Family
 from maihda.engine.gaussian import CrossProducts, GaussianLikelihood
 from maihda.engine.laplace import LaplaceLikelihood
 from maihda.engine.likelihood import Likelihood, Solution
-from maihda.engine.optimise import Optimum, attempt, maximise, newton_step
+from maihda.engine.optimise import TUNING, Optimum, attempt, maximise, newton_step
 from maihda.engine.propagation import PropagationLikelihood
 from maihda.engine.quadrature import QuadratureLikelihood
 
 NEGLIGIBLE = 1e-4  # a variance this many of its standard errors from zero is zero
-MANY_LEVELS = 1000
+MANY_LEVELS = 1000  # a term with more has one clear optimum, and a restart would be slow
+_SMALL_SD = 0.02  # a larger entry of theta is never negligible, and is clear of the stationary point at zero
+_RESTART_CORRELATION = 0.7  # of intercept and slope: well towards either boundary, but inside it
+_BETTER = 1e-4  # the rise in log-likelihood that tells another optimum from the same one found again
 
 Observations = CrossProducts | Family
 
 
 @dataclass(frozen=True)
 class Fit:
+    """A likelihood at its maximum."""
+
     likelihood: Likelihood
     optimum: Optimum
 
@@ -40,7 +45,7 @@ class Fit:
         return self.likelihood.solution(self.optimum.point)
 
     def predictor(self) -> Floats:
-        """Of each cell, with every random effect."""
+        """The (cells,) predictor on the scale of the link, with every random effect."""
         effects = self.solution.effects
         return np.asarray(self.design.layout.predictor(effects.terms, effects.dense[:, self.design.of_covariates])[0])
 
@@ -54,11 +59,11 @@ class Fit:
 
     @cached_property
     def ranks(self) -> list[int]:
-        """Of each term's covariance matrix. Less than its width means a fit on the boundary."""
+        """The rank of each term's covariance matrix. Less than its width means a fit on the boundary."""
         return [int(np.linalg.matrix_rank(root[0])) for root in self.design.roots(self.theta[None])]
 
     def gain_from(self, term: int, direction: Floats) -> float:
-        """The likelihood-ratio statistic against a model in which a term has no variance in this direction."""
+        """The likelihood-ratio statistic against a model in which a term has no variance in a (width,) direction."""
         point, (place, rows, columns) = self.optimum.point, self.design.triangles[term]
         constraints = np.zeros((len(direction), len(point.at)))
         constraints[columns, np.arange(place.start, place.stop)] = direction[rows] / np.abs(direction).max()
@@ -92,9 +97,9 @@ class Fit:
             free[self.design.triangles[term][0]] = False
         if not self.optimum.point.at[~free].any():
             return self
-        at = self.optimum.point.at * free
+        at = np.where(free, self.optimum.point.at, 0)
         if self.design.widths[0] == 1:  # the strata may take up what is dropped, and zero is a stationary point
-            at[0] = max(abs(at[0]), 0.02)
+            at[0] = max(abs(at[0]), _SMALL_SD)
         return _settle(Fit(self.likelihood, maximise(self.likelihood, self.likelihood(at), np.eye(len(at))[:, free])))
 
     @cached_property
@@ -110,9 +115,11 @@ def estimate(
     propagate: bool,
     rough: bool = False,
 ) -> Fit:
-    """`nodes` is the number of quadrature nodes, or None for whatever it takes to be accurate.
+    """Fit a model by maximum likelihood, or by REML if `restricted`.
 
-    If a `rough` fit will do, a likelihood without a maximum gives its starting point rather than an error.
+    `nodes` is the number of quadrature nodes, or None for whatever it takes to be accurate. Where quadrature does not
+    apply, `propagate` chooses expectation propagation over Laplace's approximation. If a `rough` fit will do, a
+    likelihood without a maximum gives its starting point rather than an error.
     """
     likelihood: Likelihood
     if isinstance(observations, CrossProducts):
@@ -132,7 +139,7 @@ def estimate(
 
 
 def regress(design: Design, observations: Observations) -> Fit:
-    """With the first term's variance held at zero: an ordinary regression, unless there are other terms."""
+    """The fit with the first term's variance at zero: an ordinary regression, unless there are other terms."""
     likelihood: Likelihood
     if isinstance(observations, CrossProducts):
         likelihood = GaussianLikelihood(design, observations, True)
@@ -144,16 +151,17 @@ def regress(design: Design, observations: Observations) -> Fit:
 
 
 def _best(likelihood: Likelihood, first: Floats) -> Fit:
-    fit, widths = _settle(Fit(likelihood, likelihood.climb(first))), likelihood.design.widths
+    """The highest maximum that is found from `first`, and from other starts if that one is in doubt."""
+    fit = _settle(Fit(likelihood, likelihood.climb(first)))
     terms = enumerate(likelihood.design.layout.terms)
     doubtful = (fit.ranks[index] < term.width and term.levels < MANY_LEVELS for index, term in terms if term.slopes)
-    if max(widths) > 1 and (any(doubtful) or not fit.optimum.converged):
+    if max(likelihood.design.widths) > 1 and (any(doubtful) or not fit.optimum.converged):
         # With slopes and few levels, the boundary can hold more than one local optimum.
-        for correlation in (-0.7, 0.7):
+        for correlation in (-_RESTART_CORRELATION, _RESTART_CORRELATION):
             if start := attempt(likelihood, _restart(fit, correlation)):
                 other = _settle(Fit(likelihood, maximise(likelihood, start)))
                 gain = other.optimum.point.value - fit.optimum.point.value
-                if other.optimum.converged and gain > (1e-4 if fit.optimum.converged else -1e-4):
+                if other.optimum.converged and gain > (_BETTER if fit.optimum.converged else -_BETTER):
                     fit = other
     if fit.optimum.point.is_lost or not np.isfinite(fit.optimum.point.value):
         raise np.linalg.LinAlgError("The likelihood has no maximum.")
@@ -162,19 +170,19 @@ def _best(likelihood: Likelihood, first: Floats) -> Fit:
 
 def _settle(fit: Fit) -> Fit:
     """Make negligible variances exactly zero."""
-    if np.abs(fit.theta).min() > 0.02:
+    if np.abs(fit.theta).min() > _SMALL_SD:
         return fit
     roots = []
     for root, blocks in zip(fit.design.roots(fit.theta[None]), fit.information, strict=True):
         precision = np.sqrt((np.einsum("aal->al", blocks) ** 2).sum(axis=1))
-        roots.append(np.where((root[0] ** 2 * precision[:, None] < NEGLIGIBLE) & (np.abs(root[0]) < 0.02), 0, root[0]))
-        if np.diagonal(roots[-1]).all():
-            roots[-1] = root[0]
+        is_zero = (root[0] ** 2 * precision[:, None] < NEGLIGIBLE) & (np.abs(root[0]) < _SMALL_SD)
+        settled = np.where(is_zero, 0, root[0])
+        roots.append(root[0] if np.diagonal(settled).all() else settled)
     at = np.concatenate([fit.design.theta(roots), fit.optimum.point.at[fit.design.n_theta :]])
     if np.array_equal(at, fit.optimum.point.at):
         return fit
     point = fit.likelihood(at)
-    if point.value < fit.optimum.point.value - 1e-5 - point.noise:
+    if point.value < fit.optimum.point.value - TUNING.close - point.noise:
         return fit
     return Fit(fit.likelihood, Optimum(point, fit.optimum.iterations, fit.optimum.converged))
 
@@ -183,6 +191,7 @@ def _restart(fit: Fit, correlation: float) -> Floats:
     """A start inside the boundary, with the intercept and first slope correlated as given."""
     roots = []
     for root, blocks in zip(fit.design.roots(fit.theta[None]), fit.information, strict=True):
+        # Each variance gains about a third of one level's sampling variance, so that none starts at zero.
         sd = np.sqrt((root[0] ** 2).sum(axis=1) + 0.3 / (np.einsum("aal->a", blocks) / blocks.shape[-1] + 0.1))
         mixing = np.eye(len(sd))
         if len(sd) > 1:

@@ -27,6 +27,8 @@ class ShapeDerivatives(NamedTuple):
 
 @dataclass(frozen=True)
 class Family(ABC):
+    """The outcomes of some cells, with their likelihood. Each array is (cells,)."""
+
     link: Link
     y: Floats  # the cell's mean outcome
     weight: Floats
@@ -41,14 +43,15 @@ class Family(ABC):
         return 0
 
     def derivatives(self, eta: Floats, shape: Floats, order: int) -> list[Floats]:
-        """Each cell's log-likelihood and its derivatives in eta up to `order`, which is 0, 2 or 3."""
+        """Each cell's log-likelihood and its derivatives in eta up to `order` (0, 2 or 3), all shaped like `eta`."""
         parts = self._derivatives(eta if self.offset is None else eta + self.offset, shape, order)[: order + 1]
         for part in parts:
             part *= self.weight
         return parts
 
     @abstractmethod
-    def _derivatives(self, eta: Floats, shape: Floats, order: int) -> list[Floats]: ...
+    def _derivatives(self, eta: Floats, shape: Floats, order: int) -> list[Floats]:
+        """The same for a weight of one, with the offset already in `eta`."""
 
     def shape_derivatives(self, eta: Floats, shape: Floats) -> ShapeDerivatives:
         none = np.empty((0, *eta.shape))
@@ -72,7 +75,7 @@ class Family(ABC):
         return replace(self, y=self.y[cells], weight=self.weight[cells], offset=offset)
 
     def merge(self, groups: Ints) -> Self:
-        """One cell for each group."""
+        """The same outcomes with one cell for each group."""
         weight = np.bincount(groups, self.weight)
         offset = None if self.offset is None else np.bincount(groups, self.weight * self.offset) / weight
         return replace(self, y=np.bincount(groups, self.weight * self.y) / weight, weight=weight, offset=offset)
@@ -80,6 +83,8 @@ class Family(ABC):
 
 @dataclass(frozen=True)
 class Binomial(Family):
+    """`y` is the share of cases and `weight` the number of trials."""
+
     link: Latent
 
     def _derivatives(self, eta: Floats, shape: Floats, order: int) -> list[Floats]:
@@ -104,7 +109,7 @@ class NegativeBinomial(Family):
     frequencies: Floats = field(kw_only=True)
 
     orthogonal: ClassVar[bool] = True
-    SUMMED: ClassVar[int] = 128
+    SUMMED: ClassVar[int] = 128  # the terms of `normaliser` that are added one by one; later ones are smooth
 
     @property
     def n_shape(self) -> int:
@@ -158,6 +163,7 @@ class NegativeBinomial(Family):
     def start(self) -> tuple[float, Floats]:
         mean = np.average(self.counts, weights=self.frequencies)
         excess = np.average((self.counts - mean) ** 2, weights=self.frequencies) - mean
+        # The strata explain part of the excess. Outside these limits the likelihood is too flat to climb from.
         return super().start()[0], np.log([np.clip(0.7 * excess / mean**2, 0.02, 5)])
 
 
@@ -189,20 +195,21 @@ class Ordinal(Family):
         low = [part / -chance for part in self.link.density(lower)]
         m1, m2 = high[0] + low[0], high[1] + low[1]
         cuts = np.arange(1, self.categories - 1)[:, None]
-        is_upper, is_lower = (cuts == self._codes) * self.weight, (cuts == self._codes - 1) * self.weight
+        # Each cell's weight, at the cut above its category and at the one below: (shape, cells).
+        above, below = (np.where(cuts == codes, self.weight, 0.0) for codes in (self._codes, self._codes - 1))
         sides = []
         for d0, d1, d2 in (high, low):
             cross = m1 * d0 - d1
             sides.append((d0, cross, d2 - m2 * d0 + 2 * m1 * cross))
         spread = (slice(None), *[None] * (eta.ndim - 1))
-        score, cross, bend = (is_upper[spread] * a + is_lower[spread] * b for a, b in zip(*sides, strict=True))
+        score, cross, bend = (above[spread] * a + below[spread] * b for a, b in zip(*sides, strict=True))
 
         def hessian(weights: Floats) -> Floats:
             def total(side: Floats, values: Floats) -> Floats:
                 return np.asarray(side @ (weights * values).reshape(-1, len(self.y)).sum(axis=0))
 
-            own = total(is_upper, high[1] - high[0] ** 2) + total(is_lower, low[1] - low[0] ** 2)
-            between = total(is_upper, -high[0] * low[0])[1:]
+            own = total(above, high[1] - high[0] ** 2) + total(below, low[1] - low[0] ** 2)
+            between = total(above, -high[0] * low[0])[1:]
             return np.asarray(np.diag(own) + np.diag(between, 1) + np.diag(between, -1))
 
         return ShapeDerivatives(score, cross, bend, hessian) if self.n_shape else super().shape_derivatives(eta, shape)

@@ -11,17 +11,19 @@ from maihda.engine.design import Design
 from maihda.engine.families import Gaussian
 from maihda.engine.layout import Layout, Linear, Quadratic
 from maihda.engine.likelihood import Likelihood, Solution, first_guess, scoring_step, theta_derivatives
-from maihda.engine.optimise import Point
+from maihda.engine.optimise import Point, rounding
 from maihda.engine.sensitivity import Sensitivity, by_term, residual, sensitivity
 from maihda.engine.solver import Factorisation, SolvedEffects, square
 
 
 @dataclass(frozen=True)
 class CrossProducts:
+    """All that a Gaussian likelihood needs of the data: Z'WZ, Z'Wy and two totals."""
+
     quadratic: Quadratic
     linear: Linear
-    squares: float
-    rows: float
+    squares: float  # y'Wy
+    rows: float  # the sum of the weights
 
     @classmethod
     def of(cls, layout: Layout, outcome: Gaussian) -> Self:
@@ -45,10 +47,11 @@ class GaussianLikelihood(Likelihood):
     def __init__(self, design: Design, products: CrossProducts, restricted: bool) -> None:
         self.design, self.products = design, products
         self.name = "REML" if restricted else "ML"
-        self.integrated = design.n_dense if restricted else design.n_random
+        self.integrated = design.n_dense if restricted else design.n_random  # how many of the dense unknowns
         self.freedom = products.rows - (self.integrated - design.n_random)
 
     def __call__(self, parameters: Floats, variance: float | None = None) -> Point:
+        """The likelihood at (n_theta,) SDs relative to the residual's, whose `variance` is profiled unless given."""
         state = self._solve(parameters, variance)
         gradient, curvature, form = theta_derivatives(self.design, parameters, state.scores, state.sensitivity)
         if variance is None:
@@ -84,10 +87,11 @@ class GaussianLikelihood(Likelihood):
         return sensitivity(point.state.factor, self.design.n_random).information
 
     def _solve(self, theta: Floats, variance: float | None) -> _State:
+        """The effects at theta, with scores in units of the residual SD."""
         design, products = self.design, self.products
         factor = Factorisation.of(design, products.quadratic, theta[None])
         mean = factor.whiten(products.linear)
-        squares = max(products.squares - float(square(mean)[0]), 1e-14 * products.squares)
+        squares = max(products.squares - float(square(mean)[0]), rounding(products.squares))
         variance = variance or squares / self.freedom
         effects = factor.colour(mean)
         scores, _ = by_term(design, residual(design, products.quadratic, products.linear, effects))

@@ -7,13 +7,26 @@ import numpy as np
 from maihda.arrays import Floats
 from maihda.engine.design import Design
 from maihda.engine.families import Family
-from maihda.engine.likelihood import LARGEST_SD, Likelihood, Solution, first_guess, scoring_step, theta_derivatives
+from maihda.engine.likelihood import (
+    LARGEST_SD,
+    START_COEFFICIENT,
+    START_SD,
+    Likelihood,
+    Solution,
+    first_guess,
+    scoring_step,
+    theta_derivatives,
+)
 from maihda.engine.optimise import Point, rounding
 from maihda.engine.sensitivity import Sensitivity, by_term, sensitivity
 from maihda.engine.sites import Sites, bounded
 from maihda.engine.solver import Factorisation, SolvedEffects
 
 RIDGE = 1e-6  # keeps the restricted likelihood finite when a category has no events
+_MODE_STEPS = 60  # bounded steps move a predictor by about one each, and no link's range needs more
+_AT_MODE = 1e-6  # the squared step, in standard errors of a cell's predictor, that ends the search for the mode
+_LEAST_WEIGHT = 1e4  # each cell counts as at least this precise there, so that light cells settle too
+_FIRST_STEP = 1.5  # the longest move of a predictor while the start is sought, on the scale of the link
 
 
 class Conditional(NamedTuple):
@@ -22,10 +35,10 @@ class Conditional(NamedTuple):
     factor: Factorisation
     effects: SolvedEffects  # with the parameters that are not integrated at zero
     value: float
-    residuals: Floats  # of each cell: the effects are their covariance times Z'residuals
-    shape_gradient: Floats
+    residuals: Floats  # (cells,): the effects are their covariance times Z'residuals
+    shape_gradient: Floats  # (shape,)
     sensitivity: Sensitivity
-    drift: Floats | None  # of each cell: what the weights' dependence on the mode adds to the residuals
+    drift: Floats | None  # (cells,): what the weights' dependence on the mode adds to the residuals
 
 
 class LaplaceLikelihood(Likelihood):
@@ -58,28 +71,28 @@ class LaplaceLikelihood(Likelihood):
         curvature[: len(theta), : len(theta)] = by_theta
         root = np.linalg.inv(state.factor.root[0, free, free])
         curvature[len(theta) :, len(theta) :] = root @ root.T
-        gradient, is_lost = np.concatenate([gradient, slopes[free]]), bool(np.abs(theta).max() > LARGEST_SD)
         return Point(
             parameters,
             state.value,
-            gradient,
+            np.concatenate([gradient, slopes[free]]),
             curvature,
-            False,
-            state,
-            self.noise + rounding(self.family.constant),
-            is_lost,
+            exact=False,
+            state=state,
+            noise=self.noise + rounding(self.family.constant),
+            is_lost=bool(np.abs(theta).max() > LARGEST_SD),
         )
 
     def conditional(self, theta: Floats, offset: Floats, shape: Floats) -> Conditional:
+        """The integrated effects given theta, the (shape,) and the (cells,) `offset` that the held unknowns give."""
         design, layout = self.design, self.design.layout
         eta = self.eta
-        for _ in range(60):
+        for _ in range(_MODE_STEPS):
             value, score, second, third = by_eta = self.family.derivatives(eta, shape, 3)
             by_shape = self.family.shape_derivatives(eta, shape)
             sites = Sites.from_derivatives(self.family, eta, shape, by_eta, by_shape)
             factor, effects, mode = self.solve(theta, sites, offset)
             step = mode - eta
-            if (step * step * np.maximum(sites.weight, 1e4)).max() < 1e-6:
+            if (step * step * np.maximum(sites.weight, _LEAST_WEIGHT)).max() < _AT_MODE:
                 break
             eta = eta + bounded(step, sites.weight)
         else:
@@ -115,6 +128,7 @@ class LaplaceLikelihood(Likelihood):
         return factor, effects, offset + layout.predictor(effects.terms, effects.dense[:, design.of_covariates])[0]
 
     def log_volume(self, factor: Factorisation) -> float:
+        """What integrating over the effects adds to the log-likelihood at their mode."""
         flat = self.integrated - self.design.n_random
         return float(flat * np.log(2 * np.pi) - factor.log_determinant(self.integrated)[0]) / 2
 
@@ -129,11 +143,13 @@ class LaplaceLikelihood(Likelihood):
                 factor.whiten(layout.linear(sites.score + sites.weight * self.eta), design.of_shape.start)
             )
             step = layout.predictor(effects.terms, effects.dense[:, design.of_covariates])[0] - self.eta
-            self.eta = self.eta + np.clip(step, -1.5, 1.5)
+            self.eta = self.eta + np.clip(step, -_FIRST_STEP, _FIRST_STEP)
         scores, _ = by_term(design, layout.linear(sites.score - sites.weight * step))
         theta = scoring_step(design, theta, scores, sensitivity(factor, self.integrated))
-        coefficients = np.clip(effects.dense[0, self.integrated : design.of_shape.start], -25, 25)
-        return np.concatenate([np.clip(theta, -3, 3), coefficients, shape])
+        coefficients = np.clip(
+            effects.dense[0, self.integrated : design.of_shape.start], -START_COEFFICIENT, START_COEFFICIENT
+        )
+        return np.concatenate([np.clip(theta, -START_SD, START_SD), coefficients, shape])
 
     def solution(self, point: Point) -> Solution:
         terms, dense, strata = point.state.effects
@@ -152,5 +168,5 @@ class LaplaceLikelihood(Likelihood):
         return sensitivity(point.state.factor, self.design.n_random).information
 
     def _held(self, parameters: Floats) -> Floats:
-        """The dense unknowns, with the integrated ones at zero."""
+        """The (1, dense) unknowns, with the integrated ones at zero."""
         return np.concatenate([np.zeros(self.integrated), parameters[self.design.n_theta :]])[None]

@@ -19,9 +19,9 @@ from maihda.arrays import Floats, Ints
 class Term:
     """A random intercept, and correlated slopes, for each level of a grouping."""
 
-    codes: Ints
+    codes: Ints  # each cell's level
     levels: int
-    slopes: tuple[Floats, ...] = ()
+    slopes: tuple[Floats, ...] = ()  # each cell's value in each column that has a slope
     power: Floats | None = None  # at each cell, the weight of its level's integrated likelihood, which its own includes
 
     @cached_property
@@ -39,7 +39,7 @@ class Term:
 
     @property
     def columns(self) -> tuple[Floats | None, ...]:
-        """None stands for a column of ones."""
+        """What each of a level's effects multiplies, at each cell. None stands for the intercept's ones."""
         return (None, *self.slopes)
 
     @cached_property
@@ -48,7 +48,7 @@ class Term:
         return len(self.codes) == self.levels and np.array_equal(self.codes, np.arange(self.levels))
 
     def predictor(self, effect: Floats) -> Floats:
-        """(batch, cells), from (batch, width, levels)."""
+        """The term's part of the (batch, cells) predictor, from (batch, width, levels) effects."""
         eta = effect[:, 0].copy() if self.is_cells else effect[:, 0].take(self.codes, axis=1)
         for position, column in enumerate(self.slopes, 1):
             eta += effect[:, position].take(self.codes, axis=1) * column
@@ -65,22 +65,27 @@ class Linear(NamedTuple):
     """Z'r for a value r of each cell."""
 
     local: Floats  # (chain columns, levels of the first term in the chain)
-    dense: Floats
+    dense: Floats  # (dense columns,)
 
 
 class Quadratic(NamedTuple):
     """Z'WZ for a weight W of each cell."""
 
     local: Floats  # (chain columns + dense columns, chain columns, levels of the first term in the chain)
-    dense: Floats
+    dense: Floats  # (dense columns, dense columns)
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The terms and covariates of the cells, sorted into the chain and the dense columns.
+
+    The dense columns are, in order: the indicators of the terms outside the chain, the covariates and the shape.
+    """
+
     terms: tuple[Term, ...]  # the strata come first
     covariates: Floats  # (columns, cells)
     n_shape: int  # the family's own parameters are the last dense columns
-    chain: tuple[int, ...]
+    chain: tuple[int, ...]  # places in `terms`, from the leaf outward
     children: tuple[Ints, ...]  # for each later term in the chain, how many levels of the one before each level has
 
     @classmethod
@@ -88,10 +93,11 @@ class Layout:
         """Choose the chain, and renumber its levels so that those with one parent are adjacent."""
         sizes = [(term.power is None, -term.levels * term.width) for term in terms]  # only the first can be weighted
         by_size = sorted(range(len(terms)), key=sizes.__getitem__)
-        chain, children = by_size[:1], list[Ints]()
+        chain = by_size[:1]
         for index in by_size[1:]:
             if chain[-1] != 0 and terms[chain[-1]].parents_in(terms[index]) is not None:
                 chain.append(index)
+        children: list[Ints] = []
         for child, parent in zip(chain[-2::-1], chain[:0:-1], strict=True):
             parents = terms[child].parents_in(terms[parent])
             assert parents is not None
@@ -103,6 +109,7 @@ class Layout:
 
     @cached_property
     def leaf(self) -> Term:
+        """The first term of the chain, whose levels lie within those of all the others."""
         return self.terms[self.chain[0]]
 
     @cached_property
@@ -116,6 +123,7 @@ class Layout:
 
     @cached_property
     def n_indicators(self) -> int:
+        """The number of dense columns that belong to terms."""
         return max((place.stop for place in self.dense_terms.values()), default=0)
 
     @cached_property
@@ -128,7 +136,7 @@ class Layout:
 
     @cached_property
     def _indicators(self) -> list[tuple[Ints, Floats | None]]:
-        """The dense terms as each cell's (dense column, value)."""
+        """For each column of each dense term, every cell's dense column and its value there."""
         return [
             (place.start + position * self.terms[index].levels + self.terms[index].codes, column)
             for index, place in self.dense_terms.items()
@@ -141,6 +149,7 @@ class Layout:
         return [place * self.leaf.levels + self.leaf.codes for place, _ in self._indicators]
 
     def linear(self, values: Floats, shape: Floats | float = 0.0) -> Linear:
+        """Z'r for the (cells,) `values` r. `shape` is the (shape,) part that belongs to the family's parameters."""
         local = np.array([self._by_leaf(_times(values, column)) for column in self._chain_columns])
         dense = np.zeros(self.n_dense)
         if self.n_dense:
@@ -150,7 +159,10 @@ class Layout:
         return Linear(local, dense)
 
     def quadratic(self, weights: Floats | None, cross: Floats | None = None, shape: Floats | float = 0.0) -> Quadratic:
-        """`cross` is each cell's weight between eta and the shape, and `shape` the total among the shape."""
+        """Z'WZ for (cells,) `weights`, or for ones.
+
+        `cross` is the (shape, cells) weight between eta and the shape, and `shape` the (shape, shape) total.
+        """
         width, first, last = len(self._chain_columns), self.n_indicators, self.n_dense - self.n_shape
         local = np.zeros((width + self.n_dense, width, self.leaf.levels))
         dense = np.zeros((self.n_dense, self.n_dense))
@@ -173,7 +185,7 @@ class Layout:
         return Quadratic(local, dense)
 
     def predictor(self, effects: list[Floats], coefficients: Floats) -> Floats:
-        """(batch, cells), from each term's (batch, width, levels) effects and the covariates' coefficients."""
+        """The (batch, cells) predictor, from each term's (batch, width, levels) and (batch, covariates) effects."""
         eta = self.terms[0].predictor(effects[0])
         for term, effect in zip(self.terms[1:], effects[1:], strict=True):
             eta += term.predictor(effect)
@@ -182,7 +194,7 @@ class Layout:
         return eta
 
     def variance(self, covariance: Quadratic) -> Floats:
-        """The variance of each cell's predictor, from the entries of the effects' covariance that a Quadratic has."""
+        """The (cells,) variance of the predictor, from the entries of the effects' covariance that a Quadratic has."""
         width, first, last = len(self._chain_columns), self.n_indicators, self.n_dense - self.n_shape
         local, dense, leaf = covariance.local, covariance.dense, self.leaf.codes
         total = np.einsum("cn,cn->n", dense[first:last, first:last] @ self.covariates, self.covariates)
@@ -203,10 +215,11 @@ class Layout:
         return np.asarray(total)
 
     def to_parents(self, stage: int, values: Floats) -> Floats:
-        """Sum over the levels of a term in the chain that share a level of the next."""
+        """Sum the last axis over the levels of the chain's term at `stage` that share a level of the next."""
         return np.add.reduceat(values, self._first_children[stage], axis=-1)
 
     def to_children(self, stage: int, values: Floats) -> Floats:
+        """Repeat the last axis, from the levels of the next term in the chain to those of the term at `stage`."""
         return np.repeat(values, self.children[stage], axis=-1)
 
     @cached_property

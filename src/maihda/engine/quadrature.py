@@ -12,18 +12,33 @@ import numpy as np
 from maihda.arrays import Floats, Ints
 from maihda.engine.design import Design
 from maihda.engine.families import Family
-from maihda.engine.likelihood import LARGEST_SD, Likelihood, Solution
-from maihda.engine.optimise import Optimum, Point, invert, maximise, newton_step, rounding
+from maihda.engine.likelihood import LARGEST_SD, START_COEFFICIENT, START_SD, Likelihood, Solution
+from maihda.engine.optimise import TUNING, Optimum, Point, invert, maximise, newton_step, rounding
 from maihda.engine.sites import BLOCK, bounded, normal_rule
 from maihda.engine.solver import SolvedEffects
 
 LADDER = (5, 11, 25, 61)  # nodes are added until the estimates settle
 KNOWN = 1e5  # the precision of a stratum's effect, relative to its prior's, above which sums lose their digits
+_MODE_STEPS = 100  # bounded steps move an effect by about one each, and no link's range needs more
+_AT_MODE = 1e-6  # the squared step, in SDs of a stratum's effect, that ends the search for its mode
+_SETTLED = 0.01  # more nodes that move the log-likelihood less than this, and the estimates hardly at all, are enough
+_NODES_TO_CLIMB = 5  # the analytic Hessian holds the nodes still. With this many it is right enough for Newton's steps,
+_NODES_FOR_ERRORS = 9  # and with this many for standard errors
 
 
 class _Mode(NamedTuple):
     standard: Floats  # each stratum's effect, in standard deviations
     weight: Floats  # minus the second derivative of its cells' log-likelihood there
+
+
+class _Integral(NamedTuple):
+    """A block's log-likelihood, with its derivatives in the block's own parameters."""
+
+    value: float
+    gradient: Floats  # (parameters, strata)
+    by_mean: Floats  # (parameters, strata): the Hessian's row for each stratum's mean
+    hessian: Floats  # among the other parameters, summed over the strata
+    mode: _Mode
 
 
 class _Block:
@@ -33,28 +48,31 @@ class _Block:
         self.family, self.covariates, self.sizes = family, covariates, sizes
         self.firsts = None if len(sizes) == len(family.y) else np.cumsum(sizes) - sizes
         # The last mode and the derivatives there, from which the next is predicted.
-        self.effect, self.score, self.weight = (
-            np.full(len(sizes), intercept),
-            np.zeros(len(sizes)),
-            np.zeros(len(sizes)),
-        )
+        self.effect = np.full(len(sizes), intercept)
+        self.score, self.weight = np.zeros((2, len(sizes)))
 
     def total(self, values: Floats) -> Floats:
+        """Sum the last axis from cells to strata."""
         return values if self.firsts is None else np.add.reduceat(values, self.firsts, axis=-1)
 
     def spread(self, values: Floats) -> Floats:
+        """Repeat the last axis from strata to cells."""
         return values if self.firsts is None else np.repeat(values, self.sizes, axis=-1)
 
     def find_mode(
         self, mean: Floats, sd: float, offset: Floats | float, shape: Floats
     ) -> tuple[Floats, Floats, list[Floats]]:
-        """Each stratum's mode, and its cells' predictors and derivatives within a thousandth of an SD of it."""
+        """Each stratum's mode in SDs, the last step to it on the scale of the link, and the cells' derivatives.
+
+        `mean` is (strata,) and `offset` is (cells,). The derivatives are taken within a thousandth of an SD of the
+        mode.
+        """
         effect, score, weight, parts = self.effect, self.score, self.weight, None
-        for _ in range(100):
+        for _ in range(_MODE_STEPS):
             precision = 1 + sd * sd * weight
             mode = sd * (score + weight * (effect - mean)) / precision
             step = mean + sd * mode - effect
-            if parts is not None and (step * step * (weight + 1 / (sd * sd + 1e-8))).max() < 1e-6:
+            if parts is not None and (step * step * (weight + 1 / (sd * sd + 1e-8))).max() < _AT_MODE:
                 self.effect, self.score, self.weight = effect, score, weight
                 return mode, step, parts
             effect = effect + (step if parts is None else bounded(step, weight))
@@ -63,10 +81,8 @@ class _Block:
         self.weight, self.score = np.zeros_like(mean), np.zeros_like(mean)
         raise np.linalg.LinAlgError("No mode was found.")
 
-    def integrate(
-        self, mean: Floats, sd: float, slopes: Floats, shape: Floats, nodes: int
-    ) -> tuple[float, Floats, Floats, Floats, _Mode]:
-        """The log-likelihood, each stratum's gradient, its Hessian's row for the mean, and the rest of the Hessian."""
+    def integrate(self, mean: Floats, sd: float, slopes: Floats, shape: Floats, nodes: int) -> _Integral:
+        """Integrate over effects about the (strata,) `mean`. `slopes` are the covariates' coefficients."""
         total, covariates, family = self.total, self.covariates, self.family
         offset = slopes @ covariates if len(slopes) else 0.0
         mode, step, (_, _, second_at_mode, third_at_mode) = self.find_mode(mean, sd, offset, shape)
@@ -129,7 +145,7 @@ class _Block:
         weighted = scores * posterior
         hessian += weighted[1:].reshape(size - 1, -1) @ scores[1:].reshape(size - 1, -1).T
         by_mean = (bends * posterior + weighted * scores[0]).sum(axis=1)
-        return log_likelihood, gradient + moved, by_mean, hessian, _Mode(mode, weight)
+        return _Integral(log_likelihood, gradient + moved, by_mean, hessian, _Mode(mode, weight))
 
 
 class QuadratureLikelihood(Likelihood):
@@ -139,8 +155,9 @@ class QuadratureLikelihood(Likelihood):
     nodes: int
 
     def __init__(self, design: Design, family: Family, nodes: int | None) -> None:
-        self.design, self.family, self.ladder = design, family, LADDER if nodes is None else (nodes,)
-        self.nodes, self.features = self.ladder[0], design.flat_features
+        self.design, self.family = design, family
+        self.ladder = LADDER if nodes is None else (nodes,)
+        self.nodes = self.ladder[0]
         self.intercept, self.shape = family.start()
         sizes = np.bincount(design.layout.leaf.codes)
         ends = np.concatenate([[0], np.cumsum(sizes)])
@@ -152,7 +169,7 @@ class QuadratureLikelihood(Likelihood):
             self.blocks.append((slice(first, last), block))
 
     def __call__(self, parameters: Floats) -> Point:
-        features, size = self.features, len(parameters)
+        features, size = self.design.flat_features, len(parameters)
         coefficients, slopes, shape = self._split(parameters)
         mean = coefficients @ features
         values, scores, by_mean, hessians, modes = zip(
@@ -171,12 +188,20 @@ class QuadratureLikelihood(Likelihood):
         constant, slope, bend = self.family.normaliser(shape)
         gradient[size - len(shape) :] += slope
         hessian[size - len(shape) :, size - len(shape) :] += bend
-        value, is_lost = sum(values) + float(constant), bool(abs(parameters[0]) > LARGEST_SD)
-        return Point(parameters, value, gradient, -hessian, self.nodes > 4, modes, rounding(float(constant)), is_lost)
+        return Point(
+            parameters,
+            sum(values) + float(constant),
+            gradient,
+            -hessian,
+            exact=self.nodes >= _NODES_TO_CLIMB,
+            state=modes,
+            noise=rounding(float(constant)),
+            is_lost=bool(abs(parameters[0]) > LARGEST_SD),
+        )
 
     def start(self) -> Floats:
         """A meta-regression of crude stratum effects on the features."""
-        features, parts = self.features, []
+        features, parts = self.design.flat_features, []
         for strata, block in self.blocks:
             block.find_mode(np.full(strata.stop - strata.start, self.intercept), 1.0, 0.0, self.shape)
             parts.append((block.effect + block.score / block.weight, 1 / block.weight))
@@ -189,8 +214,8 @@ class QuadratureLikelihood(Likelihood):
             weight *= weight
             variance = max(weight @ excess / weight.sum(), 0.1 / np.sqrt(weight.sum()))
         slopes = np.zeros(len(self.design.layout.covariates))
-        # Far from the mean the crude effects overshoot, and a search that started out there would count as lost.
-        return np.concatenate([[min(np.sqrt(variance), 3)], np.clip(coefficients, -25, 25), slopes, self.shape])
+        coefficients = np.clip(coefficients, -START_COEFFICIENT, START_COEFFICIENT)
+        return np.concatenate([[min(np.sqrt(variance), START_SD)], coefficients, slopes, self.shape])
 
     def climb(self, start: Floats) -> Optimum:
         optimum = super().climb(start)
@@ -199,7 +224,8 @@ class QuadratureLikelihood(Likelihood):
                 break
             self.nodes = nodes
             finer = self(optimum.point.at)
-            settled = newton_step(finer, []) @ finer.gradient < 1e-5 and abs(finer.value - optimum.point.value) < 0.01
+            gain = newton_step(finer, []) @ finer.gradient
+            settled = gain < TUNING.close and abs(finer.value - optimum.point.value) < _SETTLED
             further = maximise(self, finer)
             optimum = Optimum(further.point, optimum.iterations + further.iterations, further.converged)
             if settled:
@@ -212,13 +238,15 @@ class QuadratureLikelihood(Likelihood):
         return Solution(SolvedEffects([strata + self.design.stratum_means(dense)], dense, strata), 1.0)
 
     def covariance(self, point: Point) -> Floats:
-        # The analytic Hessian holds the nodes still, which takes enough of them to be right.
-        return invert(point.curvature)[1:, 1:] if self.nodes > 8 else self.differenced_covariance(point)
+        return (
+            invert(point.curvature)[1:, 1:] if self.nodes >= _NODES_FOR_ERRORS else self.differenced_covariance(point)
+        )
 
     def information(self, point: Point) -> list[Floats]:
         weight = np.concatenate([mode.weight for mode in point.state])
         return [(weight / (1 + point.at[0] ** 2 * weight))[None, None]]
 
     def _split(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        """The coefficients of the features, those of the covariates, and the shape."""
         design, dense = self.design, parameters[1:]
         return dense[design.of_features], dense[design.of_covariates], dense[design.of_shape]

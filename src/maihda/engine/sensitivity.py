@@ -11,13 +11,15 @@ from maihda.engine.solver import Factorisation, SolvedEffects, flip, times
 
 
 class Sensitivity(NamedTuple):
+    """How much the data say about each level's effects, in theta's units."""
+
     information: list[Floats]  # for each term, the (width, width, levels) diagonal blocks of Z'V⁻¹Z
     isolated: list[Floats]  # the same if later terms were known, which the curvature needs
     covariance: Quadratic | None  # of the effects, wherever a cell has both
 
 
 def sensitivity(factor: Factorisation, unknowns: int, covariances: bool = False) -> Sensitivity:
-    """With the first dense `unknowns` integrated out and the rest held fixed."""
+    """The sensitivity of a batch of one, with the first dense `unknowns` integrated out and the rest held fixed."""
     design, layout = factor.design, factor.design.layout
     root, precision = factor.root[0, :unknowns], factor.precision[0]
     information, isolated = {}, {}
@@ -84,7 +86,7 @@ def residual(design: Design, quadratic: Quadratic, linear: Linear, effects: Solv
 
 
 def by_term(design: Design, linear: Linear) -> tuple[list[Floats], Floats]:
-    """Each term's (width, levels) part of Z'r, and the dense unknowns' part."""
+    """Each term's (width, levels) part of Z'r, and the dense unknowns' (dense,) part."""
     layout, local, parts = design.layout, linear.local, {}
     dense = linear.dense @ design.lift
     for stage, index in enumerate(layout.chain):
@@ -106,5 +108,6 @@ def _outer(left: Floats, right: Floats) -> Floats:
 
 
 def _dense_times(matrix: Floats, blocks: Floats) -> Floats:
+    """A matrix times every level's block: (r, c) and (c, width, levels) give (r, width, levels)."""
     _, width, levels = blocks.shape
     return (matrix @ blocks.reshape(-1, width * levels)).reshape(-1, width, levels)

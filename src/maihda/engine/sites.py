@@ -10,8 +10,9 @@ from maihda.arrays import Floats
 from maihda.engine.families import Family, ShapeDerivatives
 from maihda.engine.layout import Layout, Linear, Quadratic
 
-NODES = 11
+NODES = 11  # of the rule that takes each cell's moments
 BLOCK = 4096  # cells at a time, so that their values at every node stay in the processor's cache
+_LEAST_KEPT = 0.1  # of a predictor's variance and of a site's weight, in one round: the nodes cannot resolve less
 
 
 @cache
@@ -22,7 +23,10 @@ def normal_rule(nodes: int) -> tuple[Floats, Floats]:
 
 
 def bounded(step: Floats, weight: Floats) -> Floats:
-    """Newton's step for a predictor, shortened so that it cannot overshoot. Far out in a tail it may be longer."""
+    """Newton's step for a predictor, cut to one so that it cannot overshoot.
+
+    Far out in a tail, where the weight is below exp(-9), the step may grow with the distance.
+    """
     return np.asarray(
         np.copysign(np.minimum(np.abs(step), 1 + 0.3 * np.maximum(-np.log(weight + 1e-200) - 9, 0)), step)
     )
@@ -32,17 +36,17 @@ def bounded(step: Floats, weight: Floats) -> Floats:
 class Sites:
     """A quadratic in each cell's predictor and the shape, centred on `eta` and `shape`."""
 
-    eta: Floats
-    shape: Floats
-    score: Floats
-    weight: Floats
-    shape_score: Floats
-    cross: Floats  # (shape, cells)
-    shape_weight: Floats
+    eta: Floats  # (cells,)
+    shape: Floats  # (shape,)
+    score: Floats  # (cells,): the slope in eta at the centre
+    weight: Floats  # (cells,): minus the second derivative in eta
+    shape_score: Floats  # (shape,)
+    cross: Floats  # (shape, cells): minus the mixed derivatives
+    shape_weight: Floats  # (shape, shape)
 
     @classmethod
     def at(cls, family: Family, eta: Floats, shape: Floats) -> Self:
-        """The Taylor expansion."""
+        """The sites of the Taylor expansion about the (cells,) `eta` and the (shape,) `shape`."""
         return cls.from_derivatives(
             family, eta, shape, family.derivatives(eta, shape, 2), family.shape_derivatives(eta, shape)
         )
@@ -86,6 +90,7 @@ class Sites:
         return layout.linear(*self.natural())
 
     def slope(self, eta: Floats, shape: Floats) -> Floats:
+        """The (cells,) derivative of the sites in eta, at another point."""
         return np.asarray(self.score - self.weight * (eta - self.eta) - (shape - self.shape) @ self.cross)
 
     def propagate(
@@ -116,8 +121,8 @@ class Sites:
             tilted /= total
             evidence += float(np.sum(weighting * (peak + np.log(total))))
             shift = points @ tilted
-            gain = (1 / np.maximum(points**2 @ tilted - shift**2, 0.1) - 1) * weighting / sd[part] ** 2
-            weight[part] = np.maximum(self.weight[part] + damping * gain, 0.1 * self.weight[part])
+            gain = (1 / np.maximum(points**2 @ tilted - shift**2, _LEAST_KEPT) - 1) * weighting / sd[part] ** 2
+            weight[part] = np.maximum(self.weight[part] + damping * gain, _LEAST_KEPT * self.weight[part])
             centre[part] = damping * shift * sd[part]
             if len(shape):
                 by_shape = cells.shape_derivatives(mean[part] + spread, shape)

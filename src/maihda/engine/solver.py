@@ -2,7 +2,8 @@
 
 Every function takes a batch of variance parameters on the first axis. An array whose first axis has length one is
 shared by the batch. Random effects are scaled by the Cholesky factor of their covariance, never by its inverse, so a
-variance of zero needs no special case.
+variance of zero needs no special case. Effects are on the scale of the link. Precisions and covariances are in the
+units of the cells' weights, which for a Gaussian outcome is the residual variance.
 """
 
 from dataclasses import dataclass
@@ -27,18 +28,22 @@ class Stage(NamedTuple):
 class Whitened(NamedTuple):
     """A point in the coordinates in which the effects are independent and standard normal."""
 
-    chain: list[Floats]
-    dense: Floats
+    chain: list[Floats]  # (batch, 1, width, levels) for each stage
+    dense: Floats  # (batch, dense)
 
 
 class SolvedEffects(NamedTuple):
+    """The value of every effect, on the scale of the link."""
+
     terms: list[Floats]  # (batch, width, levels) for each term of the layout; the strata's include their features
-    dense: Floats
-    strata: Floats  # the strata's random effects alone
+    dense: Floats  # (batch, dense)
+    strata: Floats  # (batch, width, strata): the strata's random effects alone
 
 
 @dataclass(frozen=True)
 class Factorisation:
+    """The precision of all effects given theta, factorised by eliminating the chain and then the dense unknowns."""
+
     design: Design
     stages: list[Stage]
     precision: Floats  # (batch, dense, dense): the data's, once the chain is eliminated
@@ -47,10 +52,15 @@ class Factorisation:
 
     @classmethod
     def of(cls, design: Design, quadratic: Quadratic, theta: Floats, prior: Floats | None = None) -> Self:
-        """`prior` is the precision of the coefficients and the shape, if it is not flat."""
-        layout, roots = design.layout, design.roots(theta)
+        """Factorise for each row of the (batch, n_theta) `theta`.
+
+        `prior` is the square precision matrix of the coefficients and the shape, if it is not flat.
+        """
+        layout = design.layout
+        roots = design.roots(theta)
         local, dense = quadratic.local[None], quadratic.dense[None]
-        stages, log_pivots = [], np.zeros((len(theta), 1 + design.n_dense))
+        stages = []
+        log_pivots = np.zeros((len(theta), 1 + design.n_dense))
         for stage, index in enumerate(layout.chain):
             width = design.widths[index]
             later = local.shape[2] - width
@@ -85,7 +95,7 @@ class Factorisation:
         return cls(design, stages, dense, root, log_pivots)
 
     def log_determinant(self, unknowns: int) -> Floats:
-        """Of the precision of the chain and the first dense `unknowns`."""
+        """The (batch,) log determinant of the precision of the chain and the first dense `unknowns`."""
         return np.asarray(self.log_pivots[:, : 1 + unknowns].sum(axis=1))
 
     def take(self, batch: Ints, skip: int = 0) -> Self:
@@ -97,12 +107,14 @@ class Factorisation:
         return type(self)(self.design, stages, self.precision, self.root[batch], self.log_pivots)
 
     def whiten(self, linear: Linear, unknowns: int | None = None, pull: Floats | None = None) -> Whitened:
-        """The mean, in whitened coordinates.
+        """The effects' mean given the data's `linear` term, in whitened coordinates.
 
-        Dense unknowns after the first `unknowns` are held at zero. `pull` is a prior's precision times its mean.
+        Dense unknowns after the first `unknowns` are held at zero. `pull` is a prior's precision times its mean, with
+        an entry for each dense unknown.
         """
         design, layout = self.design, self.design.layout
-        local, dense, chain = linear.local[None, None], linear.dense[None], []
+        local, dense = linear.local[None, None], linear.dense[None]
+        chain = []
         for stage, (index, (_, coupling, root)) in enumerate(zip(layout.chain, self.stages, strict=True)):
             width = design.widths[index]
             later = local.shape[2] - width
@@ -123,7 +135,7 @@ class Factorisation:
         return Whitened(chain, dense)
 
     def colour(self, point: Whitened) -> SolvedEffects:
-        """From whitened coordinates to effects."""
+        """The effects at a whitened point. The whitened mean plus standard normal noise gives a draw."""
         design, layout = self.design, self.design.layout
         dense = np.vecmat(point.dense, self.root)
         columns = dense @ design.lift.T
@@ -169,10 +181,12 @@ def times(left: Floats, right: Floats) -> Floats:
 
 
 def flip(matrices: Floats) -> Floats:
+    """The transpose of every level's small matrix: (k, a, b, l) gives (k, b, a, l)."""
     return matrices.swapaxes(1, 2)
 
 
 def _flat(matrices: Floats) -> Floats:
+    """The levels side by side: (batch, rows, width, levels) gives (batch, rows, width × levels)."""
     batch, rows, width, levels = matrices.shape
     return matrices.reshape(batch, rows, width * levels)
 
@@ -199,7 +213,8 @@ def _add_features(design: Design, own: Floats, coupling: Floats, dense: Floats) 
 def _conditional_root(own: Floats, scale: Floats, log_determinant: Floats, weights: Floats | None) -> Floats:
     """chol(I + scale' own scale)⁻¹ scale' for every level. Adds the log determinants to `log_determinant`.
 
-    A level's weight multiplies its data, its prior's precision and its log determinant alike.
+    `own` and the result are (batch, width, width, levels), and `scale` is the (batch, width, width) Cholesky factor. A
+    level's weight multiplies its data, its prior's precision and its log determinant alike.
     """
     rest = flip(scale[..., None])
     inner = times(rest, times(rest, own if weights is None else own / weights))
@@ -216,13 +231,13 @@ def _conditional_root(own: Floats, scale: Floats, log_determinant: Floats, weigh
 
 
 def _scale(matrices: Floats, place: slice, root: Floats) -> None:
-    """Multiply, in place, a term's columns by its Cholesky factor."""
+    """Multiply, in place, a term's columns of (batch, dense, dense) matrices by its Cholesky factor."""
     columns = matrices[:, :, place].reshape(*matrices.shape[:2], root.shape[1], -1)
     matrices[:, :, place] = _flat(times(columns, flip(root[..., None])))
 
 
 def _inverse_cholesky(matrices: Floats) -> Floats:
-    """In place. LAPACK reads each transposed matrix without a copy."""
+    """The inverses of the lower Cholesky factors, in place. LAPACK reads each transposed matrix without a copy."""
     for matrix in matrices:
         _, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
         if failed:
