@@ -81,7 +81,7 @@ def describe(plan: PlanResult) -> Document:
         lambda: simulation_figures.curve(plan.curve(), label, style.factor, (plan.rows, plan.estimate), plan.wanted),
     )
     return Document(
-        title="PlanResult for a study",
+        title="Plan for a study",
         description=design_words.in_words(plan.design),
         warnings=(),
         findings=findings,

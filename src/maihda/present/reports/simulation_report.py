@@ -77,7 +77,7 @@ def describe(result: SimulationResult) -> Document:
         columns = Column("Method", method_names(failures["method"])), Column("Reason", failures["reason"])
         tables.append(Table("failures", "Failures", (*columns, Column("Replicates", failures["replicates"], COUNT))))
     return Document(
-        title=f"SimulationResult with {counted(result.n_replicates, 'replicate', 'replicates')}",
+        title=f"Simulation with {counted(result.n_replicates, 'replicate', 'replicates')}",
         description=design_words.in_words(design),
         warnings=(_UNSETTLED,) * (isinstance(design, Drawn) and not design.model.fit.optimum.converged),
         findings=tuple(_findings(result, measured, failures)),
