@@ -1,7 +1,7 @@
 """What a report consists of, in no particular format. Text is plain, and numbers are still numbers."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,6 +38,10 @@ class Style:
     def text(self, estimate: float, conf_low: float | None = None, conf_high: float | None = None) -> str:
         return " ".join(filter(None, self.parts(estimate, conf_low, conf_high)))
 
+    def of(self, row: Mapping[str, Any]) -> str:
+        """The estimate in a row of a table, with its interval."""
+        return self.text(row["estimate"], row["conf_low"], row["conf_high"])
+
     def parts(self, estimate: float, conf_low: float | None, conf_high: float | None) -> tuple[str, str]:
         limits = "" if conf_low is None or conf_high is None else f"({self.bare(conf_low)} to {self.bare(conf_high)})"
         return self.bare(estimate) + self.suffix, limits
@@ -69,12 +73,16 @@ class Column:
         """Each row's value and interval, as displayed."""
         nothing = [None] * len(self.values)
         lows, highs = self.limits or (nothing, nothing)
-        styles = self.style if isinstance(self.style, tuple) else [self.style] * len(self.values)
-        for value, low, high, style in zip(self.values, lows, highs, styles, strict=True):
+        for value, low, high, style in zip(self.values, lows, highs, self.styles, strict=True):
             if value is None:
                 yield self.missing, ""
             else:
                 yield (str(value), "") if style is None else style.parts(value, low, high)
+
+    @property
+    def styles(self) -> Sequence[Style | None]:
+        """The style of each row."""
+        return self.style if isinstance(self.style, tuple) else [self.style] * len(self.values)
 
     @property
     def has_limits(self) -> bool:
@@ -163,7 +171,7 @@ class Document:
     def numbered_tables(self, supplement: bool = False) -> list[tuple[str, Table]]:
         """The main or the supplementary tables, each with its label."""
         chosen = [table for table in self.tables if table.supplement == supplement]
-        return [(f"Table {'S' * supplement}{number}", table) for number, table in enumerate(chosen, 1)]
+        return [(f"Table {'S' if supplement else ''}{number}", table) for number, table in enumerate(chosen, 1)]
 
     def numbered_figures(self) -> list[tuple[str, Figure]]:
         return [(f"Figure {number}", figure) for number, figure in enumerate(self.figures, 1)]

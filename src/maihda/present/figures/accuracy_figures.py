@@ -9,7 +9,7 @@ import polars as pl
 from maihda.disclosure.protected import Protected, protect
 from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError, unknown
-from maihda.present.figures import canvas, ranked_figures
+from maihda.present.figures import canvas, dot_plot, ranked_figures
 from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.text import wording
 from maihda.present.text.prose import capital
@@ -58,7 +58,7 @@ def plot_accuracy(
         along = "People in each stratum" + (f", on average (coefficient of variation {cv:g})" if cv else "")
 
     figure = canvas.page(None, 3.9)
-    axes = canvas.panel(figure, 1.2, 0.55, canvas.width() - 2, 2.8)
+    axes = canvas.panel(figure, 1.2, 0.55, canvas.width() - 2, 2.8, across=along, up=_FIGURES[name])
     canvas.rule(axes)
     for method, curve in curves.items():
         axes.plot(*map(numbers, curve), **_LINES[method])
@@ -68,8 +68,6 @@ def plot_accuracy(
         axes.set_ylim(bottom=0)
     if not is_one:
         axes.set_xlim(left=0)
-    axes.set_xlabel(along, **font())
-    axes.set_ylabel(_FIGURES[name], **font())
     axes.legend(ncols=4, frameon=False, fontsize=8, loc="lower center", bbox_to_anchor=(0.5, 1), borderaxespad=0.1)
     axes.text(0.5, 1.12, setting, **font(ha="center", color=GREY, transform=axes.transAxes))
     return figure
@@ -101,7 +99,7 @@ def _all_means(result: Protected) -> "Figure":
     table = table.sort("estimate", nulls_last=True, maintain_order=True)
     factor, unit = units(result.overview, "outcome", "%")
     label = capital(wording.quantity(result.overview))
-    figure, axes = ranked_figures._ranked(result, table, label, unit, result.hidden)
+    figure, axes = ranked_figures.frame(result, table, label, unit, result.hidden)
     size, dense = float(np.clip(260 / len(table), 1.6, 5.5)), len(table) > canvas.MOST_VECTORS
     small = numbers((table["n"] < _SMALL).arg_true())
     if len(small) and len(table) <= canvas.MOST_DOTS:
@@ -114,9 +112,9 @@ def _all_means(result: Protected) -> "Figure":
     ):
         style = {key: _LINES[method][key] for key in ("label", "color")}
         axes.plot(
-            factor * numbers(table[column]), marker, ms=size, mew=0.8 * (marker == "x"), rasterized=dense, **style
+            factor * numbers(table[column]), marker, ms=size, mew=0.8 if marker == "x" else 0, rasterized=dense, **style
         )
-    ranked_figures._legend(axes)
+    ranked_figures.legend(axes)
     return figure
 
 
@@ -138,7 +136,14 @@ def _weighing(result: Protected, stratum: Mapping[str, object]) -> "Figure":
 
     factor, unit = units(result.overview, "outcome", "%")
     figure = canvas.page(result.overview, 2.6)
-    axes = canvas.panel(figure, 1.35, 0.55, canvas.width() - 1.7, 1.4)
+    axes = canvas.panel(
+        figure,
+        1.35,
+        0.55,
+        canvas.width() - 1.7,
+        1.4,
+        across=canvas.axis_label(capital(wording.quantity(result.overview)), unit, canvas.width() - 1.7),
+    )
     simple, implied, shrunken = (
         factor * np.array([row[name] for row in rows]) for name in ("observed", "expected", "estimate")
     )
@@ -150,10 +155,8 @@ def _weighing(result: Protected, stratum: Mapping[str, object]) -> "Figure":
         f"{model} model\nreliability {row['reliability']:.2f}"
         for model, row in zip(("Null", "Adjusted"), rows, strict=True)
     ]
-    axes.set_yticks([0, 1], names, **font())
-    axes.set_ylim(1.6, -0.6)
-    axes.set_xlabel(canvas.axis_label(capital(wording.quantity(result.overview)), unit, canvas.width() - 1.7), **font())
+    dot_plot.label_rows(axes, names)
     title = f"{canvas.short(', '.join(labels.values()), 76)} (n = {rows[0]['n']:,})"
     axes.text(0, 1.28, title, **font(weight="bold", transform=axes.transAxes))
-    ranked_figures._legend(axes)
+    ranked_figures.legend(axes)
     return figure

@@ -5,7 +5,7 @@ Positions are computed and collections preferred, because layout engines and man
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -16,14 +16,17 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis.overview import Dimension, Overview
+from maihda.analysis.tables import INTERVAL
 from maihda.arrays import Floats
 from maihda.present.document import Column
 from maihda.present.figures import fonts
-from maihda.present.text.wording import failure, heading
+from maihda.present.text.estimation_words import estimated
+from maihda.present.text.wording import heading
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
 
     from maihda.present.figures.sheet import Sheet
 
@@ -36,6 +39,7 @@ _MOST_ROWS = 48
 MOST_VECTORS = 1_000  # more points than this become pixels, to keep files small
 _LABEL_SIZE = 7.0
 _LABEL_ROOM = 2.1  # inches
+_TWO_LINES = 0.34  # inches for a row whose label is wrapped
 _BOLD = 1.15  # how much wider bold text is
 _CHARACTER = 0.6  # a typical width, in ems
 
@@ -69,22 +73,34 @@ def page(overview: Overview | None, height: float) -> "Sheet":
     """With a warning across its top, if it is about a fit that failed."""
     from maihda.present.figures.sheet import Sheet
 
-    warning = failure(overview) if overview and not overview.converged else ""
-    figure = Sheet((_width.get(), height + 0.25 * bool(warning)), dpi=200)
+    warning = estimated(overview).warning if overview and not overview.converged else ""
+    figure = Sheet((_width.get(), height + 0.25 if warning else height), dpi=200)
     figure.set_layout_engine("none")
     if warning:
         figure.text(0.5, 0.99, warning, **font(ha="center", va="top", color=ACCENT, weight="bold"))
     return figure
 
 
-def panel(figure: "Figure", left: float, bottom: float, width: float, height: float) -> "Axes":
-    """Axes at a position given in inches."""
+def panel(
+    figure: "Figure",
+    left: float,
+    bottom: float,
+    width: float,
+    height: float,
+    *,
+    across: str = "",
+    up: str = "",
+    title: str = "",
+) -> "Axes":
+    """Axes at a position given in inches, with the labels of what runs `across` and `up`."""
     tall = figure.get_figheight()
     axes = figure.add_axes((left / _width.get(), bottom / tall, width / _width.get(), height / tall))
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=8)
+    axes.set_xlabel(across, **font())
+    axes.set_ylabel(up, **font())
     # Fixed positions spare matplotlib from measuring every tick label, several times over.
-    axes.set_title("", y=1)
+    axes.set_title(title, y=1, **font(weight="bold"))
     axes.xaxis.set_label_coords(0.5, -0.3 / height)
     axes.yaxis.set_label_coords(-0.62 / width, 0.5)
     return axes
@@ -121,6 +137,21 @@ def numbers(column: pl.Series) -> Floats:
     return column.cast(pl.Float64).to_numpy()
 
 
+def limits(table: pl.DataFrame, columns: Sequence[str] = INTERVAL) -> Floats:
+    """The estimates, lower limits and upper limits, (3, rows), with NaN where there is none."""
+    return np.array([numbers(table[name]) for name in columns])
+
+
+def legend(axes: "Axes", *entries: Any, **style: Any) -> "Legend":
+    """A key above the axes, at their right, whose labels stay text."""
+    key = axes.legend(
+        *entries, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0.1, frameon=False, fontsize=7, **style
+    )
+    for text in key.get_texts():
+        text.update(font(7))
+    return key
+
+
 def axis_label(text: str, unit: str, inches: float) -> str:
     """At most two lines. Any cut is in the middle of the second, which spares the unit."""
     whole = wrapped(f"{text} ({unit})" if unit else text, inches + 0.1, 8)
@@ -147,7 +178,9 @@ def matrix_dimensions(overview: Overview) -> list[Dimension]:
 def matrix_size(dimensions: list[Dimension]) -> tuple[float, float]:
     """The inches that the matrix's labels need at its left, and its height."""
     texts = [(_matrix_label(text), text is each.name) for each in dimensions for text in (each.name, *each.labels)]
-    widest = max((fonts.inches(text, _LABEL_SIZE * _BOLD**is_bold) for text, is_bold in texts), default=0)
+    widest = max(
+        (fonts.inches(text, _LABEL_SIZE * _BOLD if is_bold else _LABEL_SIZE) for text, is_bold in texts), default=0
+    )
     return 0.15 + 1.04 * widest, ROW * sum(text.count("\n") + 1 for text, _ in texts)
 
 
@@ -228,7 +261,7 @@ def row_labels(labels: Iterable[str], row: float, room: float = _LABEL_ROOM) -> 
     """Labels for a vertical axis, the inches that they need at its left, and a row's height, at least `row`."""
     texts = [wrapped(label, room, 8) for label in labels]
     left = 0.3 + 1.04 * max(fonts.inches(text, 8) for text in texts)
-    return texts, left, max(row, 0.34 * any("\n" in text for text in texts))
+    return texts, left, max(row, _TWO_LINES) if any("\n" in text for text in texts) else row
 
 
 def _cut(text: str, inches: float, size: float) -> str:

@@ -11,13 +11,11 @@ from maihda.present.figures import (
     accuracy_figures,
     curve_figures,
     distribution_figure,
-    method_figures,
     overall_figures,
     ranked_figures,
-    structure_figures,
-    tree_figure,
 )
-from maihda.spec.report_options import OPTIONS_OF, ReportOptions
+from maihda.present.further_analyses import FURTHER
+from maihda.spec.report_options import ReportOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,14 +31,7 @@ _FIGURES: dict[str, Callable[..., "Figure"]] = {
     "trajectories": curve_figures.trajectories,
     "slopes": ranked_figures.slopes,
     "along": curve_figures.along,
-    "contrasts": overall_figures.contrasts,
-    "depth": structure_figures.depth,
-    "contributions": structure_figures.contributions,
-    "pairs": structure_figures.pairs,
-    "compare": method_figures.compare,
-    "cross_validate": method_figures.cross_validate,
-    "importance": method_figures.importance,
-    "tree": tree_figure.tree,
+    **{name: draw for analysis in FURTHER.values() for name, draw in analysis.drawers().items()},
 }
 
 
@@ -49,7 +40,7 @@ def plot(result: Releasable, name: str, *, min_cell: int | None = None, **option
     if name not in _FIGURES:
         raise unknown("figure", name, _FIGURES)
     own = list(inspect.signature(_FIGURES[name]).parameters)[1:]
-    shared = () if own else OPTIONS_OF.get(name, ())  # it takes those of its section of the report
+    shared = FURTHER[name].options if name in FURTHER and not own else ()  # it takes those of its section of the report
     valid = [*own, *shared, "min_cell"]
     for option in options:
         if option not in valid:

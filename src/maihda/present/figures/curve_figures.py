@@ -9,7 +9,7 @@ import polars as pl
 from maihda.disclosure.protected import Protected
 from maihda.errors import MaihdaError, unknown
 from maihda.present.figures import canvas, fonts
-from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers, short
+from maihda.present.figures.canvas import DARK, GREY, MID, font, short
 from maihda.present.text import wording
 from maihda.present.text.prose import capital
 from maihda.present.text.scales import units
@@ -48,8 +48,16 @@ def _shares(result: Protected, table: pl.DataFrame, across: str, label: str) -> 
     )
     for place, (name, model, title) in enumerate(panels):
         rows = table.filter(measure=name, model=model)
-        axes = canvas.panel(figure, 0.75 + place * canvas.width() / 2, bottom, width, height)
-        estimate, low, high = (100 * numbers(rows[column]) for column in ("estimate", "conf_low", "conf_high"))
+        axes = canvas.panel(
+            figure,
+            0.75 + place * canvas.width() / 2,
+            bottom,
+            width,
+            height,
+            across=short(label),
+            up=f"{name.upper()} (%)",
+        )
+        estimate, low, high = 100 * canvas.limits(rows)
         if categories:
             x = np.arange(len(rows), dtype=float)
             canvas.whiskers(axes, x, low, high, color=MID, linewidth=1.6)
@@ -72,9 +80,7 @@ def _shares(result: Protected, table: pl.DataFrame, across: str, label: str) -> 
             axes.text(0.5, 0.5, "Undefined", **font(transform=axes.transAxes, ha="center", color=GREY))
         canvas.rule(axes)
         axes.set_title(canvas.wrapped(title, width + 0.05, 8), y=1, loc="left", **font(weight="bold"))
-        axes.set_ylabel(f"{name.upper()} (%)", **font())
         axes.yaxis.set_label_coords(-0.45 / width, 0.5)
-        axes.set_xlabel(short(label), **font())
         axes.xaxis.set_label_coords(0.5, (0.25 - bottom) / height)
     return figure
 
@@ -96,9 +102,7 @@ def trajectories(result: Protected, model: str = "adjusted", scale: str = "outco
     times = table["time"].unique().sort()
     strata = table.gather_every(len(times))
     factor, unit = units(overview, scale, "%")
-    estimate, low, high = (
-        factor * numbers(table[name]).reshape(-1, len(times)) for name in ("estimate", "conf_low", "conf_high")
-    )
+    estimate, low, high = factor * canvas.limits(table).reshape(3, -1, len(times))
     rows = _stratum_panels(result, strata) if single else _category_panels(result, strata)
     across = max(map(len, rows))
     heading = 0.15 + _LINE * len(rows[0][0][0])

@@ -10,7 +10,7 @@ from maihda.disclosure.protected import Protected
 from maihda.present.figures import canvas
 from maihda.present.figures.canvas import DARK, MID, font, numbers
 from maihda.present.text import wording
-from maihda.present.text.scales import is_probability, is_rate, observed_unit, units
+from maihda.present.text.scales import UNIT_WORDS, is_probability, units
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,23 +37,22 @@ def distributions(result: Protected) -> "Figure":
         outcome = wording.outcome_name(overview)
     else:
         upper.bar(low, shares, high - low, align="edge", color=MID, edgecolor="white", linewidth=0.4)
-        outcome = f"Rate of {outcome}" if is_rate(overview) else outcome
+        outcome = UNIT_WORDS[overview.unit].values.format(outcome=outcome)
     means = factor * numbers(result.strata()["observed"].drop_nulls())
     if len(means):
         span = float(np.ptp(np.r_[low, high, means]))
         count = int(np.clip(np.ptp(means) / (span or 1) * min(80, 6 * np.sqrt(len(means))), 1, 80)) + 1
         lower.hist(means, count, color=DARK, edgecolor="white", linewidth=0.4)
     ends = (*upper.get_xlim(), *lower.get_xlim()) if len(bins) else lower.get_xlim()
-    who = "Observations" if overview.time else "People"
-    observed = f"{observed_unit(overview)} of {wording.outcome_name(overview)}"
+    observed = f"Observed {UNIT_WORDS[overview.unit].observed} of {wording.outcome_name(overview)}"
     for axes, title, across, up in (
         (
             upper,
-            f"A. {'Observations' if overview.time else 'Individuals'}",
+            "A. Observations" if overview.time else "A. Individuals",
             canvas.axis_label(outcome, "", width),
-            f"{who} (%)",
+            "Observations (%)" if overview.time else "People (%)",
         ),
-        (lower, "B. Strata", canvas.axis_label(f"Observed {observed}", unit, width), "Number of strata"),
+        (lower, "B. Strata", canvas.axis_label(observed, unit, width), "Number of strata"),
     ):
         axes.set_xlim(min(ends), max(ends))
         axes.text(0, 1.04, title, transform=axes.transAxes, **font(9, weight="bold"))

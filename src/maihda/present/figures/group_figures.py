@@ -7,9 +7,10 @@ import polars as pl
 
 from maihda.analysis.across_groups import COMPARED
 from maihda.disclosure.protected_groups import ProtectedGroups
-from maihda.present.figures import canvas, fonts
-from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present.figures import canvas, dot_plot, fonts
+from maihda.present.figures.canvas import ACCENT, DARK, font, numbers
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import with_intervals
 from maihda.present.text.group_words import absence
 from maihda.present.text.prose import capital
 from maihda.present.text.scales import units
@@ -24,26 +25,16 @@ _MARKS = (("o", DARK, DARK), ("s", ACCENT, "white"), ("^", "#3c8dc5", "#8cc8f0")
 
 def measures(shown: ProtectedGroups) -> "Figure":
     labels, left, pitch = canvas.row_labels(shown.labels, 0.24)
-    overview, height = shown.overview, pitch * len(labels) + 0.2
-    width, rows = (canvas.width() - left - 0.55) / 2, np.arange(len(labels))
-    figure = canvas.page(overview, height + 0.85)
-    for place, name in enumerate(COMPARED):
-        axes = canvas.panel(figure, left + place * (width + 0.35), 0.55, width, height)
-        table = shown.measure(name)
-        estimate, low, high = (100 * numbers(table[column]) for column in ("estimate", "conf_low", "conf_high"))
-        axes.hlines(rows, low, high, color=MID, linewidth=1.8)
-        axes.plot(estimate, rows, "o", color=DARK, markersize=5, clip_on=False)
-        for row in rows[np.isnan(estimate)]:
-            reason = absence(shown, shown.labels[row])
-            axes.text(0.02, row, reason, **font(7, va="center", color=GREY, transform=axes.get_yaxis_transform()))
-        axes.set_xlim(np.nanmin([0, *estimate, *low]), 100 if name == "pcv" else None)
-        axes.set_yticks(rows, [""] * len(rows) if place else labels, **font())
-        axes.set_ylim(len(rows) - 0.4, -0.6)
-        axes.grid(axis="x", color=canvas.PALE, linewidth=0.6)
-        axes.set_axisbelow(True)
-        title = "Between strata (VPC)" if name == "vpc" else "Of which additive (PCV)"
-        axes.set_title(title if name == "vpc" or not shown.spec.effects else "PCV", **font(9, weight="bold"), y=1)
-        axes.set_xlabel(wording.with_intervals(overview, "%", of_variances=True), **font())
+    height = pitch * len(labels) + 0.2
+    figure = canvas.page(shown.overview, height + 0.85)
+    shares = [100 * canvas.limits(shown.measure(name)) for name in COMPARED]
+    dot_plot.vpc_and_pcv(
+        figure, shares, labels, [absence(shown, each) for each in shown.labels], left=left, height=height
+    )
+    titles = ("Between strata (VPC)", "PCV" if shown.spec.effects else "Of which additive (PCV)")
+    for axes, title in zip(figure.axes, titles, strict=True):
+        axes.set_title(title, **font(9, weight="bold"), y=1)
+        axes.set_xlabel(with_intervals(shown.overview, "%", of_variances=True), **font())
     return figure
 
 
@@ -90,13 +81,10 @@ def _dots(axes: "Axes", names: list[str], tables: list[pl.DataFrame], factor: in
     handles = []
     for place, (table, (marker, colour, fill)) in enumerate(zip(tables, _MARKS, strict=False)):
         x = np.arange(count) + 0.7 * ((place + 0.5) / len(tables) - 0.5)
-        estimate, low, high = (factor * numbers(table[name]) for name in ("estimate", "conf_low", "conf_high"))
+        estimate, low, high = factor * canvas.limits(table)
         canvas.whiskers(axes, x, low, high, color=colour, alpha=0.4, linewidth=size / 4, rasterized=dense)
         look: dict[str, Any] = {"ms": 0.85 * size, "mew": max(0.4, size / 6), "color": colour, "mfc": fill}
         handles += axes.plot(x, estimate, marker, rasterized=dense, zorder=3, **look)
     canvas.rule(axes)
-    where: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
     columns = len(names) if fonts.inches("".join(names), 7) + 0.6 * len(names) < canvas.width() - 1 else 2
-    legend = axes.legend(handles, names, ncols=columns, frameon=False, fontsize=7, markerscale=4.5 / size, **where)
-    for text in legend.get_texts():
-        text.update(font(7))
+    canvas.legend(axes, handles, names, ncols=columns, markerscale=4.5 / size)

@@ -9,7 +9,7 @@ import polars as pl
 
 from maihda.disclosure.protected import Protected
 from maihda.present.document import P_VALUE
-from maihda.present.figures import canvas
+from maihda.present.figures import canvas, dot_plot
 from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.text import wording
 from maihda.present.text.scales import units
@@ -44,7 +44,7 @@ def compare(result: Protected) -> "Figure":
     for place, own in enumerate(panels):
         row, column = divmod(place, across)
         axes = canvas.panel(figure, left + column * pitch, 0.6 + (down - 1 - row) * (side + 0.3), side, side)
-        estimate, low, high = (factor * numbers(own[name]) for name in ("estimate", "conf_low", "conf_high"))
+        estimate, low, high = factor * canvas.limits(own)
         if own["status"][0] is None:
             axes.plot(limits, limits, color=GREY, linewidth=0.6, linestyle="--")
             canvas.whiskers(axes, adjusted, low, high, color=MID, linewidth=0.5, rasterized=is_dense)
@@ -59,7 +59,10 @@ def compare(result: Protected) -> "Figure":
     inches = figure.dpi_scale_trans
     label = canvas.axis_label(f"Adjusted MAIHDA's {wording.quantity(overview)}", unit, canvas.width())
     figure.text(left + across * pitch / 2, 0.3, label, transform=inches, **font(ha="center", va="top"))
-    label, upright = f"Each method's estimate{f' ({unit})' * bool(unit)}", font(rotation=90, ha="center", va="center")
+    label, upright = (
+        f"Each method's estimate ({unit})" if unit else "Each method's estimate",
+        font(rotation=90, ha="center", va="center"),
+    )
     figure.text(left - 0.6, 0.45 + height / 2, label, transform=inches, **upright)
     return figure
 
@@ -68,43 +71,46 @@ def cross_validate(result: Protected) -> "Figure":
     """Differences are drawn, because their errors are far smaller than those of the errors themselves."""
     table = result.cross_validate()
     order = table.filter(subset="all").sort("error", nulls_last=True, maintain_order=True)["method"]
-    height, rows = 0.24 * len(order) + 0.1, np.arange(len(order))
+    height = 0.24 * len(order) + 0.1
     figure, subsets = canvas.page(result.overview, height + 0.9), table.partition_by("subset", maintain_order=True)
     for place, own in enumerate(subsets):
         width = (canvas.width() - 1.6) / len(subsets)
-        axes = canvas.panel(figure, 1.6 + place * width, 0.6, width - 0.25, height)
+        axes = canvas.panel(
+            figure,
+            1.6 + place * width,
+            0.6,
+            width - 0.25,
+            height,
+            across="Error above the best method's (%)",
+            title=f"{SUBSETS[own['subset'][0]]} ({own['n'][0]:,} people)",
+        )
         own = own.sort(pl.col("method").cast(pl.Enum(order)))
         lowest = own["error"].min()
         scale = 100 / lowest if isinstance(lowest, float) and lowest else 1
         excess, error = (scale * numbers(own[name]) for name in ("difference", "difference_error"))
-        axes.axvline(0, color=GREY, linewidth=0.7)
-        axes.hlines(rows, excess - 2 * error, excess + 2 * error, color=MID, linewidth=1.6)
-        axes.plot(excess, rows, "o", color=DARK, markersize=4.5)
+        values = np.array([excess, excess - 2 * error, excess + 2 * error])
+        dot_plot.dots(axes, values, absent=[" failed"] * len(own), size=4.5, at_zero=True)
         axes.plot(excess[own["best"].to_numpy()], own["best"].arg_true(), "D", color=ACCENT, markersize=5.5)
-        for row in rows[np.isnan(excess)]:
-            axes.text(0, row, " failed", **font(7, va="center", color=GREY))
-        axes.set_yticks(rows, [""] * len(rows) if place else wording.method_names(order), **font())
-        axes.set_ylim(len(rows) - 0.4, -0.6)
+        dot_plot.label_rows(axes, wording.method_names(order), is_shown=place == 0)
         axes.locator_params(axis="x", nbins=5)
-        axes.set_title(f"{SUBSETS[own['subset'][0]]} ({own['n'][0]:,} people)", y=1, **font(weight="bold"))
-        axes.set_xlabel("Error above the best method's (%)", **font())
     return figure
 
 
 def importance(result: Protected) -> "Figure":
     table = result.importance().sort("permutation", descending=True, maintain_order=True)
     labels, left, pitch = canvas.row_labels(table["variable"], 0.28)
-    height, rows = pitch * len(labels) + 0.1, np.arange(len(labels))
+    height = pitch * len(labels) + 0.1
     width, figure = (canvas.width() - left - 0.55) / 2, canvas.page(result.overview, height + 0.85)
-    for place, name in enumerate(("impurity", "permutation")):
-        axes = canvas.panel(figure, left + place * width, 0.55, width - 0.25, height)
-        axes.barh(rows, numbers(table[name]), 0.6, color=DARK if place else MID)
+    for place, (name, meaning) in enumerate(
+        (("impurity", "Fall in impurity at its splits"), ("permutation", "Rise in error when shuffled"))
+    ):
+        axes = canvas.panel(
+            figure, left + place * width, 0.55, width - 0.25, height, across=meaning, title=f"By {name}"
+        )
+        axes.barh(range(len(table)), numbers(table[name]), 0.6, color=DARK if place else MID)
         axes.axvline(0, color=GREY, linewidth=0.7)
-        axes.set_yticks(rows, [""] * len(rows) if place else labels, **font())
-        axes.set_ylim(len(rows) - 0.4, -0.6)
+        dot_plot.label_rows(axes, labels, is_shown=place == 0)
         axes.locator_params(axis="x", nbins=4)
-        axes.set_title(f"By {name}", y=1, **font(weight="bold"))
-        axes.set_xlabel("Rise in error when shuffled" if place else "Fall in impurity at its splits", **font())
     beside: dict[str, Any] = font(va="center", transform=axes.get_yaxis_transform())
     for row, p_value in enumerate(table["p_value"].drop_nulls()):
         axes.text(1.03, row, f"p = {P_VALUE.text(p_value)}".replace("= <", "< "), **beside)

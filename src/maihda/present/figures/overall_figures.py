@@ -8,13 +8,14 @@ import polars as pl
 from maihda.disclosure.protected import Protected
 from maihda.errors import MaihdaError
 from maihda.present.document import PERCENT, Column
-from maihda.present.figures import canvas, ranked_figures
+from maihda.present.figures import canvas, dot_plot, ranked_figures
 from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers
 from maihda.present.sections.shared_columns import interval, who
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import with_intervals
 from maihda.present.text.number_styles import outcome_style
 from maihda.present.text.prose import capital
-from maihda.present.text.scales import units
+from maihda.present.text.scales import UNIT_WORDS, is_probability, units
 from maihda.spec.report_options import Selection
 
 if TYPE_CHECKING:
@@ -42,22 +43,23 @@ def variance(result: Protected) -> "Figure":
         bars.append(("Variation\nbetween strata", capital(wording.fixed_part(result)), rest, pcv))
         places.append(places[-1] + 1.1)
     height = 0.75 * (places[-1] + 1)
-    narrow = canvas.is_narrow()
-    figure = canvas.page(overview, height + 0.6 + 0.15 * narrow)
-    axes = canvas.panel(figure, 1.15, 0.5 + 0.15 * narrow, canvas.width() - 1.35, height)
+    bottom, lift = (0.65, 0.41) if canvas.is_narrow() else (0.5, 0.21)  # a narrow page stacks a bar's two labels
+    figure = canvas.page(overview, height + bottom + 0.1)
+    label = with_intervals(overview, f"Share (%){wording.where(overview)}", of_variances=True)
+    axes = canvas.panel(
+        figure, 1.15, bottom, canvas.width() - 1.35, height, across=canvas.axis_label(label, "", canvas.width() - 1.35)
+    )
     for row, (whole, part, rest, value) in zip(places, bars, strict=True):
         share, low, high = value or (0.0, None, None)
         axes.barh(row, [100 * share, 100 - 100 * share], 0.3, [0, 100 * share], color=[DARK, "#cfd9e3"])
         axes.text(-1.5, row, whole, **font(ha="right", va="center", weight="bold"))
         axes.text(0, row - 0.21, f"{part}: {PERCENT.text(share, low, high)}", **font(color=DARK))
         if rest:
-            axes.text(100, row - 0.21 - 0.2 * narrow, f"{rest}: {PERCENT.text(1 - share)}", **font(ha="right"))
+            axes.text(100, row - lift, f"{rest}: {PERCENT.text(1 - share)}", **font(ha="right"))
         if low is not None and high is not None:
             axes.plot([100 * max(low, 0), 100 * high], [row + 0.24] * 2, "|-", color="black", lw=1, clip_on=False)
     axes.set(xlim=(0, 100), ylim=(places[-1] + 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)
-    label = wording.with_intervals(overview, f"Share (%){wording.where(overview)}", of_variances=True)
-    axes.set_xlabel(canvas.axis_label(label, "", canvas.width() - 1.35), **font())
     return figure
 
 
@@ -70,19 +72,12 @@ def contrasts(result: Protected, versus: Selection | None = None) -> "Figure":
     names = [f"{group} vs {other.removeprefix(group.split('=')[0] + '=')}" for group, other in pairs]
     labels, left, pitch = canvas.row_labels(names, 0.22, room=3.6)
     factor, unit = units(overview, "outcome", "percentage points")
-    estimate, low, high = (factor * numbers(table[name]) for name in ("estimate", "conf_low", "conf_high"))
-    height, rows = pitch * len(table) + 0.2, np.arange(len(table))
+    height, width = pitch * len(table) + 0.2, canvas.width() - left - 0.3
     figure = canvas.page(overview, height + 0.75)
-    axes = canvas.panel(figure, left, 0.65, canvas.width() - left - 0.3, height)
-    axes.axvline(0, color=GREY, linewidth=0.7)
-    axes.hlines(rows, low, high, color=MID, linewidth=1.6)
-    axes.plot(estimate, rows, "o", color=DARK, markersize=5)
-    for row in rows[np.isnan(estimate)]:
-        axes.text(0, row, " hidden", **font(7, va="center", color=GREY))
-    axes.set_yticks(rows, labels, **font())
-    axes.set_ylim(len(table) - 0.4, -0.6)
     label = f"Difference in {wording.quantity(overview)}{wording.where(overview)}"
-    axes.set_xlabel(canvas.axis_label(label, unit, canvas.width() - left - 0.3), **font())
+    axes = canvas.panel(figure, left, 0.65, width, height, across=canvas.axis_label(label, unit, width))
+    dot_plot.dots(axes, factor * canvas.limits(table), absent=[" hidden"] * len(table), at_zero=True)
+    dot_plot.label_rows(axes, labels)
     return figure
 
 
@@ -95,7 +90,18 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     factor, unit = units(result.overview, "outcome", "%")
     side = min(3.4, canvas.width() - 1)
     figure = canvas.page(result.overview, side + 0.8)
-    axes = canvas.panel(figure, max(0.85, (canvas.width() - side) / 2), 0.65, side, side)
+    observed = result.overview.unit if is_probability(result.overview) else UNIT_WORDS[result.overview.unit].observed
+    axes = canvas.panel(
+        figure,
+        max(0.85, (canvas.width() - side) / 2),
+        0.65,
+        side,
+        side,
+        across=canvas.axis_label(
+            f"Observed {observed} of {wording.outcome_name(result.overview)}", unit, canvas.width()
+        ),
+        up=canvas.axis_label(f"Shrunken estimate, {model} model", unit, side),
+    )
     simple, shrunken = (factor * numbers(table[name]) for name in ("observed", "estimate"))
     if len(table):
         area = np.clip(8_000 / len(table), 6, 130) * numbers(table["n"]) / table["n"][0] + 3
@@ -109,7 +115,4 @@ def shrinkage(result: Protected, model: str = "adjusted") -> "Figure":
     axes.plot(limits, limits, color=GREY, linewidth=0.7, linestyle="--", zorder=0)
     axes.set(xlim=limits, ylim=limits)
     axes.locator_params(nbins=6)
-    observed = wording.quantity(result.overview).replace("expected score", "mean score", 1)
-    axes.set_xlabel(canvas.axis_label(f"Observed {observed}", unit, canvas.width()), **font())
-    axes.set_ylabel(canvas.axis_label(f"Shrunken estimate, {model} model", unit, side), **font())
     return figure

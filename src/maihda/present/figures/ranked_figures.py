@@ -10,14 +10,14 @@ from maihda.disclosure.protected import Protected
 from maihda.errors import MaihdaError, unknown
 from maihda.present.document import Column, Style, resolving
 from maihda.present.figures import canvas
-from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
+from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, numbers
 from maihda.present.sections.shared_columns import interval, who
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import intervals_are, with_intervals
 from maihda.present.text.number_styles import difference_style, outcome_style
 from maihda.present.text.prose import capital, sentences
 from maihda.present.text.scales import ratio_name, units
 from maihda.present.text.slope_units import slope_name, slopes_shown
-from maihda.present.text.wording import with_intervals
 from maihda.spec.report_options import Selection
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
     table = result.strata(model=model, scale=scale)
     table = table.sort(pl.coalesce("estimate", "expected"), nulls_last=True, maintain_order=True)
     factor, unit = units(result.overview, scale, "%")
-    figure, axes = _ranked(
+    figure, axes = frame(
         result,
         table,
         capital(wording.quantity(overview) + wording.where(overview)),
@@ -46,7 +46,7 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
         predicted = table.with_columns(estimate="expected", conf_low="expected_low", conf_high="expected_high")
         key = f"Fewer than {result.min_cell} people: fixed part only"
         _estimates(axes, predicted, factor, small, key, marker="x", colour=ACCENT, line="#f0c5a6")
-    _legend(axes)
+    legend(axes)
     return figure
 
 
@@ -54,19 +54,15 @@ def interactions(result: Protected, scale: str = "outcome", model: str = "adjust
     table = result.interactions(scale=scale, model=model).sort("estimate", nulls_last=True, maintain_order=True)
     factor, unit = units(result.overview, scale, "percentage points")
     what = "Additive interaction" if scale == "additive" else "Interaction"
-    figure, axes = _ranked(
+    figure, axes = frame(
         result, table, f"{what} in {wording.quantity(result.overview)}", unit, table["estimate"].null_count()
     )
-    axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
     style = _plain_style(table, factor) if scale == "link" else difference_style(result)
     _name_strata(axes, result, table, f"{what} ({unit})" if unit else what, style)
-    flagged = table["flagged"].fill_null(False)
-    _estimates(
-        axes, table, factor, ~table["suppressed"] & ~flagged, with_intervals(result.overview, wording.ALL_MODELS[model])
+    _departures(
+        axes, table, factor, with_intervals(result.overview, wording.ALL_MODELS[model]), "Interval excludes zero"
     )
-    if flagged.any():
-        _estimates(axes, table, factor, flagged, "Interval excludes zero", marker="D", colour=ACCENT, line=ACCENT)
-    _legend(axes)
+    legend(axes)
     return figure
 
 
@@ -80,20 +76,16 @@ def slopes(result: Protected, term: str | None = None, scale: str = "link") -> "
     table = slopes_shown(result, term, scale).sort("estimate", nulls_last=True, maintain_order=True)
     factor, unit = units(overview, scale, "percentage points") if scale == "outcome" else (1, "")
     label = capital(slope_name(result, term, scale))
-    figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
+    figure, axes = frame(result, table, label, unit, table["estimate"].null_count())
     _name_strata(axes, result, table, f"{label} ({unit})" if unit else label, _plain_style(table, factor))
     ratios = scale == "link" and ratio_name(overview) and table["estimate"].is_not_null().any()
-    axes.axhline(1 if ratios else 0, color=GREY, linewidth=0.7, zorder=1)
-    flagged = table["flagged"].fill_null(False)
-    _estimates(axes, table, factor, ~table["suppressed"] & ~flagged, with_intervals(overview, "Adjusted model"))
-    if flagged.any():
-        _estimates(axes, table, factor, flagged, "Flagged", marker="D", colour=ACCENT, line=ACCENT)
+    _departures(axes, table, factor, with_intervals(overview, "Adjusted model"), "Flagged", null=1 if ratios else 0)
     size, dense = float(np.clip(400 / len(table), 2, 11)), len(table) > canvas.MOST_VECTORS
     additive = factor * numbers(table["expected"])
     axes.plot(additive, "_", ms=size, mew=0.9, color="black", label="Additive part", rasterized=dense, zorder=2.5)
     if ratios:
         canvas.ratio_axis(axes)
-    _legend(axes)
+    legend(axes)
     return figure
 
 
@@ -103,13 +95,17 @@ def against(result: Protected, versus: Selection | None) -> "Figure":
     table = table.sort("estimate", nulls_last=True, maintain_order=True)
     factor, unit = units(result.overview, "outcome", "percentage points")
     label = f"Difference in {wording.quantity(result.overview)}"
-    figure, axes = _ranked(result, table, label, unit, table["estimate"].null_count())
-    axes.axhline(0, color=GREY, linewidth=0.7, zorder=1)
+    figure, axes = frame(result, table, label, unit, table["estimate"].null_count())
     _name_strata(axes, result, table, f"Difference ({unit})" if unit else "Difference", difference_style(result))
     key = with_intervals(result.overview, f"Against {canvas.short(table['versus'][0], 48)}")
-    _estimates(axes, table, factor, ~table["suppressed"], key)
-    _legend(axes)
+    _departures(axes, table.with_columns(flagged=False), factor, key, "")
+    legend(axes)
     return figure
+
+
+def note(result: Protected, *meaning: str) -> str:
+    """The note under a ranked figure: its `meaning`, and then how to read its lines and its matrix."""
+    return sentences(*meaning, intervals_are(result.overview, "Lines"), matrix_key(result))
 
 
 def matrix_key(result: Protected) -> str:
@@ -122,16 +118,17 @@ def matrix_key(result: Protected) -> str:
     return sentences(key if shown else "", f"Too many categories to show: {left_out}." if left_out else "")
 
 
-def _ranked(result: Protected, table: pl.DataFrame, label: str, unit: str, hidden: int) -> tuple["Figure", "Axes"]:
+def frame(result: Protected, table: pl.DataFrame, label: str, unit: str, hidden: int) -> tuple["Figure", "Axes"]:
     """Empty axes with a place for each row of `table`, above their identities. The last `hidden` have no value."""
     dimensions = canvas.matrix_dimensions(result.overview)
     margin, below = canvas.matrix_size(dimensions)
     left, height, count = max(margin, 0.95), 2.7, len(table)
     figure = canvas.page(result.overview, below + height + (0.8 if canvas.is_narrow() else 0.5))
-    axes = canvas.panel(figure, left, below + 0.15, canvas.width() - left - 0.08, height)
+    axes = canvas.panel(
+        figure, left, below + 0.15, canvas.width() - left - 0.08, height, up=canvas.axis_label(label, unit, height)
+    )
     axes.set(xlim=(-0.5 - count / 150, count - 0.5 + count / 150), xticks=[])
     canvas.rule(axes)
-    axes.set_ylabel(canvas.axis_label(label, unit, height), **font())
     if hidden:
         key = f"Fewer than {result.min_cell} people: hidden"
         axes.axvspan(count - hidden - 0.5, count - 0.5, color="#dddddd", linewidth=0, label=key)
@@ -154,6 +151,15 @@ def _plain_style(table: pl.DataFrame, factor: int) -> Style:
     return replace(resolving(factor * (spread.item() or 0), 2), factor=factor)
 
 
+def _departures(axes: "Axes", table: pl.DataFrame, factor: int, key: str, flagged_key: str, null: int = 0) -> None:
+    """Estimates about a line at the `null` value, with the flagged strata picked out."""
+    axes.axhline(null, color=GREY, linewidth=0.7, zorder=1)
+    flagged = table["flagged"].fill_null(False)
+    _estimates(axes, table, factor, ~table["suppressed"] & ~flagged, key)
+    if flagged.any():
+        _estimates(axes, table, factor, flagged, flagged_key, marker="D", colour=ACCENT, line=ACCENT)
+
+
 def _estimates(
     axes: "Axes",
     table: pl.DataFrame,
@@ -166,7 +172,7 @@ def _estimates(
     line: str = MID,
 ) -> None:
     x = numbers(chosen.arg_true())
-    estimate, low, high = (factor * numbers(table[c].filter(chosen)) for c in ("estimate", "conf_low", "conf_high"))
+    estimate, low, high = factor * canvas.limits(table.filter(chosen))
     size = float(np.clip(260 / len(table), 1.6, 5))
     dense = len(table) > canvas.MOST_VECTORS
     depth = -0.5 if marker == "x" else 0  # predictions for hidden strata must not cover the estimates
@@ -180,12 +186,8 @@ def _estimates(
     axes.plot(x, estimate, marker, label=key, rasterized=dense, zorder=3 + depth, **look)
 
 
-def _legend(axes: "Axes") -> None:
-    where: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0.1}
-    legend = axes.legend(
-        ncols=1 if canvas.is_narrow() else 3, frameon=False, fontsize=7, handlelength=1, columnspacing=1.2, **where
-    )
-    for handle in legend.get_lines():
+def legend(axes: "Axes") -> None:
+    """The key, whose marks stay legible however small those of the strata are."""
+    key = canvas.legend(axes, ncols=1 if canvas.is_narrow() else 3, handlelength=1, columnspacing=1.2)
+    for handle in key.get_lines():
         handle.set_markersize(4.5)
-    for text in legend.get_texts():
-        text.update(font(7))

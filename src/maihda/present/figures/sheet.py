@@ -47,7 +47,7 @@ class Sheet(Figure):
         if absent:
             listed = ", ".join(f"{each} (U+{ord(each):04X})" for each in sorted(absent)[:5])
             warnings.warn(
-                f"No installed font has {listed}{' and others' * (len(absent) > 5)}, so a figure shows boxes there. "
-                "Install a font for that script, such as one of the Noto fonts, and save again.",
+                f"No installed font has {listed}{' and others' if len(absent) > 5 else ''}, so a figure shows "
+                "boxes there. Install a font for that script, such as one of the Noto fonts, and save again.",
                 stacklevel=1,
             )

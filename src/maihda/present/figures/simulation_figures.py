@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from maihda.present.document import Style
-from maihda.present.figures import canvas
+from maihda.present.figures import canvas, dot_plot
 from maihda.present.figures.canvas import ACCENT, DARK, GREY, MID, font, numbers
 from maihda.present.text.wording import METHODS, method_names
 
@@ -32,10 +32,10 @@ def by_size(strata: pl.DataFrame) -> pl.DataFrame:
 
 def by_method(overall: pl.DataFrame, bands: pl.DataFrame, label: str, style: Style, nominal: float | None) -> "Figure":
     """The left panel is also the key to the right one."""
-    label += " (%)" * (style.factor == 100)
+    label = f"{label} (%)" if style.factor == 100 else label
     height = max(0.24 * len(overall) + 0.1, 2.4 if len(bands) else 0.6)
     figure = canvas.page(None, height + 0.7)
-    left = canvas.panel(figure, 1.75, 0.55, 1.7 if len(bands) else canvas.width() - 2.5, height)
+    left = canvas.panel(figure, 1.75, 0.55, 1.7 if len(bands) else canvas.width() - 2.5, height, across=label)
     right = canvas.panel(figure, 4.3, 0.55, canvas.width() - 4.5, height) if len(bands) else None
     for row, (method, estimate, error) in enumerate(overall.select("method", "estimate", "mc_error").iter_rows()):
         colour, marker = _LOOKS[method]
@@ -45,9 +45,7 @@ def by_method(overall: pl.DataFrame, bands: pl.DataFrame, label: str, style: Sty
         if right:
             own = bands.filter(method=method)
             right.plot(numbers(own["n"]), style.factor * numbers(own["estimate"]), linewidth=0.9, **look)
-    left.set_yticks(range(len(overall)), method_names(overall["method"]), **font())
-    left.set_ylim(len(overall) - 0.4, -0.6)
-    left.set_xlabel(label, **font())
+    dot_plot.label_rows(left, method_names(overall["method"]))
     left.locator_params(axis="x", nbins=4)
     if nominal is None:
         left.set_xlim(0, 1.05 * left.get_xlim()[1])
@@ -71,7 +69,15 @@ def means(table: pl.DataFrame) -> "Figure":
     figure, first = canvas.page(None, down * tall + 0.15), None
     for place, part in enumerate(parts):
         row, column = divmod(place, across)
-        axes = canvas.panel(figure, 0.9 + column * step, 0.55 + (down - 1 - row) * tall, side, side)
+        axes = canvas.panel(
+            figure,
+            0.9 + column * step,
+            0.55 + (down - 1 - row) * tall,
+            side,
+            side,
+            across="True mean",
+            up="" if column else "Estimate",
+        )
         first = first or axes
         axes.sharex(first)
         axes.sharey(first)
@@ -79,8 +85,6 @@ def means(table: pl.DataFrame) -> "Figure":
         axes.plot(truth, numbers(part["estimate"]), "o", color=DARK, markersize=2.5, alpha=0.6, rasterized=dense)
         axes.plot(np.sort(truth), np.sort(truth), color=ACCENT, linewidth=0.8)
         axes.set_title(METHODS[method], **font())
-        axes.set_xlabel("True mean", **font())
-        axes.set_ylabel("Estimate" * (column == 0), **font())
         axes.tick_params(labelleft=column == 0)
         axes.locator_params(nbins=4)
     return figure

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from maihda.analysis.tables import INTERVAL
 from maihda.disclosure.protected import Protected
 from maihda.errors import MaihdaError
 from maihda.present.document import PERCENT, resolving
-from maihda.present.figures import canvas, fonts
+from maihda.present.figures import canvas, dot_plot, fonts
 from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers, short
 from maihda.present.text import wording
 from maihda.present.text.scales import link_unit
@@ -19,29 +20,31 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_INTERVAL = ("estimate", "conf_low", "conf_high")
+
 _GAP = 0.8  # between heat maps, in cells
 _SHADES = ("#1f5c99", "#ffffff", "#9c4000")  # the ends are equally dark, so that in grey darkness is size
 
 
 def depth(result: Protected) -> "Figure":
-    """As SDs, because beside the null model's variance the later ones would be too small to see."""
+    """The ladder, drawn as SDs because beside the null model's variance the later ones would be too small to see."""
     overview, table = result.overview, result.depth()
-    estimate, low, high = (np.sqrt(numbers(table[name])) for name in _INTERVAL)
-    height, rows = 0.42 * len(table) + 0.1, np.arange(len(table))
+    spreads = np.sqrt(canvas.limits(table))
+    height = 0.42 * len(table) + 0.1
     figure = canvas.page(overview, height + 0.7)
-    axes = canvas.panel(figure, 1.7, 0.6, canvas.width() - 3.6, height)
-    axes.hlines(rows, low, high, color=MID, linewidth=2)
+    label = canvas.axis_label(
+        f"SD left between strata{wording.where(overview)}", link_unit(overview), canvas.width() - 2
+    )
+    axes = canvas.panel(figure, 1.7, 0.6, canvas.width() - 3.6, height, across=label)
+    dot_plot.dots(axes, spreads, absent=[""] * len(table), size=6, line=2)
     for place, row in enumerate(table.iter_rows(named=True)):
-        face, weight = DARK if row["variance_left"] else "white", "bold" if row["selected"] else "normal"
-        axes.plot(estimate[place], place, "o", color=DARK, markerfacecolor=face, markersize=6, clip_on=False, zorder=3)
+        if not row["variance_left"]:
+            axes.plot(spreads[0, place], place, "o", color=DARK, mfc="white", markersize=6, clip_on=False, zorder=3)
+        weight = "bold" if row["selected"] else "normal"
         state = {True: "Variation is left", False: "No clear variation is left", None: "Could not be fitted"}
         text = state[row["variance_left"]] + ("" if row["pcv"] is None else f"\nPCV {PERCENT.text(row['pcv'])}")
         axes.text(1.04, place, text, transform=axes.get_yaxis_transform(), **font(va="center", weight=weight))
-    axes.set_yticks(rows, ["+ " * bool(order) + wording.step_name(order) for order in table["order"]], **font())
+    dot_plot.label_rows(axes, map(wording.step_label, table["order"]))
     axes.set(xlim=(0, None), ylim=(len(table) - 0.5, -0.5))
-    label = f"SD left between strata{wording.where(overview)}"
-    axes.set_xlabel(canvas.axis_label(label, link_unit(overview), canvas.width() - 2), **font())
     return figure
 
 
@@ -51,19 +54,17 @@ def contributions(result: Protected, order: Sequence[str] | None = None) -> "Fig
     labels, left, pitch = canvas.row_labels(table.filter(method="shapley")["dimension"], 0.3, room=1.4)
     height, rows = pitch * len(labels) + 0.1, np.arange(len(labels))
     width, figure = (canvas.width() - left) / 3, canvas.page(result.overview, height + 0.85)
-    ends = 100 * np.concatenate([numbers(table[name].drop_nulls()) for name in _INTERVAL])
-    least, most = min(ends.min(), 0), max(ends.max(), 1)
+    least, most = np.nanmin(100 * canvas.limits(table), initial=0), np.nanmax(100 * canvas.limits(table), initial=1)
     for place, (method, title) in enumerate(titles.items()):
-        axes = canvas.panel(figure, left + place * width, 0.55, width - 0.2, height)
-        estimate, low, high = (100 * numbers(table.filter(method=method)[name]) for name in _INTERVAL)
+        axes = canvas.panel(figure, left + place * width, 0.55, width - 0.2, height, title=title)
+        estimate, low, high = 100 * canvas.limits(table.filter(method=method))
         axes.barh(rows, estimate, 0.6, color=MID)
         axes.hlines(rows, low, high, color="black", linewidth=1)
         axes.axvline(0, color=GREY, linewidth=0.7)
         for row, value, end in zip(rows.tolist(), estimate, np.fmax(np.fmax(high, estimate), 0), strict=True):
             axes.text(end, row, f" {value:z.1f}", **font(7, va="center"))
-        axes.set_yticks(rows, [""] * len(rows) if place else labels, **font())
-        axes.set(xlim=(least, most + 0.2 * (most - least)), ylim=(len(rows) - 0.4, -0.6))
-        axes.set_title(title, y=1, **font(weight="bold"))
+        dot_plot.label_rows(axes, labels, is_shown=place == 0)
+        axes.set_xlim(least, most + 0.2 * (most - least))
         if place == 1:
             axes.set_xlabel(f"Share of the variance between strata{wording.where(result.overview)} (%)", **font())
     return figure
@@ -137,14 +138,14 @@ def _annotate(
     """Each cell's value or, where that does not fit, its sign."""
     style = resolving(reach, 2)
     fits = cell >= 0.062 * (len(style.bare(reach)) + 1)
-    for index, (people, value, low, high) in enumerate(effects.select("n", *_INTERVAL).iter_rows()):
+    for index, (people, value, low, high) in enumerate(effects.select("n", *INTERVAL).iter_rows()):
         look: dict[str, Any] = {"color": GREY}
         if value is None or not people:
             text = "×" if value is None else "·"
         else:
             number = style.bare(abs(value))
             sign = "" if number == style.bare(0) else "+" if value > 0 else "−"
-            text = sign + (number if sign else "0") * fits
+            text = (sign + number if sign else "0") if fits else sign
             is_clear = low is not None and (low > 0 or high < 0)
             look = {
                 "color": "white" if abs(value) > 0.7 * reach else "black",

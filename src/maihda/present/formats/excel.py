@@ -4,7 +4,7 @@ import io
 import math
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -69,7 +69,7 @@ class _Book:
         columns = [each for column in table.columns for each in _with_limits(column)]
         for place, column in enumerate(columns):
             align = "left" if column.style is None else "right"
-            look = {"align": align, "indent": int(place > 0 and column.style is None)}
+            look = {"align": align, "indent": 1 if place > 0 and column.style is None else 0}
             self.text(sheet, 1, place, column.heading, bold=True, text_wrap=True, top=1, bottom=1, **look)
             sheet.set_column(place, place, _width(column))
             self._values(sheet, place, column, look)
@@ -94,10 +94,9 @@ class _Book:
         else:
             sheet.write_blank(row, column, None, self._format(**look))
 
-    def _values(self, sheet: Any, place: int, column: Column, look: dict[str, object]) -> None:
-        styles = column.style if isinstance(column.style, tuple) else [column.style] * len(column.values)
-        formats = {style: self._format(num_format=_number_format(style)) for style in set(styles) if style}
-        for row, (value, style) in enumerate(zip(column.values, styles, strict=True), 2):
+    def _values(self, sheet: Any, place: int, column: Column, look: Mapping[str, object]) -> None:
+        formats = {style: self._format(num_format=_number_format(style)) for style in set(column.styles) if style}
+        for row, (value, style) in enumerate(zip(column.values, column.styles, strict=True), 2):
             if value is None:
                 self.text(sheet, row, place, "" if column.missing == "–" else column.missing, **look)
             elif style is None or not math.isfinite(value):
@@ -150,6 +149,7 @@ def _width(column: Column) -> int:
 
 def _digits(column: Column) -> pl.Series:
     """An upper bound: Excel shows #### for a number that does not fit."""
-    styles = set(column.style) if isinstance(column.style, tuple) else {column.style}
     largest = column.values.filter(column.values.is_finite()).abs().top_k(1)
-    return pl.Series([len(style.text(value)) for style in styles if style for value in largest], dtype=pl.Int64)
+    return pl.Series(
+        [len(style.text(value)) for style in set(column.styles) if style for value in largest], dtype=pl.Int64
+    )

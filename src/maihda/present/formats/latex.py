@@ -64,7 +64,7 @@ def files(document: Document, path: Path) -> dict[Path, bytes]:
                 headings.append(f"{command}{_text(text)}}}\n")
                 continue
             case Paragraph(text, lead, listed):
-                paragraphs.append("".join(headings) + r"\textbullet~" * listed + _led(lead, text))
+                paragraphs.append("".join(headings) + (r"\textbullet~" if listed else "") + _led(lead, text))
             case PlacedTable():
                 paragraphs.append(_table(block, "".join(headings)))
             case PlacedFigure(_, key, figure):
@@ -95,7 +95,7 @@ def _table(placed: PlacedTable, headings: str) -> str:
     panels = page_layout.panels(table)
     for number, panel in enumerate(panels):
         shapes = "".join(
-            f"@{{\\hspace{{{2 * page_layout.PADDING + column.indent}pt}}}}" * bool(column.indent)
+            (f"@{{\\hspace{{{2 * page_layout.PADDING + column.indent}pt}}}}" if column.indent else "")
             + f">{{{_ALIGN[column.align]}\\arraybackslash}}p{{{width - 2 * page_layout.PADDING - column.indent:.1f}pt}}"
             for column, width in zip(panel.columns, panel.widths, strict=True)
         )
@@ -125,7 +125,7 @@ def _table(placed: PlacedTable, headings: str) -> str:
     return (
         f"\\begin{{landscape}}\n{text}\n\\end{{landscape}}"
         if panels[0].sideways
-        else "\\clearpage\n" * bool(headings) + text
+        else ("\\clearpage\n" if headings else "") + text
     )
 
 

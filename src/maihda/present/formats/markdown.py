@@ -20,7 +20,7 @@ def files(document: Document, path: Path) -> dict[Path, bytes]:
             case Heading():
                 paragraphs.append(f"{'#' * (block.level + 1)} {_text(block.text)}")
             case Paragraph():
-                paragraphs.append("- " * block.listed + _led(block.lead, block.text))
+                paragraphs.append(("- " if block.listed else "") + _led(block.lead, block.text))
             case PlacedTable(label, _, table):
                 paragraphs += [_led(f"{label}.", table.caption), _table(table), _text(table.note)]
             case PlacedFigure(label, key, figure):

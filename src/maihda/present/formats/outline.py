@@ -44,7 +44,7 @@ Block = Heading | Paragraph | PlacedTable | PlacedFigure
 
 def blocks(document: Document) -> Iterator[Block]:
     for prefix, member in members(document):
-        level = int(member is not document)
+        level = 0 if member is document else 1
         yield Heading(member.title, level)
         yield Paragraph(member.description)
         yield from (Paragraph(warning, "Warning.") for warning in member.warnings)

@@ -71,7 +71,7 @@ def _fitted(columns: list[SetColumn], sideways: bool) -> Panel:
     numeric = [place for place, each in enumerate(columns) if each.align != "left"]
     if sum(widths) + sum(columns[place].natural - widths[place] for place in numeric) <= room:
         widths = [each.least if each.align == "left" else each.natural for each in columns]
-    wants = [(each.natural - each.least) * (each.align == "left") for each in columns]
+    wants = [each.natural - each.least if each.align == "left" else 0 for each in columns]
     granted = min(1, max(0, room - sum(widths)) / (sum(wants) or 1))
     widths = [width + granted * want for width, want in zip(widths, wants, strict=True)]
     stretch = min(room / sum(widths), 1.6)  # a small table's rows are hard to follow across a whole page
@@ -91,7 +91,7 @@ def _set(column: Column, follows_number: bool) -> SetColumn:
         least = max((_width(part) for cell in cells for part in cell), default=0)
     bold = 1.1 * max(_longest_word(heading), min(_width(heading) / 2.5, _WRAPPED_TEXT))
     align = "left" if column.style is None else "center" if column.has_limits else "right"
-    indent = _INDENT * (follows_number and align == "left")
+    indent = _INDENT if follows_number and align == "left" else 0
     around = 2 * PADDING + indent
     return SetColumn(heading, cells, align, indent, max(least, bold) + around, max(natural, least, bold) + around)
 

@@ -95,7 +95,9 @@ class _Pages:
     def table(self, placed: PlacedTable) -> None:
         for number, panel in enumerate(page_layout.panels(placed.table)):
             self.turn(panel.sideways)
-            caption = self.paragraph(placed.table.caption, "Caption", f"{placed.label}{', continued' * bool(number)}.")
+            caption = self.paragraph(
+                placed.table.caption, "Caption", f"{placed.label}{', continued' if number else ''}."
+            )
             caption._p.addnext(parse_xml(_table(panel, bool(placed.table.note))))
         self.paragraph(placed.table.note, "Table Note").paragraph_format.keep_together = True
 
@@ -144,13 +146,13 @@ def _table(panel: page_layout.Panel, has_note: bool) -> str:
 
     def row(texts: tuple[str, ...], stays: bool, header: bool = False) -> str:
         cells = (
-            f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>{_HEADER_CELL * header}</w:tcPr>'
-            f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" * stays}'
+            f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/>{_HEADER_CELL if header else ""}</w:tcPr>'
+            f'<w:p><w:pPr><w:pStyle w:val="TableText"/>{"<w:keepNext/>" if stays else ""}'
             f'<w:ind w:left="{20 * column.indent}"/><w:jc w:val="{column.align}"/></w:pPr>'
-            f"<w:r>{'<w:rPr><w:b/></w:rPr>' * header}{_lines(text)}</w:r></w:p></w:tc>"
+            f"<w:r>{'<w:rPr><w:b/></w:rPr>' if header else ''}{_lines(text)}</w:r></w:p></w:tc>"
             for text, column, width in zip(texts, panel.columns, widths, strict=True)
         )
-        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' * header}</w:trPr>{''.join(cells)}</w:tr>"
+        return f"<w:tr><w:trPr><w:cantSplit/>{'<w:tblHeader/>' if header else ''}</w:trPr>{''.join(cells)}</w:tr>"
 
     def stays(place: int) -> bool:
         if place == len(rows) - 1:

@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from maihda.analysis import across_groups as across
 from maihda.disclosure.protected import Protected
 from maihda.disclosure.protected_groups import ProtectedGroups
 from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Table
-from maihda.present.figures import canvas
-from maihda.present.figures.canvas import DARK, GREY, MID, font, numbers
+from maihda.present.figures import canvas, dot_plot
+from maihda.present.figures.canvas import font
 from maihda.present.sections.shared_columns import interval
 from maihda.present.text import wording
-from maihda.present.text.measure_names import MEASURES
+from maihda.present.text.estimation_words import interval_name
+from maihda.present.text.measure_names import MEASURES, range_finding
 from maihda.present.text.prose import counted, sentences
 from maihda.present.text.scales import on_latent
 
@@ -134,15 +134,11 @@ def _fates(table: pl.DataFrame) -> pl.Series:
 
 
 def _findings(table: pl.DataFrame) -> Iterator[Finding]:
-    meanings = {
-        "vpc": ("Inequality", "The share of the variation that lies between strata (VPC)"),
-        "pcv": ("Additivity", "The part of that which the adjusted model's fixed effects explain (PCV)"),
-    }
-    for name, (label, meaning) in meanings.items():
+    for name in across.COMPARED:
         rows = table.filter("converged").drop_nulls(name).sort(name, maintain_order=True)
         ends = [f"{PERCENT.text(value)} ({who})" for value, who in zip(rows[name], _names(rows), strict=True)]
         if len(ends) > 1:
-            yield Finding(label, f"{meaning} runs from {ends[0]} to {ends[-1]}.")
+            yield range_finding(name, "adjusted model's fixed effects", ends)
 
 
 def _table(
@@ -162,7 +158,7 @@ def _table(
     note = sentences(
         "VPC: variance partition coefficient, of the null model. PCV: proportional change in the variance between "
         "strata, from the null to the adjusted model.",
-        "AUC: area under the ROC curve, of the null model for a binary outcome." * has_auc,
+        "AUC: area under the ROC curve, of the null model for a binary outcome." if has_auc else "",
         _scales(results),
         _intervals(results, "Brackets"),
         *warnings,
@@ -177,38 +173,29 @@ def _scales(results: list[Protected]) -> str:
         scales.setdefault(on_latent(about), {})[wording.named(about, about.outcome)] = None
     return sentences(
         *(f"The VPC is{scale} for {', '.join(outcomes)}." for scale, outcomes in scales.items() if scale),
-        "VPCs on different scales are not directly comparable." * (len(scales) > 1),
+        "VPCs on different scales are not directly comparable." if len(scales) > 1 else "",
         "Models with slopes are summarised at baseline, or at those columns' means."
-        * any(map(bool, map(wording.where, abouts))),
+        if any(map(wording.where, abouts))
+        else "",
     )
 
 
 def _intervals(results: list[Protected], shown_as: str) -> str:
-    kinds = dict.fromkeys(filter(None, (wording.interval_name(result.overview, True) for result in results)))
-    which = ", as each analysis's own report says" * (len(kinds) > 1)
+    kinds = dict.fromkeys(filter(None, (interval_name(result.overview, of_variances=True) for result in results)))
+    which = ", as each analysis's own report says" if len(kinds) > 1 else ""
     return f"{shown_as} show {' or '.join(kinds)}{which}." if kinds else "Point estimates only."
 
 
 def _draw(table: pl.DataFrame) -> "Drawing":
-    labels, fates = [textwrap.fill(canvas.short(name, 80), 50, max_lines=2) for name in _names(table)], _fates(table)
-    longest = max(len(line) for label in labels for line in label.splitlines())
-    left, height = 0.3 + 0.06 * longest, 0.26 * len(labels) + 0.2
-    width, rows = (canvas.width() - left - 0.55) / 2, np.arange(len(labels))
+    labels = [textwrap.fill(canvas.short(name, 80), 50, max_lines=2) for name in _names(table)]
+    left = 0.3 + 0.06 * max(len(line) for label in labels for line in label.splitlines())
+    height = 0.26 * len(labels) + 0.2
     figure = canvas.page(None, height + 0.85)
-    for place, (name, title) in enumerate((("vpc", "VPC"), ("pcv", "PCV"))):
-        axes = canvas.panel(figure, left + place * (width + 0.35), 0.55, width, height)
-        # A model that did not converge gets its word, and no dot that could be copied without the warning.
-        sound = fates.is_null().to_numpy()
-        estimate, low, high = (np.where(sound, 100 * numbers(table[name + end]), np.nan) for end in _ENDS)
-        axes.hlines(rows, low, high, color=MID, linewidth=1.8)
-        axes.plot(estimate, rows, "o", color=DARK, markersize=4.5, clip_on=False)
-        for row in np.flatnonzero(np.isnan(estimate)).tolist():
-            style = font(7, va="center", color=GREY, transform=axes.get_yaxis_transform())
-            axes.text(0.03, row, fates[row] or "undefined", **style)
-        axes.set_xlim(np.nanmin([0, *estimate, *low]), 100 if name == "pcv" else None)
-        axes.set_yticks(rows, [""] * len(rows) if place else labels, **font(7))
-        axes.set_ylim(len(rows) - 0.4, -0.6)
-        axes.grid(axis="x", color=canvas.PALE, linewidth=0.6)
-        axes.set_axisbelow(True)
-        axes.set_xlabel(f"{title} (%)", **font())
+    # A model that did not converge gets its word, and no dot that could be copied without the warning.
+    sound = table.select(pl.when(_fates(table).is_null()).then(pl.col(pl.Float64)))
+    shares = [100 * canvas.limits(sound, [name + end for end in _ENDS]) for name in across.COMPARED]
+    absent = _fates(table).fill_null("undefined").to_list()
+    dot_plot.vpc_and_pcv(figure, shares, labels, absent, left=left, height=height, label_size=7, dot_size=4.5)
+    for axes, name in zip(figure.axes, across.COMPARED, strict=True):
+        axes.set_xlabel(f"{name.upper()} (%)", **font())
     return figure

@@ -20,12 +20,13 @@ from maihda.present.reports import analysis_report
 from maihda.present.reports.further import requested
 from maihda.present.save import check_destinations, save_document
 from maihda.present.sections.shared_columns import interval
-from maihda.present.text import draft, wording
-from maihda.present.text.group_words import POINTS, absence, by_names, group_gap, group_name
+from maihda.present.text import draft, model_words, wording
+from maihda.present.text.estimation_words import intervals_are
+from maihda.present.text.group_words import POINTS, absence, by_names, compared, group_gap, lowest_first
+from maihda.present.text.measure_names import range_finding
 from maihda.present.text.number_styles import outcome_style
-from maihda.present.text.prose import capital, counted, sentences
-from maihda.present.text.scales import models_name, on_latent
-from maihda.present.text.wording import intervals_are
+from maihda.present.text.prose import capital, sentences
+from maihda.present.text.scales import on_latent
 from maihda.runner import progress
 from maihda.spec.report_options import ReportOptions
 
@@ -62,7 +63,7 @@ def describe(shown: ProtectedGroups, *, brief: bool = False) -> Document:
     source = f", in {overview.source}" if overview.source else ""
     return Document(
         title=f"MAIHDA of {wording.outcome_name(overview)} by {' and '.join(by_names(shown))}{source}",
-        description=_description(shown),
+        description=model_words.of_groups(shown),
         warnings=warnings,
         findings=tuple(_findings(shown)),
         tables=(*(replace(each, note=sentences(*unsound, each.note)) for each in tables), *_supplement(own)),
@@ -100,47 +101,18 @@ def _own_reports(results: Mapping[str, Protected], brief: bool) -> dict[str, Doc
     return documents
 
 
-def _description(shown: ProtectedGroups) -> str:
-    overview, spec = shown.overview, shown.spec
-    people = sum(result.overview.people for result in shown.results.values())
-    covariates = ", ".join(wording.named(overview, name) for name in overview.covariates)
-    of = f" (of {len(shown.labels)})" if shown.reasons else ""
-    return sentences(
-        f"{people:,} people in {counted(len(shown.results), 'group', 'groups')}{of}.",
-        wording.dropped(overview, (result.sample() for result in shown.results.values())),
-        f"Strata: {' × '.join(wording.introduced(overview, name) for name in spec.strata)}.",
-        f"Covariates: {covariates}." if covariates else "",
-        f"Weighted by {spec.weights}." if spec.weights else "",
-        f"Pooled over the copies in {spec.imputation}." if spec.imputation else "",
-        f"Baseline is {overview.time} = {overview.baseline}." if overview.time else "",
-        f"{models_name(overview)}, by {overview.estimation}, fitted to each group separately.",
-        "The models are of the outcome's logarithm." if overview.transform else "",
-        wording.mixed_intervals_are(overview) or "Point estimates only.",
-    )
-
-
 def _findings(shown: ProtectedGroups) -> Iterator[Finding]:
-    meanings = {
-        "vpc": ("Inequality", "The share of the variation that lies between strata (VPC)"),
-        "pcv": ("Additivity", f"The part of that which the {wording.fixed_part(_first(shown))} explain (PCV)"),
-    }
-    for name, (label, meaning) in meanings.items():
-        table = shown.measure(name).with_columns(group=pl.Series(shown.labels)).drop_nulls("estimate").sort("estimate")
-        ends = [f"{PERCENT.text(row[0])} in {group_name(shown, row[-1])}" for row in table.iter_rows()]
-        if ends:
-            values = f"runs from {ends[0]} to {ends[-1]}" if len(ends) > 1 else f"is {ends[0]}"
-            yield Finding(label, f"{meaning} {values}.")
-    compared = shown.differences(across.pairs(shown.labels)).drop_nulls("conf_low")
-    counts = [
-        f"{own.select(((pl.col('conf_low') > 0) | (pl.col('conf_high') < 0)).sum()).item():,} of {len(own):,} for the "
-        + name.upper()
-        for name in across.COMPARED
-        if len(own := compared.filter(measure=name))
-    ]
+    for name in across.COMPARED:
+        if ends := [f"{PERCENT.text(value[0])} in {group}" for group, value in lowest_first(shown, name)]:
+            yield range_finding(name, wording.fixed_part(_first(shown)), ends)
+    pairs = {name: own for name in across.COMPARED if len(own := compared(shown, name))}
+    counts = [f"{own['is_clear'].sum():,} of {len(own):,} for the {name.upper()}" for name, own in pairs.items()]
     caution = "An interval that includes zero does not show that two groups are alike."
     if len(shown.results) == 2 and counts:
         yield Finding(
-            "Differences", sentences(*(group_gap(shown, row) for row in compared.iter_rows(named=True))), caution
+            "Differences",
+            sentences(*(group_gap(shown, row) for own in pairs.values() for row in own.to_dicts())),
+            caution,
         )
     elif counts:
         yield Finding(
@@ -179,7 +151,9 @@ def _differences(shown: ProtectedGroups) -> Table:
         *(interval(name.upper(), table.filter(measure=name), POINTS) for name in across.COMPARED),
     )
     note = sentences(
-        "Each interval combines the two groups' own (Zou and Donner's MOVER method)." * bool(shown.overview.intervals),
+        "Each interval combines the two groups' own (Zou and Donner's MOVER method)."
+        if shown.overview.intervals
+        else "",
         "" if few else "Save the results as a .json file for every pair.",
         *_absent(shown),
     )
@@ -188,13 +162,10 @@ def _differences(shown: ProtectedGroups) -> Table:
 
 def _sample(shown: ProtectedGroups) -> Table:
     counts = {label: dict(result.sample().iter_rows()) for label, result in shown.results.items()}
-    read, *others = dict.fromkeys(item for own in counts.values() for item in own)
-    excluded = [
-        item for item in others if any(item in list(own)[: list(own).index("rows analysed")] for own in counts.values())
-    ]
+    excluded = dict.fromkeys(reason for result in shown.results.values() for reason in wording.excluded(result))
     columns = [Column(", ".join(by_names(shown)), pl.Series(shown.labels))]
-    protecting = [LEFT_OUT] if LEFT_OUT in others else []
-    for item in (read, *excluded, "rows analysed", *protecting):
+    protecting = [LEFT_OUT] if any(LEFT_OUT in own for own in counts.values()) else []
+    for item in ("rows read", *excluded, "rows analysed", *protecting):
         values = [counts[label].get(item, 0) if label in counts else None for label in shown.labels]
         columns.append(
             Column(capital(wording.exclusion(shown.overview, item)), pl.Series(values, dtype=pl.Int64), COUNT)
@@ -214,7 +185,7 @@ def _strata(shown: ProtectedGroups) -> Table:
     )
     note = sentences(
         f"The {wording.quantity(overview)}{wording.where(overview)}, from each group's adjusted model.",
-        intervals_are(overview) * few,
+        intervals_are(overview) if few else "",
         f"A dash marks a stratum that {_lacking(shown)}.",
         *_absent(shown),
     )
@@ -288,7 +259,7 @@ def _absent(shown: ProtectedGroups) -> list[str]:
 
 def _lacking(shown: ProtectedGroups) -> str:
     hides = any(result.hidden for result in shown.results.values())
-    return "a group lacks" + f", or in which it has fewer than {shown.spec.min_cell} people" * hides
+    return "a group lacks" + (f", or in which it has fewer than {shown.spec.min_cell} people" if hides else "")
 
 
 def _first(shown: ProtectedGroups) -> Protected:

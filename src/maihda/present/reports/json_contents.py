@@ -1,20 +1,15 @@
 """What an analysis gives to other programs: its unrounded tables, its settings and its draws."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from maihda.disclosure.protected import Protected
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import estimated
 
-_TABLES = ("sample", "sizes", "measures", "variances", "coefficients", "fits", "strata", "interactions")
-
-
-def tables(result: Protected) -> dict[str, Callable[[], pl.DataFrame]]:
-    return {name: getattr(result, name) for name in _TABLES}
+TABLES = ("sample", "sizes", "measures", "variances", "coefficients", "fits", "strata", "interactions")
 
 
 def settings(result: Protected) -> dict[str, object]:
@@ -28,6 +23,6 @@ def draws(result: Protected) -> dict[str, Any]:
         f"{model}.{name}": values for model in wording.MODELS for name, values in result.draws(model=model).items()
     }
     arrays |= {f"strata.{each.name}": np.array(strata[each.column].to_list(), str) for each in overview.dimensions}
-    failure = "" if overview.converged else wording.failure(overview)
+    failure = "" if overview.converged else estimated(overview).warning
     arrays["notes"] = np.array([note for note in (failure, wording.small_cells([result]), *result.notes) if note], str)
     return arrays

@@ -39,7 +39,7 @@ def describe(plan: PlanResult) -> Document:
     factor = 100 if plan.design.is_binary else 1
     precision = replace(resolving(factor * summary.filter(measure="half_width")["estimate"][0], 3), factor=factor)
     styles = {"half_width": precision, "rmse": precision, "power": PERCENT}
-    points = "percentage points" * plan.design.is_binary
+    points = "percentage points" if plan.design.is_binary else ""
     unit, style = "%" if plan.measure == "power" else points, styles[plan.measure]
 
     def amount(value: float) -> str:
@@ -56,7 +56,9 @@ def describe(plan: PlanResult) -> Document:
         ),
     )
     rows = tuple(styles[measure] for measure in summary["measure"])
-    labels = [capital(names[each]) + f" ({points})" * bool(points and each != "power") for each in summary["measure"]]
+    labels = [
+        capital(names[each]) + (f" ({points})" if points and each != "power" else "") for each in summary["measure"]
+    ]
     columns = (
         Column("Measure", pl.Series(labels)),
         Column("Expected", summary["estimate"], rows),
@@ -77,7 +79,7 @@ def describe(plan: PlanResult) -> Document:
     figure = Figure(
         "curve",
         f"{capital(names[plan.measure])} in the target strata, by sample size",
-        "The band shows two Monte Carlo errors either side." + " The dashed line is the aim." * bool(wanted),
+        "The band shows two Monte Carlo errors either side." + (" The dashed line is the aim." if wanted else ""),
         lambda: simulation_figures.curve(plan.curve(), label, style.factor, (plan.rows, plan.estimate), plan.wanted),
     )
     return Document(
@@ -87,7 +89,7 @@ def describe(plan: PlanResult) -> Document:
         findings=findings,
         tables=(
             Table("plan", "In the target strata", columns, in_summary=True),
-            Table("strata", "Every stratum", every, f"Precision is in {points}." * bool(points), supplement=True),
+            Table("strata", "Every stratum", every, f"Precision is in {points}." if points else "", supplement=True),
         ),
         figures=(figure,),
         data={

@@ -9,7 +9,7 @@ import polars as pl
 from maihda.present.document import COUNT, PERCENT, Column, Document, Figure, Finding, Style, Table, resolving
 from maihda.present.figures import simulation_figures
 from maihda.present.text import design_words, wording
-from maihda.present.text.prose import counted, sentences
+from maihda.present.text.prose import counted, sentences, span
 from maihda.present.text.wording import METHODS, method_names
 from maihda.simulation.described import Described
 from maihda.simulation.drawn import Drawn
@@ -79,14 +79,14 @@ def describe(result: SimulationResult) -> Document:
     return Document(
         title=f"Simulation with {counted(result.n_replicates, 'replicate', 'replicates')}",
         description=design_words.in_words(design),
-        warnings=(_UNSETTLED,) * (isinstance(design, Drawn) and not design.model.fit.optimum.converged),
+        warnings=(_UNSETTLED,) if isinstance(design, Drawn) and not design.model.fit.optimum.converged else (),
         findings=tuple(_findings(result, measured, failures)),
         tables=tuple(tables),
         figures=(*_figures(result, measured, strata), _example(means)),
         data={name: getattr(result, name) for name in ("summary", "splits", "replicates", "failures")}
         | {"strata": lambda: strata, "means": lambda: means},
         small_cells=small_cells,
-        notes=(_MONTE_CARLO, *undefined, *(_FAVOURED,) * isinstance(design, Drawn | Described)),
+        notes=(_MONTE_CARLO, *undefined, *([_FAVOURED] if isinstance(design, Drawn | Described) else [])),
         software=wording.software(result.seed),
     )
 
@@ -135,20 +135,15 @@ def _splits(splits: pl.DataFrame) -> Table:
 
 
 def _findings(result: SimulationResult, summary: pl.DataFrame, failures: pl.DataFrame) -> Iterator[Finding]:
-    def span(measure: str) -> str:
-        rows = summary.filter(measure=measure).sort("estimate", maintain_order=True)
-        style = _style(summary, measure)
-        ends = [f"{style.text(row['estimate'])} ({METHODS[row['method']]})" for row in rows.iter_rows(named=True)]
-        return f"from {ends[0]} to {ends[-1]}" if len(ends) > 1 else "".join(ends)
-
     texts = {
         "absolute_error": ("Error", "The mean absolute error of a stratum's estimate is {}."),
         "coverage": ("Coverage", f"The coverage of the {100 * result.level:g}% intervals is {{}}."),
         "false_flags": ("False flags", "The share of additive strata that are flagged is {}."),
     }
     for measure, (label, text) in texts.items():
-        if measure in summary["measure"]:
-            yield Finding(label, text.format(span(measure)))
+        rows = summary.filter(measure=measure).sort("estimate", maintain_order=True).to_dicts()
+        if ends := [f"{_style(summary, measure).text(row['estimate'])} ({METHODS[row['method']]})" for row in rows]:
+            yield Finding(label, text.format(span(ends)))
     commonest = failures.sort("replicates", descending=True, maintain_order=True).group_by(
         "method", maintain_order=True
     )
@@ -174,9 +169,9 @@ def _figures(result: SimulationResult, summary: pl.DataFrame, strata: pl.DataFra
         note = sentences(
             _MEANINGS[measure],
             "Lines through the methods' marks show two Monte Carlo errors either side.",
-            "On the right, strata of like size are averaged." * bool(len(bands)),
-            "The dashed line is the nominal level." * (nominal is not None),
+            "On the right, strata of like size are averaged." if len(bands) else "",
+            "The dashed line is the nominal level." if nominal is not None else "",
         )
-        caption = f"{heading} by method" + " and stratum size" * bool(len(bands))
+        caption = f"{heading} by method" + (" and stratum size" if len(bands) else "")
         draw = partial(simulation_figures.by_method, summary.filter(measure=measure), bands, heading, style, nominal)
         yield Figure(name, caption, note, draw)

@@ -6,15 +6,14 @@ from maihda.disclosure.protected import Protected
 from maihda.present.document import COUNT, PERCENT, Column, Finding, Section, Style, Table
 from maihda.present.sections.shared_columns import interval
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import intervals_are
 from maihda.present.text.number_styles import variance_style
 from maihda.present.text.prose import sentences
-from maihda.present.text.scales import is_gaussian
-from maihda.present.text.wording import MODELS, intervals_are
+from maihda.present.text.scales import FAMILY_WORDS
+from maihda.present.text.wording import MODELS
 
 
 def fit(result: Protected) -> Section:
-    if not result.spec.is_bayes:
-        return Section()
     fits = result.fits()
     headings = {"dic": "DIC", "p_dic": "pD", "waic": "WAIC", "looic": "LOOIC", "looic_se": "SE of LOOIC"}
     columns = (
@@ -35,13 +34,13 @@ def fit(result: Protected) -> Section:
 def _priors(result: Protected) -> Finding:
     overview, stated = result.overview, len(result.spec.priors)
     has_slopes = bool(wording.slope_terms(overview))
-    scale = "the outcome's SD" if is_gaussian(overview) else "1"
+    scale = "the outcome's SD" if FAMILY_WORDS[overview.family].has_scaled_priors else "1"
     defaults = sentences(
         f"By default each SD has a half-t prior with 3 degrees of freedom and a scale of "
-        f"""{scale}{" (for a slope, per SD of its column)" * has_slopes}.""",
-        "Correlations have an LKJ prior." * has_slopes,
+        f"{scale}{' (for a slope, per SD of its column)' if has_slopes else ''}.",
+        "Correlations have an LKJ prior." if has_slopes else "",
         "Coefficients have flat priors."
-        if is_gaussian(overview)
+        if FAMILY_WORDS[overview.family].has_scaled_priors
         else "Coefficients have normal(0, 1) priors on standardised contrasts; the intercept's is nearly flat.",
     )
     text = f"{stated} stated (see the notes), and otherwise weak defaults." if stated else "Weak defaults."

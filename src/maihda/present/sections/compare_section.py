@@ -12,8 +12,9 @@ from maihda.present.document import P_VALUE, Column, Figure, Finding, Section, T
 from maihda.present.figures import method_figures
 from maihda.present.sections.shared_columns import interval, who
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import interval_name, level
 from maihda.present.text.number_styles import difference_style, outcome_style
-from maihda.present.text.prose import capital, sentences
+from maihda.present.text.prose import capital, sentences, span
 from maihda.present.text.scales import is_probability
 from maihda.present.text.wording import METHODS, method_names
 
@@ -33,11 +34,11 @@ def is_large(result: Protected) -> bool:
 
 def cited(cautions: Iterator[str]) -> tuple[str, ...]:
     notes = tuple(cautions)
-    return notes + (SOURCE,) * any(EVIDENCE in note for note in notes)
+    return (*notes, SOURCE) if any(EVIDENCE in note for note in notes) else notes
 
 
 def failures(table: pl.DataFrame) -> tuple[Finding, ...]:
-    """One for each reason."""
+    """A finding for each reason that made some methods fail."""
     failed = table.drop_nulls("status").group_by("status", maintain_order=True)
     return tuple(
         Finding("Failed", f"{', '.join(METHODS[name] for name in names)}: {reason}")
@@ -70,16 +71,16 @@ def compare(result: Protected) -> Section:
     )
     note = sentences(
         "The distance is the mean absolute difference over the strata.",
-        "Distances and widths are in percentage points." * is_probability(overview),
-        "Hidden strata are left out." * bool(result.hidden),
+        "Distances and widths are in percentage points." if is_probability(overview) else "",
+        "Hidden strata are left out." if result.hidden else "",
         wording.further_sample(result),
-        "A narrow interval is not an accurate one if its model leaves out interactions." * bool(overview.intervals),
+        "A narrow interval is not an accurate one if its model leaves out interactions." if overview.intervals else "",
         "The supplement has every stratum.",
     )
     key = sentences(
         "Each dot is a stratum. On the dashed line a method agrees with the adjusted model.",
         _intervals(result, "Lines"),
-        "Hidden strata are left out." * bool(result.hidden),
+        "Hidden strata are left out." if result.hidden else "",
     )
     caption = f"{capital(wording.quantity(overview))} by each method"
     return Section(
@@ -96,19 +97,18 @@ def _finding(result: Protected, summary: pl.DataFrame) -> Iterator[Finding]:
     others = summary.filter(pl.col("method") != "adjusted").drop_nulls("distance").sort("distance", maintain_order=True)
     ends = [f"{size.text(row['distance'])} ({METHODS[row['method']]})" for row in others.iter_rows(named=True)]
     if ends:
-        unit = ", in percentage points," * is_probability(result.overview)
-        span = f"from {ends[0]} to {ends[-1]}" if len(ends) > 1 else ends[0]
-        text = f"The other methods' mean distance from the adjusted model's stratum estimates{unit} is {span}."
+        unit = ", in percentage points," if is_probability(result.overview) else ""
+        text = f"The other methods' mean distance from the adjusted model's stratum estimates{unit} is {span(ends)}."
         yield Finding("Methods", text, "Agreement is not accuracy: cross-validation shows which method predicts best.")
 
 
 def _intervals(result: Protected, shown_as: str) -> str:
     overview = result.overview
     text = (
-        f"{shown_as} show {wording.interval_name(overview)} for MAIHDA, and confidence intervals for simple means and "
+        f"{shown_as} show {interval_name(overview)} for MAIHDA, and confidence intervals for simple means and "
         "regressions. Trees and forests have none."
     )
-    return text * bool(overview.intervals)
+    return text if overview.intervals else ""
 
 
 def _by_stratum(result: Protected) -> Iterator[Table]:
@@ -117,7 +117,7 @@ def _by_stratum(result: Protected) -> Iterator[Table]:
         if parts := table.filter(pl.col("method").is_in(members)).partition_by("method", maintain_order=True):
             columns = (*who(result, parts[0]), *(interval(METHODS[own["method"][0]], own, style) for own in parts))
             caption = f"{capital(wording.quantity(result.overview))} in every stratum, by {family}"
-            note = _intervals(result, "Brackets") * any(column.has_limits for column in columns)
+            note = _intervals(result, "Brackets") if any(column.has_limits for column in columns) else ""
             yield Table(f"compare-{place}", caption, columns, note, supplement=True)
 
 
@@ -130,14 +130,14 @@ def _coefficients(result: Protected) -> Iterator[Table]:
     columns = [Column("", terms["term"])]
     for own in table.partition_by("method", maintain_order=True):
         method, own = own["method"][0], terms.join(own, on="term", how="left", maintain_order="left")
-        ratio = ": odds ratio" if method == "main_effects_logistic" else ": risk ratio" * is_binary
+        ratio = ": odds ratio" if method == "main_effects_logistic" else ": risk ratio" if is_binary else ""
         columns += [interval(METHODS[method] + ratio, own, styles), Column("p-value", own["p_value"], P_VALUE)]
     note = sentences(
-        "Risk ratios are from modified Poisson regression, with robust errors." * is_binary,
-        "The intercept is a baseline, not a ratio." * is_binary,
+        "Risk ratios are from modified Poisson regression, with robust errors." if is_binary else "",
+        "The intercept is a baseline, not a ratio." if is_binary else "",
         "Each category is against the one not listed, and numbers are centred on their means.",
-        "A regression that would reveal a small stratum is hidden." * table["suppressed"].any(),
-        f"Brackets show {result.overview.level * 100:g}% confidence intervals.",
+        "A regression that would reveal a small stratum is hidden." if table["suppressed"].any() else "",
+        f"Brackets show {level(result.overview)} confidence intervals.",
     )
     yield Table("compare-coefficients", "Coefficients of the regressions", tuple(columns), note, supplement=True)
 

@@ -6,9 +6,10 @@ from maihda.disclosure.protected import Protected
 from maihda.present.document import PERCENT, Column, Finding, Section, Table
 from maihda.present.sections.shared_columns import side_by_side
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import intervals_are
 from maihda.present.text.prose import capital, sentences
 from maihda.present.text.scales import are_latent
-from maihda.present.text.wording import intervals_are, level_name
+from maihda.present.text.wording import level_name
 
 
 def shares(result: Protected) -> Section:

@@ -9,10 +9,11 @@ from maihda.present.document import COUNT, Column, Figure, Finding, Section, Sty
 from maihda.present.figures import overall_figures, ranked_figures
 from maihda.present.sections.shared_columns import interval, who
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import intervals_are
 from maihda.present.text.number_styles import difference_style
 from maihda.present.text.prose import sentences
-from maihda.present.text.scales import is_probability
-from maihda.present.text.wording import intervals_are, quantity
+from maihda.present.text.scales import is_probability, points
+from maihda.present.text.wording import quantity
 
 _RATIO = Style(2)
 
@@ -46,8 +47,7 @@ def _pair(result: Protected, rows: pl.DataFrame, label: str) -> Section:
     row = rows.filter(measure="difference").row(0, named=True)
     if row["estimate"] is None:
         return Section((Finding(label, _hidden(result)),))
-    difference = difference_style(result).text(row["estimate"], row["conf_low"], row["conf_high"])
-    difference += " percentage points" if is_probability(overview) else ""
+    difference = difference_style(result).of(row) + points(overview)
     ratios = rows.filter(measure="ratio").drop_nulls("estimate").select("estimate", "conf_low", "conf_high")
     size = difference + "".join(f", a ratio of {_RATIO.text(*ratio)}" for ratio in ratios.iter_rows())
     if gap:
@@ -70,11 +70,10 @@ def _strata(result: Protected, rows: pl.DataFrame) -> Section:
         _meaning(result), "A negative difference means that the stratum is lower.", intervals_are(overview)
     )
     table = Table("versus", caption, (*who(result, differences), *_sizes(result, rows)), note, supplement=True)
-    note = sentences(_meaning(result), intervals_are(overview, "Lines"), ranked_figures.matrix_key(result))
+    note = ranked_figures.note(result, _meaning(result))
     figure = Figure("versus", caption, note, partial(ranked_figures.against, result, result.options.versus))
     ends = shown["estimate"].sort()
-    points = " percentage points" if is_probability(overview) else ""
-    text = f"Against {versus}, strata differ by {style.text(ends[0])} to {style.text(ends[-1])}{points}"
+    text = f"Against {versus}, strata differ by {style.text(ends[0])} to {style.text(ends[-1])}{points(overview)}"
     if overview.intervals:
         above, below = (shown["conf_low"] > 0).sum(), (shown["conf_high"] < 0).sum()
         text += f"; of {len(shown):,}, {above:,} clearly higher and {below:,} clearly lower"

@@ -7,8 +7,8 @@ from maihda.present.document import PERCENT, Column, Figure, Finding, Section, T
 from maihda.present.figures import structure_figures
 from maihda.present.sections.shared_columns import interval
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import estimated, intervals_are
 from maihda.present.text.prose import sentences
-from maihda.present.text.wording import intervals_are
 
 _CAPTION = "Each dimension's share of the variation between strata"
 _HEADINGS = {
@@ -30,9 +30,11 @@ def contributions(result: Protected) -> Section:
         _SHAPLEY,
         "The shares add up to the PCV of all main effects.",
         "They are posterior means for these strata, so their sum can differ a little from the Bayesian PCV."
-        * result.spec.is_bayes,
+        if estimated(overview).is_sampled
+        else "",
         "A share can be negative by chance when a dimension accounts for little."
-        * bool((table["estimate"] < -0.0005).any()),
+        if (table["estimate"] < -0.0005).any()
+        else "",
         f"The orders were sampled, with a standard error of up to {100 * error:.2g} percentage points."
         if error
         else "",
@@ -40,7 +42,7 @@ def contributions(result: Protected) -> Section:
     finding = Finding(
         "Contributions",
         f"Of the variation between strata{wording.where(overview)}, {first['dimension']} accounts for the most, "
-        f"{PERCENT.text(first['estimate'], first['conf_low'], first['conf_high'])}; then {rest}.",
+        f"{PERCENT.of(first)}; then {rest}.",
         meaning,
     )
     columns = (
@@ -49,7 +51,7 @@ def contributions(result: Protected) -> Section:
     )
 
     def note(shown_as: str) -> str:
-        return sentences(meaning, intervals_are(overview, shown_as) * columns[1].has_limits)
+        return sentences(meaning, intervals_are(overview, shown_as) if columns[1].has_limits else "")
 
     return Section(
         (finding,),

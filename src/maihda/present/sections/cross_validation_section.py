@@ -39,7 +39,7 @@ def cross_validate(result: Protected) -> Section:
     detail = "Most of the error is variation within strata, which no method can predict, so differences are small."
     key = sentences(meaning, "The diamond is the best method. Lines show two standard errors of the difference.")
     return Section(
-        (*(Finding("Prediction", sentences(*verdicts), detail),) * bool(verdicts), *failures(table)),
+        (*((Finding("Prediction", sentences(*verdicts), detail),) if verdicts else ()), *failures(table)),
         tuple(tables),
         (Figure("cross-validate", _CAPTION, key, partial(method_figures.cross_validate, result)),),
         {"cross_validate": result.cross_validate},
@@ -51,6 +51,6 @@ def _verdict(table: pl.DataFrame, subset: str) -> str:
     close = [METHODS[name] for name in others.filter(pl.col("difference") <= 2 * pl.col("difference_error"))["method"]]
     text = f"In {subset} the lowest error for held-out people is from {METHODS[table.filter('best')['method'][0]]}"
     if not close:
-        return text + ", by more than two standard errors" * bool(len(others)) + "."
+        return text + (", by more than two standard errors" if len(others) else "") + "."
     rivals = " and ".join(close) if len(close) < 3 else f"{len(close)} of the {len(others)} other methods"
     return f"{text}, with {rivals} within two standard errors."

@@ -9,6 +9,7 @@ from maihda.present.document import COUNT, P_VALUE, PERCENT, Column, Figure, Fin
 from maihda.present.figures import structure_figures
 from maihda.present.sections.shared_columns import interval
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import estimated, interval_name, level
 from maihda.present.text.number_styles import variance_style
 from maihda.present.text.prose import sentences
 from maihda.present.text.scales import are_latent
@@ -23,7 +24,8 @@ def finds_structure(result: Protected) -> bool:
 
 
 def depth(result: Protected) -> Section:
-    overview, table, is_bayes = result.overview, result.depth(), result.spec.is_bayes
+    overview, words = result.overview, estimated(result.overview)
+    table = result.depth()
     unsettled = ", ".join(wording.step_name(order).lower() for order in table.filter(~pl.col("converged"))["order"])
     unsettled = f"Do not rely on the steps that did not converge: {unsettled}." if unsettled else ""
     reasons = sentences(*table["note"].drop_nulls())
@@ -41,25 +43,22 @@ def depth(result: Protected) -> Section:
         )
         findings.append(Finding("Caution", text, detail))
     columns = (
-        Column("Step", pl.Series(["+ " * bool(order) + wording.step_name(order) for order in table["order"]])),
+        Column("Step", pl.Series(map(wording.step_label, table["order"]))),
         Column("Coefficients", table["coefficients"], COUNT),
         interval("Stratum variance", table, variance_style(table)),
         Column("PCV", table["pcv"], PERCENT),
-        *([Column("DIC", table["dic"], Style(1))] if is_bayes else []),
+        *([Column("DIC", table["dic"], Style(1))] if words.is_sampled else []),
         Column("p-value", table["p_value"], P_VALUE),
         Column("Variation left", table["variance_left"].replace_strict({True: "yes", False: "no"})),
     )
-    is_drawn = is_bayes or overview.sampling or overview.imputations
-    kind = wording.interval_name(overview) if is_drawn else f"{overview.level * 100:g}% profile-likelihood intervals"
-    method = (
-        "Variances are posterior medians under the default priors."
-        if is_bayes
-        else "Every step is by restricted likelihood, so the first two can differ from the main models."
-    )
+    is_drawn = words.is_sampled or overview.sampling or overview.imputations
+    kind = interval_name(overview) if is_drawn else f"{level(overview)} profile-likelihood intervals"
 
     def note(shown_as: str, *more: str) -> str:
         intervals = f"{shown_as} show {kind}." if overview.intervals else ""
-        return sentences(_STEPS, "The PCV is against the null model.", method, *more, intervals, reasons, unsettled)
+        return sentences(
+            _STEPS, "The PCV is against the null model.", words.ladder, *more, intervals, reasons, unsettled
+        )
 
     test = "The p-value is from a restricted likelihood-ratio test of no variance at that step."
     scale = are_latent(overview, "Variances")

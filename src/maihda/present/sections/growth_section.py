@@ -11,9 +11,10 @@ from maihda.present.figures import curve_figures
 from maihda.present.sections import slopes_section
 from maihda.present.sections.shared_columns import side_by_side
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import estimated, intervals_are, likelihood_name
 from maihda.present.text.number_styles import variance_style
 from maihda.present.text.prose import capital, counted, sentences
-from maihda.present.text.wording import intervals_are, quantity
+from maihda.present.text.wording import quantity
 
 _MEASURES = {
     "vpc_intercept": "Trajectory VPC of the baseline level",
@@ -30,17 +31,24 @@ _WHICH_VPC = (
 )
 
 
-def over_time(result: Protected) -> Section:
-    overview = result.overview
-    if overview.time is None:
+def growth(result: Protected) -> Section:
+    time = result.overview.time
+    if time is None:
         return Section()
+    whole = _over_time(result, time) + _trajectories(result)
+    if not result.spec.stratum_slope:
+        return whole
+    return whole + slopes_section.in_each_stratum(result, time, "Change") + _support(result)
+
+
+def _over_time(result: Protected, time: str) -> Section:
     rows, caption = result.over_time(), "The VPC and the PCV over time"
     vpc = rows.filter(measure="vpc", model="null")
-    times = slopes_section.places(overview.time, vpc["time"])
-    first, last = (PERCENT.text(*vpc.select("estimate", "conf_low", "conf_high").row(end)) for end in (0, -1))
+    times = slopes_section.places(time, vpc["time"])
+    first, last = (PERCENT.of(vpc.row(end, named=True)) for end in (0, -1))
     finding = Finding(
         "Over time",
-        f"The VPC goes from {first} at {overview.time} = {times.values[0]} to {last} at {times.values[-1]}.",
+        f"The VPC goes from {first} at {time} = {times.values[0]} to {last} at {times.values[-1]}.",
         "The VPC moves with the variation among people as well as with that between strata: "
         "the stratum variance shows whether the strata themselves draw apart."
         if result.spec.stratum_slope
@@ -54,10 +62,8 @@ def over_time(result: Protected) -> Section:
     return Section((finding,), (table,), (figure,), {"over_time": result.over_time})
 
 
-def trajectories(result: Protected) -> Section:
+def _trajectories(result: Protected) -> Section:
     overview = result.overview
-    if overview.time is None:
-        return Section()
     single = curve_figures.by_stratum(result)
     note = sentences(
         "Estimates from the adjusted model.",
@@ -82,19 +88,12 @@ def trajectories(result: Protected) -> Section:
     return Section(tuple(_trajectory_vpcs(result)), (table,), (figure,), data)
 
 
-def rates(result: Protected) -> Section:
-    time = result.overview.time
-    return slopes_section.in_each_stratum(result, time, "Change") if time and result.spec.stratum_slope else Section()
-
-
-def support(result: Protected) -> Section:
+def _support(result: Protected) -> Section:
     """Whether the data can tell the strata's rates of change apart."""
-    if result.overview.time is None or not result.spec.stratum_slope:
-        return Section()
     rows = result.structures()
     columns = (
         Column("Strata differ in", rows["structure"]),
-        Column(wording.likelihood_name(result.overview), rows["log_likelihood"], Style(1)),
+        Column(likelihood_name(result.overview), rows["log_likelihood"], Style(1)),
         Column("Parameters", rows["parameters"], COUNT),
         Column("AIC", rows["aic"], Style(1)),
         Column("p-value", rows["p_value"], P_VALUE),
@@ -102,7 +101,7 @@ def support(result: Protected) -> Section:
     note = (
         "Both are null models with the same fixed effects, and the lower AIC is preferred. With few strata the "
         "comparison has little power: it often favours dropping differences in slope that are there."
-    ) + " It is by likelihood, and uses no priors." * result.spec.is_bayes
+    ) + (" It is by likelihood, and uses no priors." if estimated(result.overview).is_sampled else "")
     table = Table("structures", "Do strata change at different rates?", columns, note)
     return Section(
         tuple(_yardstick(result)), (table,), data={"structures": result.structures, "yardstick": result.yardstick}

@@ -34,10 +34,13 @@ def importance(result: Protected) -> Section:
         further_sample(result),
         "A tree's column says whether it splits on the variable anywhere.",
         "Impurity is how much the forest's splits on a variable reduce the outcome's variation. Permutation is how "
-        "much its error rises when the variable is shuffled." * ("forest" in shown),
+        "much its error rises when the variable is shuffled."
+        if "forest" in shown
+        else "",
         f"The p-value is that of the permutation importance, from {result.options.permutations:,} shuffles of the "
         f"outcome, so it is at least 1/{result.options.permutations + 1:,}."
-        * ("forest" in shown and result.options.permutations > 0),
+        if "forest" in shown and result.options.permutations > 0
+        else "",
     )
     table = Table("importance", "Which variables the trees and the forest use", tuple(columns), note)
     return whole + Section(tables=(table,), data={"splits": result.splits}, notes=cited(_cautions(result, shown)))
@@ -51,12 +54,16 @@ def _tree(result: Protected, method: str) -> tuple[Section, list[Column]]:
     note = sentences(
         "Each row divides the one that it hangs from. Filled dots are the final groups, and the dashed line is the "
         "overall mean.",
-        f"There is room for {len(drawn)} of {len(nodes):,} nodes, and the JSON has all." * (len(drawn) < len(nodes)),
+        f"There is room for {len(drawn)} of {len(nodes):,} nodes, and the JSON has all."
+        if len(drawn) < len(nodes)
+        else "",
         f"A group is hidden if, beside the strata and the other groups, it would reveal fewer than {result.min_cell} "
-        "people." * drawn["suppressed"].any(),
+        "people."
+        if drawn["suppressed"].any()
+        else "",
     )
     figure = Figure(method, f"The {name} tree", note, partial(tree_figure.tree, result, method))
-    section = Section((Finding(name, text),), (), (figure,) * bool(len(used)), {f"{method}_tree": lambda: nodes})
+    section = Section((Finding(name, text),), (), (figure,) if len(used) else (), {f"{method}_tree": lambda: nodes})
     return section, [Column(name, splits["used"].replace_strict({True: "yes", False: "no"}))]
 
 
@@ -64,14 +71,14 @@ def _forest(result: Protected, variables: pl.DataFrame) -> tuple[Section, list[C
     table = variables.join(result.importance(), on="variable", how="left", maintain_order="left")
     ranked = table.sort("permutation", descending=True, maintain_order=True)
     text = f"By permutation, the most important variable is {ranked['variable'][0]}."
-    if table["p_value"].count():
-        clear = ", ".join(ranked.filter(pl.col("p_value") < _SIZE)["variable"])
-        text += f" With p < {_SIZE}: {clear or 'none'}."
     columns = [
         Column(f"Forest: {name}", table[name], resolving(table.select(pl.col(name).abs().max()).item(), 3))
         for name in ("impurity", "permutation")
     ]
-    columns += [Column("p-value", table["p_value"], P_VALUE)] * bool(table["p_value"].count())
+    if table["p_value"].count():
+        clear = ", ".join(ranked.filter(pl.col("p_value") < _SIZE)["variable"])
+        text += f" With p < {_SIZE}: {clear or 'none'}."
+        columns.append(Column("p-value", table["p_value"], P_VALUE))
     note = "Compare variables within a panel: the two measures have different units."
     figure = Figure("importance", "Importance in the random forest", note, partial(method_figures.importance, result))
     return Section((Finding(METHODS["forest"], text),), (), (figure,), {"importance": result.importance}), columns
@@ -83,7 +90,7 @@ def _cautions(result: Protected, shown: set[str]) -> Iterator[str]:
     if shown & {"ctree", "chaid"}:
         yield (
             f"CTree and CHAID often split on variables that had no effect {EVIDENCE}, and more so in larger samples."
-            + " In small samples they also missed variables that had one." * (not is_large(result))
+            + (" In small samples they also missed variables that had one." if not is_large(result) else "")
             + " A split does not show an interaction: additive effects make a tree branch too."
         )
     if "forest" not in shown:

@@ -1,13 +1,16 @@
 """What the two models say about how the variation divides, and how they fit."""
 
+from collections.abc import Iterator
+
 from maihda.disclosure.protected import Protected
 from maihda.present.document import COUNT, PERCENT, Column, Figure, Finding, Section, Style, Table
 from maihda.present.figures import overall_figures
 from maihda.present.text import wording
-from maihda.present.text.measure_names import MEASURES, median_ratio
+from maihda.present.text.estimation_words import intervals_are, likelihood_name
+from maihda.present.text.measure_names import MEASURES, median_ratios
 from maihda.present.text.prose import sentences
 from maihda.present.text.scales import on_latent
-from maihda.present.text.wording import MODELS, fixed_part, intervals_are, where
+from maihda.present.text.wording import MODELS, fixed_part, where
 
 
 def partition(result: Protected) -> Section:
@@ -27,22 +30,19 @@ def partition(result: Protected) -> Section:
         ),
         lambda: overall_figures.variance(result),
     )
-    return Section(tuple(filter(None, [_inequality(result)])), figures=(figure,))
+    return Section(tuple(_inequality(result)), figures=(figure,))
 
 
 def further_measures(result: Protected) -> Section:
-    findings = (_additivity(result), _discrimination(result), _median_ratio(result))
-    return Section(tuple(filter(None, findings)))
+    return Section((_additivity(result), *_discrimination(result), *_median_ratio(result)))
 
 
 def fit(result: Protected) -> Section:
-    if result.spec.is_bayes:
-        return Section()
     fits = result.fits()
     words = {True: "yes", False: "no"}
     columns = (
         Column("", fits["model"].replace(MODELS)),
-        Column(wording.likelihood_name(result.overview), fits["log_likelihood"], Style(1)),
+        Column(likelihood_name(result.overview), fits["log_likelihood"], Style(1)),
         Column("AIC", fits["aic"], Style(1)),
         Column("BIC", fits["bic"], Style(1)),
         Column("Parameters", fits["parameters"], COUNT),
@@ -58,20 +58,20 @@ def fit(result: Protected) -> Section:
     return Section(tables=(Table("fits", "Model fit", columns, note),))
 
 
-def _inequality(result: Protected) -> Finding | None:
-    overview, vpc = result.overview, result.measure("vpc", "null")
-    if vpc is None:
-        return None
-    scale = on_latent(overview, ", ")
+def _inequality(result: Protected) -> Iterator[Finding]:
+    overview = result.overview
     covariates = "Allowing for the covariates, " if overview.covariates else ""
-    return Finding(
-        "VPC",
-        f"{covariates}{PERCENT.text(*vpc)} of the variation in {wording.named(overview, overview.outcome)}"
-        f"{where(overview)} lies between strata{scale}.",
-        ("" if wording.has_levels(overview) else "The rest is among people in the same stratum. ")
-        + "A stratum is a social position, not a cause: "
-        "these differences describe inequality and do not explain it.",
-    )
+    if vpc := result.measure("vpc", "null"):
+        yield Finding(
+            "VPC",
+            f"{covariates}{PERCENT.text(*vpc)} of the variation in {wording.named(overview, overview.outcome)}"
+            f"{where(overview)} lies between strata{on_latent(overview, ', ')}.",
+            sentences(
+                "" if wording.has_levels(overview) else "The rest is among people in the same stratum.",
+                "A stratum is a social position, not a cause: these differences describe inequality and do not "
+                "explain it.",
+            ),
+        )
 
 
 def _additivity(result: Protected) -> Finding:
@@ -102,27 +102,22 @@ def _additivity(result: Protected) -> Finding:
     )
 
 
-def _discrimination(result: Protected) -> Finding | None:
-    auc = result.measure("auc", "null")
-    if auc is None:
-        return None
-    overview = result.overview
-    known = "strata and covariates tell" if overview.covariates or where(overview) else "strata tell"
-    return Finding(
-        "AUC",
-        f"{MEASURES['auc'].style.text(*auc)}: how well {known} cases from non-cases (0.5 is chance, 1 perfect).",
-        "Strata can differ widely on average and still say little about any one person.",
-        in_summary=not where(result.overview),
-    )
+def _discrimination(result: Protected) -> Iterator[Finding]:
+    known = "strata and covariates tell" if result.overview.covariates or where(result.overview) else "strata tell"
+    if auc := result.measure("auc", "null"):
+        yield Finding(
+            "AUC",
+            f"{MEASURES['auc'].style.text(*auc)}: how well {known} cases from non-cases (0.5 is chance, 1 perfect).",
+            "Strata can differ widely on average and still say little about any one person.",
+            in_summary=not where(result.overview),
+        )
 
 
-def _median_ratio(result: Protected) -> Finding | None:
-    if (found := median_ratio(result)) is None:
-        return None
-    label, name, value = found
-    return Finding(
-        label,
-        f"{value} is the {name} between two strata picked at random{where(result.overview)}.",
-        "It compares the higher with the lower, so 1 would mean no inequality.",
-        in_summary=not where(result.overview),
-    )
+def _median_ratio(result: Protected) -> Iterator[Finding]:
+    for label, name, value in median_ratios(result):
+        yield Finding(
+            label,
+            f"{value} is the {name} between two strata picked at random{where(result.overview)}.",
+            "It compares the higher with the lower, so 1 would mean no inequality.",
+            in_summary=not where(result.overview),
+        )

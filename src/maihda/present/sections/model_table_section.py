@@ -11,16 +11,17 @@ from maihda.disclosure.protected import Protected
 from maihda.present.document import COUNT, DIRECTION, P_VALUE, PERCENT, Column, Section, Style, Table, resolving
 from maihda.present.sections.shared_columns import grouped
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import estimated, mixed_intervals_are
 from maihda.present.text.measure_names import MEASURES
 from maihda.present.text.number_styles import variance_style
 from maihda.present.text.prose import capital, sentences
-from maihda.present.text.scales import are_latent, coefficients_are, is_ordinal, ratio_name
+from maihda.present.text.scales import FAMILY_WORDS, are_latent, coefficients_are, ratio_name
 from maihda.present.text.slope_units import readable_step, slope_step
 from maihda.present.text.wording import fixed_part, named, where
 
 _HEADINGS = {"crude": "Crude model"} | wording.ALL_MODELS
 _REFERENCE = Style(suffix=" (reference)")
-_ORDINAL_ODDS = "Ratios above 1 favour higher categories. Thresholds are the baseline odds of being below them."
+
 _POWERS = str.maketrans({"^": "", "2": "²", "3": "³", "4": "⁴", "5": "⁵"})
 
 _Part = tuple[str, str | None]  # of a term: a column, and its category if it has any
@@ -58,7 +59,9 @@ def models(result: Protected, further: tuple[str, ...] = ()) -> Section:
         values = [row.values.get(name, (None,) * 3) for row in rows]
         estimate, low, high = pl.DataFrame(values, dict.fromkeys(INTERVAL, pl.Float64), orient="row")
         columns.append(Column(_HEADINGS[name], estimate, tuple(row.style for row in rows), (low, high), missing=""))
-    heading, style = ("Probability of direction", DIRECTION) if result.spec.is_bayes else ("p-value", P_VALUE)
+    heading, style = (
+        ("Probability of direction", DIRECTION) if estimated(result.overview).is_sampled else ("p-value", P_VALUE)
+    )
     columns.append(Column(heading, pl.Series([row.test for row in rows], dtype=pl.Float64), style, missing=""))
     outcome, scale = wording.outcome_name(result.overview), coefficients_are(result.overview)
     caption = f"Multilevel models of {outcome}: {scale}, variances and measures"
@@ -101,7 +104,7 @@ def _coefficients(result: Protected, rows: pl.DataFrame) -> Iterator[_Row]:
         if len(factors) == 1:
             compared = {category for name, category in simple.values() if name == factors[0]}
             labels = categories.filter(variable=factors[0])["category"]
-            null = dict.fromkeys(own[0].values, (float(as_ratios), None, None))
+            null = dict.fromkeys(own[0].values, (1.0 if as_ratios else 0.0, None, None))
             own[:0] = [_Row(group, label, _REFERENCE, null) for label in labels if label not in compared]
         yield from own
 
@@ -175,8 +178,7 @@ def _models_are(result: Protected, further: tuple[str, ...]) -> Iterator[str]:
     overview = result.overview
     covariates = "the covariates and " if overview.covariates else ""
     levels = ["stratum", *(name for name, _ in overview.contexts), *(["person"] if overview.time else [])]
-    time = [overview.time] if overview.time and result.spec.stratum_slope else []
-    varying = " and ".join([*time, *overview.slopes])
+    varying = " and ".join(wording.stratum_slopes(result))
     slopes = f", with slopes on {varying} that differ by stratum" if varying else ""
     products = f" and their products with {varying}" if varying else ""
     yield (
@@ -195,35 +197,28 @@ def _models_are(result: Protected, further: tuple[str, ...]) -> Iterator[str]:
 
 
 def _notes(result: Protected, coefficients: pl.DataFrame, measures: pl.DataFrame) -> Iterator[str]:
-    overview, is_bayes, as_ratios = result.overview, result.spec.is_bayes, bool(ratio_name(result.overview))
+    overview, as_ratios = result.overview, bool(ratio_name(result.overview))
     yield "VPC, variance partition coefficient; PCV, proportional change in variance from the null model" + (
         "; AUC, area under the ROC curve." if "auc" in measures["measure"] else "."
     )
     for name, coding in overview.covariates.items():
-        yield f"{named(overview, name)} is{coding.rpartition('linear,')[2]}." * ("centred" in coding)
+        yield (f"{named(overview, name)} is{coding.rpartition('linear,')[2]}." if "centred" in coding else "")
     yield (
         "Variances and the VPC are of the outcome's logarithm."
         if overview.transform
         else are_latent(overview, "Variances and the VPC")
     )
-    yield f"Baseline is {overview.time} = {overview.baseline}." * bool(overview.time)
+    yield (f"Baseline is {overview.time} = {overview.baseline}." if overview.time else "")
     if where(overview):
         # The user's coding puts the intercept here, which may be far from the data.
         places = [f"{name} = {0 if name in overview.slope_terms else 'its reference'}" for name in overview.slopes]
-        origin = " and ".join(["baseline"] * bool(overview.time) + places)
+        origin = " and ".join((["baseline"] if overview.time else []) + places)
         yield f"The intercept, its variances and the dimensions' own terms are at {origin}."
         yield f"The VPC, the PCV and any median ratio are{where(overview)}."
-    yield f"Terms in {overview.time} are per {overview.time_unit}." * bool(overview.time_unit)
-    yield "The intercept is a baseline, not a ratio." * (as_ratios and "intercept" in coefficients["term"])
-    yield _ORDINAL_ODDS * (as_ratios and is_ordinal(overview))
-    yield "Terms that would reveal small strata are hidden." * coefficients["estimate"].has_nulls()
-    yield "The PCV is undefined: strata hardly differ." * (result.measure("pcv", "adjusted") is None)
-    yield wording.mixed_intervals_are(overview)
-    if is_bayes:
-        yield f"Coefficients are posterior means{', exponentiated' * as_ratios}, and the rest posterior medians;"
-        yield f"the PCV is from the two median variances. {wording.DIRECTION} It is the adjusted model's."
-    else:
-        yield "The p-values are the adjusted model's, from t tests."
-        yield "In borderline cases they can disagree with the intervals." * (
-            overview.intervals in ("posterior", "bootstrap")
-        )
+    yield (f"Terms in {overview.time} are per {overview.time_unit}." if overview.time_unit else "")
+    yield ("The intercept is a baseline, not a ratio." if as_ratios and "intercept" in coefficients["term"] else "")
+    yield FAMILY_WORDS[overview.family].ratios if as_ratios else ""
+    yield ("Terms that would reveal small strata are hidden." if coefficients["estimate"].has_nulls() else "")
+    yield ("The PCV is undefined: strata hardly differ." if result.measure("pcv", "adjusted") is None else "")
+    yield mixed_intervals_are(overview)
+    yield estimated(overview).tests.format(exponentiated=", exponentiated" if as_ratios else "")

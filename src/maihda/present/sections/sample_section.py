@@ -23,7 +23,7 @@ def sample(result: Protected) -> Section:
     overview = result.overview
     note = sentences(
         f"Of {overview.possible_strata:,} possible strata, {overview.strata:,} were observed.",
-        "Sizes are unweighted." * bool(result.spec.weights),
+        "Sizes are unweighted." if result.spec.weights else "",
     )
     flow = Table("sample", "From the rows read to the sample analysed", accounting)
     return Section(tables=(flow, Table("sizes", "Strata by size", bands, note)))

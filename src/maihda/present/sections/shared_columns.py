@@ -25,7 +25,7 @@ def interval(heading: str, table: pl.DataFrame, style: Styles, name: str | None 
 
 def grouped(labels: list[str]) -> pl.Series:
     """Each label in the first row of its run alone."""
-    return pl.Series([label * (label != before) for before, label in zip([None, *labels], labels, strict=False)])
+    return pl.Series(["" if label == before else label for before, label in zip([None, *labels], labels, strict=False)])
 
 
 def flags(table: pl.DataFrame) -> Column:
@@ -33,7 +33,7 @@ def flags(table: pl.DataFrame) -> Column:
 
 
 def direction(table: pl.DataFrame) -> list[Column]:
-    """Only Bayesian tables have it."""
+    """The probability of direction, which only Bayesian tables have."""
     return [Column("Probability of direction", table["p_direction"], DIRECTION)] if "p_direction" in table else []
 
 

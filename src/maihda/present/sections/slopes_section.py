@@ -10,11 +10,12 @@ from maihda.present.document import PERCENT, Column, Figure, Finding, Section, S
 from maihda.present.figures import curve_figures, ranked_figures
 from maihda.present.sections.shared_columns import flags, interval, side_by_side, who
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import intervals_are
 from maihda.present.text.number_styles import variance_style
 from maihda.present.text.prose import capital, sentences
-from maihda.present.text.scales import has_odds, ratio_name
+from maihda.present.text.scales import LINK_WORDS, ratio_name
 from maihda.present.text.slope_units import slope_name, slopes_shown
-from maihda.present.text.wording import fixed_part, identities, intervals_are
+from maihda.present.text.wording import fixed_part
 
 _MOST_IN_SUMMARY = 2  # effects
 
@@ -63,26 +64,24 @@ def in_each_stratum(result: Protected, term: str, label: str) -> Section:
     shown = table.drop_nulls("estimate").sort("estimate", maintain_order=True)
     ratios = ratio_name(overview)
     width = shown.select((pl.col("conf_high") - pl.col("conf_low")).median()).item()
-    size = width or shown.select((pl.col("estimate") - bool(ratios)).abs().max()).item()
+    size = width or shown.select((pl.col("estimate") - (1 if ratios else 0)).abs().max()).item()
     style = replace(resolving(size, 2, at_least=2 if ratios else 0), signed=not ratios)
     meaning = (
         f"The additive part is what the {fixed_part(result)} predict, and the interaction is "
         f"the stratum's own {'divided by' if ratios else 'minus'} that."
     )
-    if has_odds(overview) and wording.has_levels(overview):
-        meaning += f" Odds ratios are within {'a person' if overview.time else 'a context'}, not population averages."
-    flagged = f"A stratum is flagged when its interaction's interval excludes {'1' if ratios else 'zero'}."
-    flagged = flagged if overview.intervals else ""
+    if wording.has_levels(overview):
+        within = "a person" if overview.time else "a context"
+        meaning = sentences(meaning, LINK_WORDS[overview.link].conditional.format(within=within))
+    flagged = (
+        f"A stratum is flagged when its interaction's interval excludes {'1' if ratios else 'zero'}."
+        if overview.intervals
+        else ""
+    )
     figure = Figure(
         name,
         f"{capital(what)} in every stratum",
-        sentences(
-            "Estimates from the adjusted model, from lowest to highest.",
-            meaning,
-            flagged,
-            intervals_are(overview, "Lines"),
-            ranked_figures.matrix_key(result),
-        ),
+        ranked_figures.note(result, "Estimates from the adjusted model, from lowest to highest.", meaning, flagged),
         partial(ranked_figures.slopes, result, term),
     )
     columns = (
@@ -96,11 +95,7 @@ def in_each_stratum(result: Protected, term: str, label: str) -> Section:
     every = Table(name, figure.caption, columns, note, supplement=True)
     if len(shown) < 2:
         return Section(tables=(every,), figures=(figure,))
-    ends = shown.row(0, named=True), shown.row(-1, named=True)
-    lowest, highest = (
-        f"{style.text(row['estimate'], row['conf_low'], row['conf_high'])} for {identities(overview, row)}"
-        for row in ends
-    )
+    lowest, highest = shown.row(0, named=True), shown.row(-1, named=True)
     pcv = result.measure("pcv_slope", "adjusted", term)
     if pcv is None:
         additive = "the additive share of that is undefined"
@@ -111,10 +106,10 @@ def in_each_stratum(result: Protected, term: str, label: str) -> Section:
     count = int(shown["flagged"].sum())
     finding = Finding(
         label,
-        f"The {what} runs from {style.text(ends[0]['estimate'])} to {style.text(ends[1]['estimate'])} "
+        f"The {what} runs from {style.text(lowest['estimate'])} to {style.text(highest['estimate'])} "
         f"across {'the strata shown' if result.hidden else 'strata'}; {additive}.",
         sentences(
-            f"The highest is {highest}. The lowest is {lowest}.",
+            wording.highest_and_lowest(overview, style, highest, lowest),
             f"{count or 'None'} of them clearly {'departs' if count <= 1 else 'depart'} from the additive part."
             if overview.intervals
             else "",

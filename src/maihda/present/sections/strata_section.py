@@ -9,10 +9,11 @@ from maihda.present.document import COUNT, Column, Figure, Finding, Section, Sty
 from maihda.present.figures import overall_figures, ranked_figures
 from maihda.present.sections.shared_columns import direction, flags, interval, who
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import DIRECTION_IS, estimated, intervals_are
 from maihda.present.text.number_styles import difference_style, outcome_style
 from maihda.present.text.prose import capital, counted, sentences
 from maihda.present.text.scales import difference_unit, on_link, scale_of_interaction
-from maihda.present.text.wording import fixed_part, identities, intervals_are, quantity
+from maihda.present.text.wording import fixed_part, quantity
 
 _LISTED_INTERACTIONS = 20
 
@@ -24,25 +25,19 @@ def estimates(result: Protected) -> Section:
     figure = Figure(
         "strata",
         f"{capital(what)} in every stratum",
-        sentences(
-            "Estimates from the adjusted model, from lowest to highest.",
-            averaged,
-            intervals_are(overview, "Lines"),
-            ranked_figures.matrix_key(result),
-        ),
+        ranked_figures.note(result, "Estimates from the adjusted model, from lowest to highest.", averaged),
         lambda: ranked_figures.strata(result),
     )
-    findings = []
-    if len(ordered) >= 2:
-        lowest, highest = (
-            f"{style.text(row['estimate'], row['conf_low'], row['conf_high'])} for {identities(overview, row)}"
-            for row in (ordered.row(-1, named=True), ordered.row(0, named=True))
-        )
-        low, high = style.text(ordered["estimate"][-1]), style.text(ordered["estimate"][0])
-        among = "the strata shown" if result.hidden else "strata"
-        text = f"Across {among}, the {what} runs from {low} to {high}."
-        findings.append(Finding("Range", text, f"The highest is {highest}. The lowest is {lowest}."))
-    return Section(tuple(findings), figures=(figure,))
+    if len(ordered) < 2:
+        return Section(figures=(figure,))
+    highest, lowest = ordered.row(0, named=True), ordered.row(-1, named=True)
+    finding = Finding(
+        "Range",
+        f"Across {'the strata shown' if result.hidden else 'strata'}, the {what} runs from "
+        f"{style.text(lowest['estimate'])} to {style.text(highest['estimate'])}.",
+        wording.highest_and_lowest(overview, style, highest, lowest),
+    )
+    return Section((finding,), figures=(figure,))
 
 
 def highest_first(result: Protected) -> pl.DataFrame:
@@ -57,13 +52,13 @@ def extremes(result: Protected) -> Section:
     note = sentences(
         f"The {quantity(overview)}{wording.where(overview)}, predicted by the adjusted model.",
         _averaged(result),
-        f"Ranks are among the {len(ordered):,} strata of {result.min_cell} or more people." * bool(result.hidden),
+        f"Ranks are among the {len(ordered):,} strata of {result.min_cell} or more people." if result.hidden else "",
         intervals_are(overview),
     )
 
     def at_each_end(count: int, heading: str, with_observed: bool) -> Table:
         ends = ordered if len(ordered) <= 2 * count else pl.concat([ordered.head(count), ordered.tail(count)])
-        observed = [Column("Observed", ends["observed"], style)] * with_observed
+        observed = [Column("Observed", ends["observed"], style)] if with_observed else []
         columns = (Column("Rank", ends["rank"], COUNT), *who(result, ends), *observed, interval(heading, ends, style))
         return Table("extremes", "The highest and lowest strata", columns, note)
 
@@ -84,9 +79,7 @@ def interactions(result: Protected) -> Section:
     figure = Figure(
         "interactions",
         f"Interaction in every stratum{wording.where(overview)}",
-        sentences(
-            meaning, scale_of_interaction(overview), intervals_are(overview, "Lines"), ranked_figures.matrix_key(result)
-        ),
+        ranked_figures.note(result, meaning, scale_of_interaction(overview)),
         lambda: ranked_figures.interactions(result),
     )
     if not overview.intervals or result.hidden == len(table):
@@ -120,7 +113,7 @@ def flagged_table(result: Protected, table: pl.DataFrame, name: str, what: str, 
         caption += f": the largest {len(listed)} of {len(flagged):,}"
     heading = f"{capital(what)} ({difference_unit(overview)})"
     columns = (*who(result, listed), interval(heading, listed, difference_style(result)), *direction(listed))
-    note = sentences(meaning, intervals_are(overview), wording.DIRECTION * result.spec.is_bayes)
+    note = sentences(meaning, intervals_are(overview), DIRECTION_IS if estimated(overview).is_sampled else "")
     return (Table(name, caption, columns, note),)
 
 
@@ -163,7 +156,7 @@ def every_stratum(result: Protected) -> Section:
         else "",
         _averaged(result),
         f"The interaction ({difference_unit(overview)}) is the full estimate minus the fixed part.",
-        f"Rank 1 is the highest estimate{' among the strata shown' * bool(result.hidden)}.",
+        f"Rank 1 is the highest estimate{' among the strata shown' if result.hidden else ''}.",
         "Reliability is the weight that the adjusted model gives to a stratum's own data.",
         intervals_are(overview),
         f"Strata of fewer than {result.min_cell} people show at most the fixed part." if result.hidden else "",

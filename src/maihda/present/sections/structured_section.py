@@ -10,10 +10,10 @@ from maihda.present.document import COUNT, P_VALUE, Column, Figure, Finding, Sec
 from maihda.present.figures import canvas, ranked_figures, structure_figures
 from maihda.present.sections.shared_columns import flags, interval, who
 from maihda.present.text import wording
+from maihda.present.text.estimation_words import interval_name, intervals_are
 from maihda.present.text.number_styles import difference_style, outcome_style
 from maihda.present.text.prose import capital, counted, sentences
-from maihda.present.text.scales import difference_unit, is_probability, link_unit, on_link
-from maihda.present.text.wording import intervals_are
+from maihda.present.text.scales import difference_unit, link_unit, on_link, points
 
 _LISTED = 20
 _STRUCTURED = (
@@ -24,12 +24,9 @@ _RANDOM = "The random-effects model is the structured model with the main effect
 
 
 def structured(result: Protected) -> Section:
-    overview, table = result.overview, result.interactions(model="structured")
-    note = sentences(
-        _STRUCTURED,
-        "An interaction is a stratum's estimate minus what the main effects predict.",
-        intervals_are(overview, "Lines"),
-        ranked_figures.matrix_key(result),
+    table = result.interactions(model="structured")
+    note = ranked_figures.note(
+        result, _STRUCTURED, "An interaction is a stratum's estimate minus what the main effects predict."
     )
     draw = partial(ranked_figures.interactions, result, model="structured")
     figure = Figure("structured-interactions", "Interaction in every stratum, by the structured model", note, draw)
@@ -42,7 +39,7 @@ def random(result: Protected) -> Section:
 
 
 def _estimates(result: Protected, model: str, meaning: str) -> Section:
-    """Beside the adjusted model's."""
+    """A further model's estimates, beside the adjusted model's."""
     overview, style, name = result.overview, outcome_style(result), wording.ALL_MODELS[model]
     table, adjusted = result.strata(model=model), result.strata()
     what = capital(wording.quantity(overview)) + wording.where(overview)
@@ -67,13 +64,13 @@ def _estimates(result: Protected, model: str, meaning: str) -> Section:
     if len(moves):
         text = (
             f"The {name.lower()}'s estimates differ from the adjusted model's by up to {size.text(moves[-1])}"
-            f"{' percentage points' * is_probability(overview)}{' in the strata shown' * bool(result.hidden)}."
+            f"{points(overview)}{' in the strata shown' if result.hidden else ''}."
         )
         if size.bare(moves[-1]) == size.bare(0):
             text = f"The {name.lower()}'s estimates are practically the same as the adjusted model's."
         findings.append(Finding(model.capitalize(), sentences(text, counts, wording.further_sample(result)), meaning))
     caption = f"{what} in every stratum, by the {name.lower()}"
-    note = sentences(meaning, intervals_are(overview, "Lines"), ranked_figures.matrix_key(result))
+    note = ranked_figures.note(result, meaning)
     return Section(
         tuple(findings),
         (Table(model, caption, tuple(columns), sentences(meaning, intervals_are(overview)), supplement=True),),
@@ -98,7 +95,9 @@ def _flags(result: Protected) -> tuple[Table, ...]:
         interval("Structured model", after, style),
         flags(after),
     )
-    caption = "Interactions that either model flags" + f": {len(listed)} of {len(keys):,}" * (len(listed) < len(keys))
+    caption = "Interactions that either model flags" + (
+        f": {len(listed)} of {len(keys):,}" if len(listed) < len(keys) else ""
+    )
     note = sentences(
         f"Each stratum's estimate minus that model's fixed part ({difference_unit(result.overview)}).",
         "Those that the adjusted model flags come first. The supplement has both models' estimates for every stratum.",
@@ -112,10 +111,13 @@ def _pairs(result: Protected) -> Section:
     table = result.pairs().sort("flagged", "estimate", descending=True, maintain_order=True)
     table = table.with_columns(pair=pl.format("{} × {}", "first", "second"))
     clear, unit = table.filter("flagged")["pair"], link_unit(overview)
-    text = f"None of the {len(table)} pairs of dimensions clearly interacts"
+    text = f"None of the {len(table)} pairs of dimensions clearly interacts{on_link(overview)}"
     if len(clear):
-        text = f"Of the {len(table)} pairs of dimensions, {len(clear)} clearly interact{'s' * (len(clear) == 1)}"
-    text += on_link(overview) + f": {', '.join(clear)}" * bool(len(clear))
+        verb = "interacts" if len(clear) == 1 else "interact"
+        text = (
+            f"Of the {len(table)} pairs of dimensions, {len(clear)} clearly {verb}{on_link(overview)}: "
+            f"{', '.join(clear)}"
+        )
     test = "A pair is flagged by a likelihood-ratio test that allows for the number of pairs (Bonferroni)."
     style = resolving(table.select(pl.max_horizontal("estimate", "conf_high").max()).item(), 3)
     columns = (
@@ -130,8 +132,7 @@ def _pairs(result: Protected) -> Section:
         f"From the structured model ({unit}). A positive value means that people with both identities are higher "
         "than the main effects predict. Within a pair, each row and each column sums to zero."
     )
-    hidden = "Categories that have only small strata are left out."
-    hidden *= effects["suppressed"].any()
+    hidden = "Categories that have only small strata are left out." if effects["suppressed"].any() else ""
     columns = (
         Column("", effects["first"] + " = " + effects["first_category"]),
         Column("With", effects["second"] + " = " + effects["second_category"]),
@@ -144,10 +145,10 @@ def _pairs(result: Protected) -> Section:
     key = sentences(
         meaning,
         "Darker is larger, white is at or near zero, and flagged pairs have a heavy frame.",
-        f"Bold values have {wording.interval_name(overview)} that exclude zero." * bool(overview.intervals),
-        "A dot marks a combination with nobody in this model." * bool((effects["n"] == 0).any()),
-        f"{hidden} They are marked ×." * bool(hidden),
-        f"Too many categories to show: {left_out}." * bool(left_out),
+        f"Bold values have {interval_name(overview)} that exclude zero." if overview.intervals else "",
+        "A dot marks a combination with nobody in this model." if (effects["n"] == 0).any() else "",
+        f"{hidden} They are marked ×." if hidden else "",
+        f"Too many categories to show: {left_out}." if left_out else "",
     )
     return Section(
         (Finding("Pairs", f"{text}.", test),),

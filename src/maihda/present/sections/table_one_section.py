@@ -12,7 +12,7 @@ from maihda.present.sections.shared_columns import grouped
 from maihda.present.text import wording
 from maihda.present.text.number_styles import sample_style
 from maihda.present.text.prose import counted, sentences
-from maihda.present.text.scales import has_categories, is_probability, observed_unit
+from maihda.present.text.scales import FAMILY_WORDS, UNIT_WORDS, is_probability
 
 
 def characteristics(result: Protected) -> Section:
@@ -34,7 +34,7 @@ def characteristics(result: Protected) -> Section:
         columns += [Column("Mean", table["mean"], styles, missing=""), Column("SD", table["sd"], styles, missing="")]
     style = sample_style(result)
     styles = tuple(_rounded(style, decimals) for decimals in table["decimals"])
-    heading = "%" if is_probability(overview) else observed_unit(overview)
+    heading = "%" if is_probability(overview) else UNIT_WORDS[overview.unit].observed
     name = wording.outcome_name(overview)
     name = name if len(name) <= 30 else "Outcome"
     columns.append(
@@ -49,15 +49,19 @@ def characteristics(result: Protected) -> Section:
     columns[1] = replace(columns[1], values=pl.Series(labels, dtype=pl.String))
     is_coarse = table["decimals"].is_not_null().any()
     note = sentences(
-        f"The outcome is {wording.outcome_name(overview)}." * (name == "Outcome"),
-        "SD, standard deviation." * any(column.heading.endswith("SD") for column in columns),
-        f"Counts are unweighted; all other figures are weighted by {result.spec.weights}." * weighted,
-        "A person counts in every category that they were ever in; means are over observations." * bool(overview.time),
+        f"The outcome is {wording.outcome_name(overview)}." if name == "Outcome" else "",
+        "SD, standard deviation." if any(column.heading.endswith("SD") for column in columns) else "",
+        f"Counts are unweighted; all other figures are weighted by {result.spec.weights}." if weighted else "",
+        "A person counts in every category that they were ever in; means are over observations."
+        if overview.time
+        else "",
         f"Figures are pooled over {overview.imputations} imputed copies, and counts rounded."
-        * bool(overview.imputations),
+        if overview.imputations
+        else "",
         f"Rows are hidden if they have, or would reveal, fewer than {result.min_cell} people."
-        * table["suppressed"].any(),
-        "Some outcomes are rounded further, where subtraction would reveal a small stratum's." * is_coarse,
+        if table["suppressed"].any()
+        else "",
+        "Some outcomes are rounded further, where subtraction would reveal a small stratum's." if is_coarse else "",
     )
     described = Table("characteristics", "Characteristics of the sample", tuple(columns), note)
     data = {"characteristics": result.characteristics, "distribution": result.distribution}
@@ -67,21 +71,22 @@ def characteristics(result: Protected) -> Section:
 def _rounded(style: Style, decimals: int | None) -> Style:
     if decimals is None:
         return style
-    return replace(style, decimals=max(min(style.decimals, decimals - 2 * (style.factor == 100)), 0))
+    return replace(style, decimals=max(min(style.decimals, decimals - 2 if style.factor == 100 else decimals), 0))
 
 
 def _figure(result: Protected) -> Figure:
     overview, left_out = result.overview, 1 - float(distribution_figure.drawn(result)["share"].sum())
     who = "observations" if overview.time else "people"
     share = "under 0.1%" if left_out < 0.001 else PERCENT.text(left_out)
-    places = ["in the extreme tails"] * (not has_categories(overview))
-    places += [f"in bars that would reveal fewer than {result.min_cell} people"] * (result.min_cell > 1)
+    places = ["in the extreme tails"] if not FAMILY_WORDS[overview.family].has_categories else []
+    places += [f"in bars that would reveal fewer than {result.min_cell} people"] if result.min_cell > 1 else []
     note = sentences(
-        f"Panel A shows the {who}, and panel B the strata's observed values{' over all times' * bool(overview.time)},",
+        f"Panel A shows the {who}, and panel B the strata's observed",
+        "values over all times," if overview.time else "values,",
         "on the same horizontal scale.",
-        f"Both use the weights in {result.spec.weights}." * bool(result.spec.weights),
-        f"Not drawn: {share} of the {who}, {' or '.join(places)}." * (left_out > 1e-9),
-        f"Panel B leaves out {counted(result.hidden, 'small stratum', 'small strata')}." * bool(result.hidden),
+        f"Both use the weights in {result.spec.weights}." if result.spec.weights else "",
+        f"Not drawn: {share} of the {who}, {' or '.join(places)}." if left_out > 1e-9 else "",
+        f"Panel B leaves out {counted(result.hidden, 'small stratum', 'small strata')}." if result.hidden else "",
     )
     caption = f"Distribution of {wording.named(overview, overview.outcome)} among individuals and among strata"
     return Figure("distributions", caption, note, partial(distribution_figure.distributions, result))

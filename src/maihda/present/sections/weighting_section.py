@@ -5,7 +5,7 @@ import polars as pl
 from maihda.analysis.overview import Overview
 from maihda.disclosure.protected import Protected
 from maihda.present.document import Column, Finding, Section, Table
-from maihda.present.text import wording
+from maihda.present.text.estimation_words import estimated, intervals_are
 from maihda.present.text.measure_names import MEASURES
 from maihda.present.text.prose import capital, sentences
 
@@ -22,7 +22,6 @@ def allowed_for(overview: Overview) -> str:
     design = overview.sampling
     if design is None:
         return ""
-    is_conventional = overview.intervals == "conventional"
     within = (
         f" in {design.design_strata[1]:,} design strata ({design.design_strata[0]})" if design.design_strata else ""
     )
@@ -32,9 +31,13 @@ def allowed_for(overview: Overview) -> str:
         if design.scaling
         else "There are no sampling weights."
     )
-    if design.psu:
-        lowered = " Each stratum's design effect lowers its weight in the estimates too." * (
-            design.scaling in (None, "effective")
+    if not estimated(overview).allows_for_design:
+        clustering = "The intervals treat the scaled weights as counts."
+    elif design.psu:
+        lowered = (
+            " Each stratum's design effect lowers its weight in the estimates too."
+            if design.scaling in (None, "effective")
+            else ""
         )
         clustering = (
             f"Intervals allow for {design.psu[1]:,} primary sampling units ({design.psu[0]}){within}, drawn with "
@@ -42,7 +45,7 @@ def allowed_for(overview: Overview) -> str:
         )
     else:
         clustering = f"People are taken to be sampled independently{within}, without clustering."
-    return sentences(weighting, "The intervals treat the scaled weights as counts." if is_conventional else clustering)
+    return sentences(weighting, clustering)
 
 
 def design(result: Protected) -> Section:
@@ -63,7 +66,7 @@ def design(result: Protected) -> Section:
     ):
         part = rows.filter(weighting=name)
         columns.append(Column(heading, part["estimate"], styles, (part["conf_low"], part["conf_high"])))
-    note = sentences(allowed_for(overview), "The last column ignores the design.", wording.intervals_are(overview))
+    note = sentences(allowed_for(overview), "The last column ignores the design.", intervals_are(overview))
     plain = {name: rows.filter(weighting="unweighted", measure=name)["estimate"][0] for name in ("vpc", "pcv")}
     without = " and ".join(
         f"the {name.upper()} is {MEASURES[name].style.text(value)}"

@@ -1,6 +1,6 @@
 """What was found, in a paper's words. Each function yields one paragraph's sentences, some of them empty."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import polars as pl
@@ -10,13 +10,15 @@ from maihda.analysis.tables import INTERVAL
 from maihda.disclosure.protected import Protected
 from maihda.disclosure.protected_groups import ProtectedGroups
 from maihda.present.document import PERCENT, Finding, Style, resolving
+from maihda.present.further_analyses import FURTHER
 from maihda.present.sections.strata_section import highest_first
 from maihda.present.text import wording
-from maihda.present.text.group_words import group_gap, group_name
-from maihda.present.text.measure_names import MEASURES, median_ratio
+from maihda.present.text.estimation_words import estimated, interval_name, intervals_are
+from maihda.present.text.group_words import compared, group_gap, lowest_first
+from maihda.present.text.measure_names import MEASURES, median_ratios
 from maihda.present.text.number_styles import difference_style, outcome_style, sample_style
 from maihda.present.text.prose import counted, listed, sentences
-from maihda.present.text.scales import is_probability, observed_unit, on_latent, on_link, ratio_name
+from maihda.present.text.scales import UNIT_WORDS, on_latent, on_link, points, ratio_name
 from maihda.present.text.slope_units import slope_name, slopes_shown
 from maihda.present.text.wording import fixed_part, identities, named, where
 
@@ -29,8 +31,7 @@ _MOST_NAMED = 6  # groups
 def doubts(result: Protected) -> Iterator[str]:
     failed = [_NUMBERS[name] for name in result.fits().filter(~pl.col("converged"))["model"]]
     if failed:
-        what = "failed the sampler's checks" if result.spec.is_bayes else "did not converge"
-        yield f"{listed(failed)} {what}, so these results should not be relied on."
+        yield f"{listed(failed)} {estimated(result.overview).failed}, so these results should not be relied on."
 
 
 def boundaries(result: Protected) -> Iterator[str]:
@@ -44,19 +45,14 @@ def boundaries(result: Protected) -> Iterator[str]:
 
 
 def sample(result: Protected) -> Iterator[str]:
-    overview, counts = result.overview, list(result.sample().iter_rows())
-    excluded = counts[1 : [item for item, _ in counts].index("rows analysed")]
-    if excluded:
-        reasons = "; ".join(f"{wording.exclusion(overview, reason)}: {count:,}" for reason, count in excluded)
-        copies = " in all the data sets" * bool(overview.imputations)
-        yield f"Of {counts[0][1]:,} records{copies}, we excluded {sum(count for _, count in excluded):,} ({reasons})."
-    if result.left_out:
-        yield (
-            f"Of the {result.eligible:,} eligible people, we left out {result.left_out:,} whose outcomes could "
-            "otherwise have been worked out from our results."
-        )
-    observations = f"{overview.observations:,} observations of " * bool(overview.time)
-    possible = f" of the {overview.possible_strata:,} possible" * (overview.possible_strata > overview.strata)
+    overview = result.overview
+    read, dropped, reasons = wording.exclusions(overview, [result])
+    if reasons:
+        records = "records in all the data sets" if overview.imputations else "records"
+        yield f"Of {read:,} {records}, we excluded {dropped:,} ({reasons})."
+    yield _left_out([result])
+    observations = f"{overview.observations:,} observations of " if overview.time else ""
+    possible = f" of the {overview.possible_strata:,} possible" if overview.possible_strata > overview.strata else ""
     yield f"We analysed {observations}{overview.people:,} people (Table 1) in {overview.strata:,}{possible} strata."
     sizes = result.sizes()
     small = int(sizes.head(2)["strata"].sum())
@@ -69,9 +65,22 @@ def sample(result: Protected) -> Iterator[str]:
         yield "Every stratum had 10 or more people (Table 2)."
     mean, sd = result.characteristics().select("outcome", "outcome_sd").row(0)
     if mean is not None:
-        style, what = sample_style(result), "weighted " * bool(result.spec.weights) + observed_unit(overview)
+        style, what = sample_style(result), UNIT_WORDS[overview.unit].observed
         spread = "" if sd is None else f"SD {style.text(sd)}; "
-        yield f"Overall, the {what} of {wording.outcome_name(overview)} was {style.text(mean)} ({spread}Figure 1)."
+        yield (
+            f"Overall, the {'weighted ' if result.spec.weights else ''}{what} of {wording.outcome_name(overview)} "
+            f"was {style.text(mean)} ({spread}Figure 1)."
+        )
+
+
+def _left_out(results: Collection[Protected]) -> str:
+    eligible, left_out = sum(each.eligible for each in results), sum(each.left_out for each in results)
+    return (
+        f"Of the {eligible:,} eligible people, we left out {left_out:,} whose outcomes could otherwise have been "
+        "worked out from our results."
+        if left_out
+        else ""
+    )
 
 
 def variation(result: Protected) -> Iterator[str]:
@@ -79,7 +88,7 @@ def variation(result: Protected) -> Iterator[str]:
     if vpc := result.measure("vpc", "null"):
         share = PERCENT.text(*vpc)
         if overview.intervals:
-            share = share.replace("(", f"({wording.interval_name(overview, True).removesuffix('s')} ")
+            share = share.replace("(", f"({interval_name(overview, of_variances=True).removesuffix('s')} ")
         yield f"In Model 1 (Table 3) the VPC{where(overview)} was {share}{on_latent(overview)}."
     if result.crude and (crude := result.crude.measure("vpc", "null")):
         doubt = "" if result.crude.fits()["converged"][0] else ", but that model did not converge"
@@ -87,8 +96,8 @@ def variation(result: Protected) -> Iterator[str]:
     for name, _ in overview.contexts:
         share = PERCENT.text(*result.shares().filter(model="null", level=name).select(INTERVAL).row(0))
         yield f"A further {share} of the variance lay between the groups of {named(overview, name)}."
-    if ratio := median_ratio(result):
-        yield f"The {ratio[1]} between strata was {ratio[2]}."
+    for _, name, value in median_ratios(result):
+        yield f"The {name} between strata was {value}."
     if auc := result.measure("auc", "null"):
         known = ", from strata and covariates together," if overview.covariates or where(overview) else ""
         yield f"The AUC{known} was {MEASURES['auc'].style.text(*auc)}."
@@ -129,7 +138,7 @@ def change(result: Protected) -> Iterator[str]:
         if len(slopes) > 1:
             style = resolving(slopes["estimate"][-1] - slopes["estimate"][0], 2, at_least=2 if ratios else 0)
             low, high = (style.text(*slopes.select(INTERVAL).row(end)) for end in (0, -1))
-            at = " at baseline" * (term == overview.time and result.spec.degree > 1)
+            at = " at baseline" if term == overview.time and result.spec.degree > 1 else ""
             yield f"Across strata, the {slope_name(result, term)}{at} ranged from {low} to {high}."
         pcv = result.measure("pcv_slope", "adjusted", term)
         share = f"was {PERCENT.text(*pcv)}" if pcv else "was undefined"
@@ -159,19 +168,17 @@ def strata(result: Protected) -> Iterator[str]:
     yield f"{f'In all, {count}' if len(flagged) else count} of these {len(ordered):,} strata departed from what the"
     yield f"{fixed_part(result)} predict{scale}{where(overview)} with an interval that excluded zero (Figure 3)."
     if len(flagged):
-        unit = " percentage points" if is_probability(overview) else ""
+        unit = points(overview)
         largest = of_stratum(flagged.row(0, named=True), difference_style(result), unit)
         which = "The largest departure" if len(flagged) > 1 else "The departure"
-        yield f"{which}{f', as a difference in {overview.unit},' * (bool(scale) and not unit)} was {largest}."
+        measured = f", as a difference in {overview.unit}," if scale and not unit else ""
+        yield f"{which}{measured} was {largest}."
 
 
 def further(result: Protected, name: str, findings: tuple[Finding, ...]) -> Iterator[str]:
     """The report's own findings, less their advice to the analyst."""
-    if name == "diagnostics":
-        checks = result.diagnostics()
-        flagged = [check.removesuffix(" check") for check in checks.filter("flagged")["check"]]
-        which = f"these were flagged: {listed(flagged)}" if flagged else "none was flagged"
-        yield f"Of {len(checks)} checks of Model 2, {which}."
+    if sentence := FURTHER[name].results:
+        yield sentence(result)
     else:
         yield from (each.text for each in findings if each.label != "Caution" and not each.text.startswith("Not avail"))
 
@@ -180,26 +187,19 @@ def groups(shown: ProtectedGroups) -> Iterator[str]:
     overview = shown.overview
     people = sum(result.overview.people for result in shown.results.values())
     yield f"We analysed {people:,} people in {counted(len(shown.results), 'group', 'groups')} (Table 1)."
-    if left_out := sum(result.left_out for result in shown.results.values()):
-        yield (
-            f"Of the {people + left_out:,} eligible people, we left out {left_out:,} whose outcomes could otherwise "
-            "have been worked out from our results."
-        )
-    yield f"There are no results for {listed(shown.reasons)}." * bool(shown.reasons)
-    yield wording.intervals_are(overview, of_variances=True)
-    compared = shown.differences(across.pairs(shown.labels)).drop_nulls("conf_low")
+    yield _left_out(shown.results.values())
+    yield (f"There are no results for {listed(shown.reasons)}." if shown.reasons else "")
+    yield intervals_are(overview, of_variances=True)
     for name in across.COMPARED:
-        table = shown.measure(name).with_columns(group=pl.Series(shown.labels)).drop_nulls("estimate").sort("estimate")
-        values = [f"{PERCENT.text(*row[:3])} in {group_name(shown, row[3])}" for row in table.iter_rows()]
+        values = [f"{PERCENT.text(*value)} in {group}" for group, value in lowest_first(shown, name)]
         if len(values) > _MOST_NAMED:
             yield f"The {name.upper()}{where(overview)} ranged from {values[0]} to {values[-1]}."
         elif values:
             yield f"The {name.upper()}{where(overview)} was {listed(values)}."
-        if len(own := compared.filter(measure=name)) == 1:
+        if len(own := compared(shown, name)) == 1:
             yield group_gap(shown, own.row(0, named=True), "was")
         elif len(own):
-            clear = len(own.filter((pl.col("conf_low") > 0) | (pl.col("conf_high") < 0)))
             yield (
-                f"The interval of its difference excluded zero for {clear or 'none'} of "
+                f"The interval of its difference excluded zero for {own['is_clear'].sum() or 'none'} of "
                 f"the {len(own):,} pairs of groups, with no correction for their number."
             )

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+import polars as pl
+
+from maihda.analysis import across_groups
 from maihda.analysis.tables import INTERVAL
 from maihda.data.cleaning.labels import as_number
 from maihda.disclosure.protected_groups import ProtectedGroups
@@ -33,3 +36,15 @@ def absence(shown: ProtectedGroups, label: str) -> str:
     if label in shown.failed:
         return "not analysed"
     return "hidden" if label in shown.small else "undefined"
+
+
+def lowest_first(shown: ProtectedGroups, measure: str) -> list[tuple[str, tuple[float, ...]]]:
+    """The name of each group that has the measure, with its estimate and interval."""
+    table = shown.measure(measure).with_columns(group=pl.Series(shown.labels)).drop_nulls("estimate").sort("estimate")
+    return [(group_name(shown, row[-1]), row[:-1]) for row in table.iter_rows()]
+
+
+def compared(shown: ProtectedGroups, measure: str) -> pl.DataFrame:
+    """The pairs of groups whose difference in a measure has an interval, which `is_clear` if it excludes zero."""
+    table = shown.differences(across_groups.pairs(shown.labels)).filter(measure=measure).drop_nulls("conf_low")
+    return table.with_columns(is_clear=(pl.col("conf_low") > 0) | (pl.col("conf_high") < 0))

@@ -1,10 +1,12 @@
 """How each summary measure is named and shown. The table of the models has a row for each that an analysis has."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from maihda.analysis.variance.measures import MEDIAN_RATIOS
 from maihda.disclosure.protected import Protected
-from maihda.present.document import PERCENT, Style
+from maihda.present.document import PERCENT, Finding, Style
+from maihda.present.text.prose import span
 
 
 class Measure(NamedTuple):
@@ -25,9 +27,17 @@ MEASURES = {
 }
 
 
-def median_ratio(result: Protected) -> tuple[str, str, str] | None:
-    """The null model's median odds or rate ratio: its abbreviation, its name and its value as text."""
+def median_ratios(result: Protected) -> Iterator[tuple[str, str, str]]:
+    """The null model's median odds or rate ratio, if it has one: its abbreviation, its name and its value as text."""
     for key in MEDIAN_RATIOS.values():
         if ratio := result.measure(key, "null"):
-            return key.upper(), MEASURES[key].name.lower(), MEASURES[key].style.text(*ratio)
-    return None
+            yield key.upper(), MEASURES[key].name.lower(), MEASURES[key].style.text(*ratio)
+
+
+def range_finding(measure: str, fixed_part: str, ends: Sequence[str]) -> Finding:
+    """The VPC or the PCV of several analyses, whose values and names are `ends`, the lowest first."""
+    label, meaning = {
+        "vpc": ("Inequality", "The share of the variation that lies between strata (VPC)"),
+        "pcv": ("Additivity", f"The part of that which the {fixed_part} explain (PCV)"),
+    }[measure]
+    return Finding(label, f"{meaning} {'runs' if len(ends) > 1 else 'is'} {span(ends)}.")

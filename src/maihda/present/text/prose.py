@@ -1,6 +1,6 @@
 """The grammar of sentences that are put together from parts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def sentences(*parts: str) -> str:
@@ -18,3 +18,8 @@ def counted(number: int, one: str, many: str) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def span(ordered: Sequence[str]) -> str:
+    """The range from the first to the last, or the only one."""
+    return f"from {ordered[0]} to {ordered[-1]}" if len(ordered) > 1 else "".join(ordered)

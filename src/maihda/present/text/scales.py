@@ -1,40 +1,80 @@
-"""What a family, link or unit means for the words of a report. No other module here asks which one it is."""
+"""How a report speaks of each family, link and unit. Each has one entry here, and no other module names any of them."""
 
 from typing import NamedTuple
 
 from maihda.analysis.overview import Overview
 
 
-class _Link(NamedTuple):
-    regression: str  # what a model with it is called
-    level_one: str | None = None  # the variance of its latent residual
+class FamilyWords(NamedTuple):
+    """The words for a family of outcomes."""
+
+    title: str  # as the keywords have it, with the {link}
+    regression: str  # as a paper has it, with the {link}'s own word
+    vpc: str  # a paper's sentence on the VPC's scale, with the link's {level_one} variance
+    outcome: str = ""  # what a paper adds to the outcome's name, which may list its {categories}
+    has_categories: bool = False
+    has_scaled_priors: bool = False  # whether the SDs' priors follow the outcome's SD, and the coefficients' are flat
+    ratios: str = ""  # how to read the coefficients when they are ratios
 
 
-_LINKS = {
-    "identity": _Link("linear"),
-    "log": _Link("log-linear"),
-    "logit": _Link("logistic", "π²/3"),
-    "probit": _Link("probit", "1"),
-    "cloglog": _Link("complementary log-log", "π²/6"),
+class LinkWords(NamedTuple):
+    """The words for the scale on which effects add, which a transformed outcome sets too."""
+
+    regression: str
+    no_interaction: str  # what an interaction departs from, with the {plural} of the unit
+    ratio: str = ""  # what an exponentiated coefficient is, if it means anything, with the unit's {ratio_of}
+    level_one: str = ""  # the variance of the latent residual, if there is one
+    conditional: str = ""  # the caution, if any, that ratios hold only {within} a person or a context
+
+
+class UnitWords(NamedTuple):
+    """The words for what a stratum's estimate is."""
+
+    observed: str
+    plural: str
+    ratio_of: str = "mean"
+    values: str = "{outcome}"  # what people's own values are
+    is_probability: bool = False  # then it is shown in percent, and its differences in percentage points
+
+
+_LATENT = "It is on the latent scale, with a level-1 variance of {level_one} (Goldstein et al. 2002)."
+_LOG_NORMAL = (
+    "It is on the log scale, with the log-normal approximation to the level-1 variance (Nakagawa et al. 2017)."
+)
+
+FAMILY_WORDS = {
+    "gaussian": FamilyWords("Gaussian", "linear", vpc="", has_scaled_priors=True),
+    "binomial": FamilyWords("Binomial {link}", "{link}", _LATENT, has_categories=True),
+    "poisson": FamilyWords("Poisson {link}", "Poisson", _LOG_NORMAL, outcome=", a count"),
+    "negative_binomial": FamilyWords("Negative binomial {link}", "negative binomial", _LOG_NORMAL, outcome=", a count"),
+    "ordinal": FamilyWords(
+        "Ordinal {link}",
+        "ordinal {link}",
+        _LATENT,
+        outcome=", in the order {categories}",
+        has_categories=True,
+        ratios="Ratios above 1 favour higher categories. Thresholds are the baseline odds of being below them.",
+    ),
 }
-_REGRESSIONS = {  # by family; any other goes by its link
-    "gaussian": "linear",
-    "poisson": "Poisson",
-    "negative_binomial": "negative binomial",
-    "ordinal": "ordinal {link}",
+LINK_WORDS = {
+    "identity": LinkWords("linear", "adding effects in the outcome's units"),
+    "log": LinkWords("log-linear", "multiplying {plural}, not from adding them", ratio="{ratio_of} ratio"),
+    "logit": LinkWords(
+        "logistic",
+        "multiplying odds, not from adding risks",
+        ratio="odds ratio",
+        level_one="π²/3",
+        conditional="Odds ratios are within {within}, not population averages.",
+    ),
+    "probit": LinkWords("probit", "adding effects on the probit scale", level_one="1"),
+    "cloglog": LinkWords("complementary log-log", "adding effects on the cloglog scale", level_one="π²/6"),
 }
-
-
-def is_gaussian(overview: Overview) -> bool:
-    return overview.family == "gaussian"
-
-
-def is_ordinal(overview: Overview) -> bool:
-    return overview.family == "ordinal"
-
-
-def has_categories(overview: Overview) -> bool:
-    return overview.family in ("binomial", "ordinal")
+UNIT_WORDS = {
+    "mean": UnitWords("mean", "means"),
+    "probability": UnitWords("prevalence", "risks", is_probability=True),
+    "rate": UnitWords("rate", "rates", ratio_of="rate", values="Rate of {outcome}"),
+    "expected score": UnitWords("mean score", "expected scores"),
+}
 
 
 def is_linear(overview: Overview) -> bool:
@@ -42,20 +82,13 @@ def is_linear(overview: Overview) -> bool:
     return overview.link == "identity"
 
 
-def has_odds(overview: Overview) -> bool:
-    return overview.link == "logit"
-
-
-def is_rate(overview: Overview) -> bool:
-    return overview.unit == "rate"
-
-
 def is_probability(overview: Overview) -> bool:
-    return overview.unit == "probability"
+    return UNIT_WORDS[overview.unit].is_probability
 
 
-def observed_unit(overview: Overview) -> str:
-    return {"probability": "prevalence", "expected score": "mean score"}.get(overview.unit, overview.unit)
+def points(overview: Overview) -> str:
+    """What follows a difference between estimates: " percentage points", or nothing."""
+    return " percentage points" if is_probability(overview) else ""
 
 
 def difference_unit(overview: Overview) -> str:
@@ -73,18 +106,14 @@ def link_unit(overview: Overview) -> str:
     return f"units of {overview.outcome}" if is_linear(overview) else f"{overview.link} scale"
 
 
-def plural_unit(overview: Overview) -> str:
-    return {"probability": "risks", "rate": "rates", "expected score": "expected scores"}.get(overview.unit, "means")
-
-
 def on_link(overview: Overview) -> str:
     """A phrase to append, " on the logit scale", or nothing for the outcome's own units."""
     return "" if is_linear(overview) else f" on the {overview.link} scale"
 
 
 def on_latent(overview: Overview, lead: str = " ") -> str:
-    """The same for variances: " on the latent logit scale"."""
-    latent = "latent " * bool(_LINKS[overview.link].level_one)
+    """The scale of the variances, as a phrase to append: " on the latent logit scale"."""
+    latent = "latent " if LINK_WORDS[overview.link].level_one else ""
     return "" if is_linear(overview) else f"{lead}on the {latent}{overview.link} scale"
 
 
@@ -92,9 +121,9 @@ def are_latent(overview: Overview, subject: str) -> str:
     return "" if is_linear(overview) else f"{subject} are{on_latent(overview)}."
 
 
-def ratio_name(overview: Overview) -> str | None:
-    """What an exponentiated coefficient is, if it means anything."""
-    return {"logit": "odds ratio", "log": "rate ratio" if is_rate(overview) else "mean ratio"}.get(overview.link)
+def ratio_name(overview: Overview) -> str:
+    """What an exponentiated coefficient is, or nothing if it has no meaning."""
+    return LINK_WORDS[overview.link].ratio.format(ratio_of=UNIT_WORDS[overview.unit].ratio_of)
 
 
 def coefficients_are(overview: Overview) -> str:
@@ -104,29 +133,5 @@ def coefficients_are(overview: Overview) -> str:
 
 
 def scale_of_interaction(overview: Overview) -> str:
-    departure = {
-        "identity": "adding effects in the outcome's units",
-        "logit": "multiplying odds, not from adding risks",
-        "log": f"multiplying {plural_unit(overview)}, not from adding them",
-    }.get(overview.link, f"adding effects{on_link(overview)}")
+    departure = LINK_WORDS[overview.link].no_interaction.format(plural=UNIT_WORDS[overview.unit].plural)
     return f"An interaction depends on the scale: here it is a departure from {departure}."
-
-
-def scale_of_vpc(overview: Overview) -> str:
-    """For a paper's methods."""
-    if variance := _LINKS[overview.link].level_one:
-        return f"It is on the latent scale, with a level-1 variance of {variance} (Goldstein et al. 2002)."
-    if is_gaussian(overview):
-        return ""
-    return "It is on the log scale, with the log-normal approximation to the level-1 variance (Nakagawa et al. 2017)."
-
-
-def regression_name(overview: Overview) -> str:
-    """As a paper has it: "logistic"."""
-    return _REGRESSIONS.get(overview.family, "{link}").format(link=_LINKS[overview.link].regression)
-
-
-def models_name(overview: Overview) -> str:
-    """As the keywords have it: "Binomial logit models"."""
-    link = "" if is_gaussian(overview) else f" {overview.link}"
-    return f"{overview.family.replace('_', ' ').capitalize()}{link}{' growth' * bool(overview.time)} models"

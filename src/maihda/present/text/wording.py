@@ -1,15 +1,16 @@
 """Names and phrases that several tables, figures and findings share."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from importlib.metadata import version
+from typing import Any
 
 import polars as pl
 
-from maihda.analysis.coefficients import BAYES
 from maihda.analysis.overview import Overview
 from maihda.disclosure.protected import Protected
-from maihda.present.text.prose import capital, counted, sentences
+from maihda.present.document import Style
+from maihda.present.text.prose import counted, sentences
 
 MODELS = {"null": "Null model", "adjusted": "Adjusted model"}
 ALL_MODELS = MODELS | {"structured": "Structured model", "random": "Random-effects model"}
@@ -29,18 +30,9 @@ METHODS = {
     "null_conventional": "Null, conventional",
     "adjusted_conventional": "Adjusted, conventional",
 }
-NOT_CONVERGED = "A model did not converge, so these results should not be relied on."
-SAMPLER_FAILED = "The sampler failed its checks, so these results should not be relied on."
+
+
 SHOW_ALL = "To show everything, use --min-cell 0 (in Python, min_cell=0)."
-DIRECTION = "The probability of direction is the posterior probability of the more likely sign."
-
-
-def is_bayes(overview: Overview) -> bool:
-    return overview.estimation == BAYES
-
-
-def failure(overview: Overview) -> str:
-    return SAMPLER_FAILED if is_bayes(overview) else NOT_CONVERGED
 
 
 def software(seed: int) -> str:
@@ -49,28 +41,6 @@ def software(seed: int) -> str:
 
 def method_names(methods: pl.Series) -> pl.Series:
     return methods.replace(METHODS)
-
-
-def interval_name(overview: Overview, of_variances: bool = False) -> str:
-    """The bootstrap serves only the variances and the measures made from them."""
-    kind = "credible" if is_bayes(overview) else overview.intervals
-    if kind == "bootstrap":
-        kind = "parametric bootstrap" if of_variances else "posterior"
-    return f"{overview.level * 100:g}% {kind} intervals" if overview.intervals else ""
-
-
-def intervals_are(overview: Overview, shown_as: str = "Brackets", *, of_variances: bool = False) -> str:
-    return f"{shown_as} show {interval_name(overview, of_variances)}." if overview.intervals else ""
-
-
-def mixed_intervals_are(overview: Overview) -> str:
-    """Where variances stand among other results."""
-    if overview.intervals != "bootstrap":
-        return intervals_are(overview)
-    return (
-        f"Brackets show {interval_name(overview, True)} for variances and the measures made from them, and "
-        "posterior intervals for the rest."
-    )
 
 
 def hidden_strata(number: int, min_cell: int) -> str:
@@ -98,11 +68,6 @@ def small_cells(results: Sequence[Protected]) -> str:
     if any(result.is_rounded for result in results):
         said.append("Saved numbers are rounded, well within their standard errors.")
     return sentences(*said, SHOW_ALL) if said else ""
-
-
-def people(result: Protected) -> str:
-    count = f"{result.overview.people:,} people"
-    return f"{count} (of {result.eligible:,} eligible)" if result.left_out else count
 
 
 def further_sample(result: Protected) -> str:
@@ -142,17 +107,24 @@ def exclusion(overview: Overview, reason: str) -> str:
     return {f"missing {name}": f"missing {named(overview, name)}" for name in overview.labels}.get(reason, reason)
 
 
-def dropped(overview: Overview, samples: Iterable[pl.DataFrame]) -> str:
-    """How many rows of some samples were not analysed, and why."""
-    read, reasons = 0, Counter[str]()
-    for sample in samples:
-        counts = dict(sample.iter_rows())
-        read += counts["rows read"]
-        reasons.update(dict(list(counts.items())[1 : list(counts).index("rows analysed")]))
-    if not reasons:
-        return ""
+def excluded(result: Protected) -> dict[str, int]:
+    """The number of rows that were not analysed, by reason."""
+    counts = result.sample().rows()
+    return dict(counts[1 : [item for item, _ in counts].index("rows analysed")])
+
+
+def exclusions(overview: Overview, results: Collection[Protected]) -> tuple[int, int, str]:
+    """The rows that some analyses read, the rows that they left out, and the reasons with their counts."""
+    reasons = sum((Counter(excluded(result)) for result in results), Counter[str]())
     account = "; ".join(f"{exclusion(overview, reason)}: {count:,}" for reason, count in reasons.items())
-    return f"Dropped {reasons.total():,} of {read:,} rows ({account})."
+    return sum(result.sample()["count"][0] for result in results), reasons.total(), account
+
+
+def covariate(results: Collection[Protected], name: str) -> str:
+    """A covariate with its coding, unless that differs between the analyses."""
+    first, *others = (result.overview for result in results)
+    is_shared = all(other.covariates.get(name) == first.covariates[name] for other in others)
+    return f"{named(first, name)} ({first.covariates[name]})" if is_shared else named(first, name)
 
 
 def quantity(overview: Overview) -> str:
@@ -167,20 +139,28 @@ def fixed_part(result: Protected) -> str:
 def step_name(order: int) -> str:
     """A step of the ladder."""
     words = {0: "Null model", 1: "Main effects", 2: "Two-way", 3: "Three-way", 4: "Four-way", 5: "Five-way"}
-    return words.get(order, f"{order}-way") + " interactions" * (order > 1)
+    return words.get(order, f"{order}-way") + (" interactions" if order > 1 else "")
+
+
+def step_label(order: int) -> str:
+    """A step in a table or a figure, where each after the first adds to the one above."""
+    return f"+ {step_name(order)}" if order else step_name(order)
 
 
 def identities(overview: Overview, row: dict[str, object]) -> str:
     return ", ".join(f"{heading(overview, each.name)} = {row[each.column]}" for each in overview.dimensions)
 
 
-def with_intervals(overview: Overview, text: str, *, of_variances: bool = False) -> str:
-    return f"{text}, with {interval_name(overview, of_variances)}" if overview.intervals else text
+def highest_and_lowest(overview: Overview, style: Style, highest: dict[str, Any], lowest: dict[str, Any]) -> str:
+    """Two rows of a table of strata, each with its identities."""
+    top, bottom = (f"{style.of(row)} for {identities(overview, row)}" for row in (highest, lowest))
+    return f"The highest is {top}. The lowest is {bottom}."
 
 
-def likelihood_name(overview: Overview) -> str:
-    name = "log pseudo-likelihood" if overview.sampling else "log-likelihood"
-    return capital("mean " * bool(overview.imputations) + name)
+def stratum_slopes(result: Protected) -> list[str]:
+    """The columns, time among them, whose effects differ by stratum."""
+    time = result.overview.time
+    return [time, *result.overview.slopes] if time and result.spec.stratum_slope else list(result.overview.slopes)
 
 
 def where(overview: Overview) -> str:
