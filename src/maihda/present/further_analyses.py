@@ -4,17 +4,13 @@ The command line reads this for its help, so it imports no numerical library: se
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from maihda.present.text.prose import listed
 from maihda.spec import Spec
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from maihda.disclosure.protected import Protected
-    from maihda.present.document import Section
 
 
 class FurtherAnalysis(NamedTuple):
@@ -31,13 +27,6 @@ class FurtherAnalysis(NamedTuple):
     obstacles: tuple[Callable[[Spec], str], ...] = ()  # each says why it does not apply, or nothing
     # The errors that become a finding. Any other is a mistake in the request, and stops the report.
     excused: Literal["all", "small cells", "none"] = "all"
-
-    def made(self, result: "Protected") -> "Section":
-        section: Section = resolve_name(f"maihda.present.sections.{self.section}")(result)
-        return section
-
-    def drawers(self) -> dict[str, Callable[..., "Figure"]]:
-        return {name: resolve_name(f"maihda.present.figures.{where}") for name, where in self.figures.items()}
 
     def obstacle(self, spec: Spec) -> str:
         """Why it does not apply, as words to follow its name, or nothing if it does."""

@@ -175,6 +175,13 @@ def matrix_dimensions(overview: Overview) -> list[Dimension]:
     return kept
 
 
+def matrix_lacks(overview: Overview) -> str:
+    """A sentence that names the dimensions for which there is no room, if there are any."""
+    drawn = [each.column for each in matrix_dimensions(overview)]
+    left_out = ", ".join(each.name for each in overview.dimensions if each.column not in drawn)
+    return f"Too many categories to show: {left_out}." if left_out else ""
+
+
 def matrix_size(dimensions: list[Dimension]) -> tuple[float, float]:
     """The inches that the matrix's labels need at its left, and its height."""
     texts = [(_matrix_label(text), text is each.name) for each in dimensions for text in (each.name, *each.labels)]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from maihda.disclosure.protected import protect
@@ -31,7 +32,11 @@ _FIGURES: dict[str, Callable[..., "Figure"]] = {
     "trajectories": curve_figures.trajectories,
     "slopes": ranked_figures.slopes,
     "along": curve_figures.along,
-    **{name: draw for analysis in FURTHER.values() for name, draw in analysis.drawers().items()},
+    **{
+        name: resolve_name(f"maihda.present.figures.{where}")
+        for analysis in FURTHER.values()
+        for name, where in analysis.figures.items()
+    },
 }
 
 

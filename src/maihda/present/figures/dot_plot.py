@@ -1,9 +1,10 @@
 """Estimates as dots, with a line for each interval, in labelled rows that run down the page."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from maihda.arrays import Floats
 from maihda.present.figures import canvas
@@ -21,22 +22,37 @@ def label_rows(axes: "Axes", labels: Iterable[str], *, size: float = 8, is_shown
     axes.set_ylim(len(texts) - 0.4, -0.6)
 
 
+def within_two_errors(estimate: pl.Series, error: pl.Series) -> Floats:
+    """The estimates, and limits two standard errors either side, (3, rows)."""
+    return canvas.numbers(estimate) + np.outer([0, -2, 2], canvas.numbers(error))
+
+
 def dots(
-    axes: "Axes", values: Floats, *, absent: Sequence[str], size: float = 5, line: float = 1.6, at_zero: bool = False
+    axes: "Axes",
+    values: Floats,
+    *,
+    absent: Sequence[str] = (),
+    looks: Sequence[Mapping[str, Any]] = (),
+    size: float = 5,
+    line: float = 1.6,
+    at_zero: bool = False,
 ) -> None:
     """Draw `values`, (3, rows): the estimates and their limits. A row that has none shows its word from `absent`.
 
+    `looks` changes the style of each row's dot.
     `at_zero` is for differences: it rules a line at zero, and puts the words there instead of at the left.
     """
     estimate, low, high = values
-    rows = np.arange(len(estimate))
     if at_zero:
         axes.axvline(0, color=GREY, linewidth=0.7)
-    axes.hlines(rows, low, high, color=MID, linewidth=line)
-    axes.plot(estimate, rows, "o", color=DARK, markersize=size, clip_on=False)
+    axes.hlines(range(len(estimate)), low, high, color=MID, linewidth=line)
     x, transform = (0, axes.transData) if at_zero else (0.02, axes.get_yaxis_transform())
-    for row in rows[np.isnan(estimate)]:
-        axes.text(x, row, absent[row], **font(7, va="center", color=GREY, transform=transform))
+    for row, value in enumerate(estimate):
+        if not np.isnan(value):
+            look = {"marker": "o", "color": DARK, **(looks[row] if looks else {})}
+            axes.plot(value, row, markersize=size, clip_on=False, **look)
+        elif absent:
+            axes.text(x, row, absent[row], **font(7, va="center", color=GREY, transform=transform))
 
 
 def vpc_and_pcv(

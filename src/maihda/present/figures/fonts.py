@@ -35,22 +35,16 @@ def needing_others(figure: "Figure") -> list["Text"]:
 
 
 @cache
-def covering(characters: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str]]:
-    """Installed families that between them have the characters, and the characters that none has."""
+def covering(characters: frozenset[str]) -> tuple[dict[str, set[str]], frozenset[str]]:
+    """Installed families with the characters that each is to supply, and the characters that none has."""
     having = {name: {each for each in characters if face.get_char_index(ord(each))} for name, face in _faces()}
-    families, left = [], set(characters)
+    families, left = {}, set(characters)
     # The family with most of them goes first, so that one word is not set in two designs.
     for name in sorted(having, key=lambda name: -len(having[name])):
         if having[name] & left:
-            families.append(name)
+            families[name] = having[name] & left
             left -= having[name]
-    return tuple(families), frozenset(left)
-
-
-def having(family: str, characters: frozenset[str]) -> set[str]:
-    """Those of the characters that an installed family has."""
-    face = dict(_faces())[family]
-    return {each for each in characters if face.get_char_index(ord(each))}
+    return families, frozenset(left)
 
 
 @cache

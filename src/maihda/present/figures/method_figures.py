@@ -87,10 +87,9 @@ def cross_validate(result: Protected) -> "Figure":
         own = own.sort(pl.col("method").cast(pl.Enum(order)))
         lowest = own["error"].min()
         scale = 100 / lowest if isinstance(lowest, float) and lowest else 1
-        excess, error = (scale * numbers(own[name]) for name in ("difference", "difference_error"))
-        values = np.array([excess, excess - 2 * error, excess + 2 * error])
+        values = scale * dot_plot.within_two_errors(own["difference"], own["difference_error"])
         dot_plot.dots(axes, values, absent=[" failed"] * len(own), size=4.5, at_zero=True)
-        axes.plot(excess[own["best"].to_numpy()], own["best"].arg_true(), "D", color=ACCENT, markersize=5.5)
+        axes.plot(values[0, own["best"].to_numpy()], own["best"].arg_true(), "D", color=ACCENT, markersize=5.5)
         dot_plot.label_rows(axes, wording.method_names(order), is_shown=place == 0)
         axes.locator_params(axis="x", nbins=5)
     return figure

@@ -110,12 +110,10 @@ def note(result: Protected, *meaning: str) -> str:
 
 def matrix_key(result: Protected) -> str:
     """How to read the matrix under a ranked figure, for its caption."""
-    shown = [each.column for each in canvas.matrix_dimensions(result.overview)]
     key = "The marks under each stratum show its identities."
     if result.overview.strata > canvas.MOST_DOTS:
         key = "Under each run of neighbouring strata, a darker shade means that more of them have that identity."
-    left_out = ", ".join(each.name for each in result.overview.dimensions if each.column not in shown)
-    return sentences(key if shown else "", f"Too many categories to show: {left_out}." if left_out else "")
+    return sentences(key if canvas.matrix_dimensions(result.overview) else "", canvas.matrix_lacks(result.overview))
 
 
 def frame(result: Protected, table: pl.DataFrame, label: str, unit: str, hidden: int) -> tuple["Figure", "Axes"]:

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 _MOST_BANDS = 8
 _GREEN, _PURPLE, _BLUE = "#3d8f6b", "#a173b5", "#5f9ed1"
 _COLOURS = ("black", _BLUE, DARK, DARK, *[ACCENT] * 4, *[_GREEN] * 3, _PURPLE, GREY, GREY)  # by family
-_LOOKS = dict(zip(METHODS, zip(_COLOURS, "xsoDv^<>P*hpso", strict=True), strict=True))
+_LOOKS: dict[str, dict[str, Any]] = {
+    method: {"color": colour, "marker": marker}
+    for method, colour, marker in zip(METHODS, _COLOURS, "xsoDv^<>P*hpso", strict=True)
+}
 
 
 def by_size(strata: pl.DataFrame) -> pl.DataFrame:
@@ -36,22 +39,19 @@ def by_method(overall: pl.DataFrame, bands: pl.DataFrame, label: str, style: Sty
     height = max(0.24 * len(overall) + 0.1, 2.4 if len(bands) else 0.6)
     figure = canvas.page(None, height + 0.7)
     left = canvas.panel(figure, 1.75, 0.55, 1.7 if len(bands) else canvas.width() - 2.5, height, across=label)
-    right = canvas.panel(figure, 4.3, 0.55, canvas.width() - 4.5, height) if len(bands) else None
-    for row, (method, estimate, error) in enumerate(overall.select("method", "estimate", "mc_error").iter_rows()):
-        colour, marker = _LOOKS[method]
-        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4.5}
-        left.plot(style.factor * (estimate + 2 * (error or 0) * np.array([-1, 1])), [row, row], color=MID, lw=1.6)
-        left.plot(style.factor * estimate, row, **look)
-        if right:
-            own = bands.filter(method=method)
-            right.plot(numbers(own["n"]), style.factor * numbers(own["estimate"]), linewidth=0.9, **look)
+    values = dot_plot.within_two_errors(overall["estimate"], overall["mc_error"])
+    dot_plot.dots(left, style.factor * values, looks=[_LOOKS[method] for method in overall["method"]], size=4.5)
     dot_plot.label_rows(left, method_names(overall["method"]))
     left.locator_params(axis="x", nbins=4)
     if nominal is None:
         left.set_xlim(0, 1.05 * left.get_xlim()[1])
     else:
         left.axvline(100 * nominal, color=GREY, linewidth=0.7, linestyle="--")
-    if right:
+    if len(bands):
+        right = canvas.panel(figure, 4.3, 0.55, canvas.width() - 4.5, height)
+        for method in overall["method"]:
+            own = bands.filter(method=method)
+            right.plot(numbers(own["n"]), style.factor * numbers(own["estimate"]), lw=0.9, ms=4.5, **_LOOKS[method])
         _along_sizes(right, "People in the stratum", label)
         if nominal is None:
             right.set_ylim(bottom=0)
@@ -93,8 +93,9 @@ def means(table: pl.DataFrame) -> "Figure":
 def curve(table: pl.DataFrame, label: str, factor: int, chosen: tuple[int, float], wanted: float | None) -> "Figure":
     figure = canvas.page(None, 3.5)
     axes = canvas.panel(figure, 1.2, 0.55, canvas.width() - 2, 2.8)
-    rows, estimate, error = numbers(table["rows"]), *(factor * numbers(table[c]) for c in ("estimate", "mc_error"))
-    axes.fill_between(rows, estimate - 2 * error, estimate + 2 * error, color=MID, alpha=0.5, linewidth=0)
+    rows = numbers(table["rows"])
+    estimate, low, high = factor * dot_plot.within_two_errors(table["estimate"], table["mc_error"])
+    axes.fill_between(rows, low, high, color=MID, alpha=0.5, linewidth=0)
     axes.plot(rows, estimate, color=DARK)
     place = chosen[0], factor * chosen[1]
     axes.plot(*place, "D", color=ACCENT)

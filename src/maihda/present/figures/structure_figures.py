@@ -28,17 +28,15 @@ _SHADES = ("#1f5c99", "#ffffff", "#9c4000")  # the ends are equally dark, so tha
 def depth(result: Protected) -> "Figure":
     """The ladder, drawn as SDs because beside the null model's variance the later ones would be too small to see."""
     overview, table = result.overview, result.depth()
-    spreads = np.sqrt(canvas.limits(table))
     height = 0.42 * len(table) + 0.1
     figure = canvas.page(overview, height + 0.7)
     label = canvas.axis_label(
         f"SD left between strata{wording.where(overview)}", link_unit(overview), canvas.width() - 2
     )
     axes = canvas.panel(figure, 1.7, 0.6, canvas.width() - 3.6, height, across=label)
-    dot_plot.dots(axes, spreads, absent=[""] * len(table), size=6, line=2)
+    looks = [{"markerfacecolor": DARK if left else "white", "zorder": 3} for left in table["variance_left"]]
+    dot_plot.dots(axes, np.sqrt(canvas.limits(table)), looks=looks, size=6, line=2)
     for place, row in enumerate(table.iter_rows(named=True)):
-        if not row["variance_left"]:
-            axes.plot(spreads[0, place], place, "o", color=DARK, mfc="white", markersize=6, clip_on=False, zorder=3)
         weight = "bold" if row["selected"] else "normal"
         state = {True: "Variation is left", False: "No clear variation is left", None: "Could not be fitted"}
         text = state[row["variance_left"]] + ("" if row["pcv"] is None else f"\nPCV {PERCENT.text(row['pcv'])}")

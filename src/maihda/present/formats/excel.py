@@ -5,7 +5,6 @@ import math
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +19,12 @@ from maihda.present.text.prose import sentences
 _MOST_ROWS, _LONGEST_NAME = 1_048_576, 31  # Excel's limits
 _WIDEST = 60  # characters
 _LINE = 15.5  # points
-_NO_DATE = datetime(1980, 1, 1)  # so that a second run writes the same bytes
 
 
 def files(document: Document, path: Path) -> dict[Path, bytes]:
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
-        workbook.set_properties({"comments": document.software, "created": _NO_DATE})
+        workbook.set_properties({"comments": document.software, "created": outline.NO_DATE})
         book = _Book(workbook)
         about, lines = workbook.add_worksheet("About"), list[tuple[str, str]]()
         for prefix, member in outline.members(document):

@@ -82,9 +82,8 @@ def _whole(body: str) -> str:
     preamble, text = _PREAMBLE, f"\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
     if unusual := frozenset(_BEYOND_PDFLATEX.findall(body)):
         preamble = f"% !TeX program = xelatex\n{preamble}"
-        for family, letter in zip(fonts.covering(unusual)[0], string.ascii_uppercase, strict=False):
-            own = "".join(sorted(fonts.having(family, unusual)))
-            unusual -= set(own)
+        for (family, supplied), letter in zip(fonts.covering(unusual)[0].items(), string.ascii_uppercase, strict=False):
+            own = "".join(sorted(supplied))
             preamble += f"\\newfontfamily\\labelfont{letter}{{{family}}} % or any font that has {own[:20]}\n"
             text = re.sub(f"[{own}]+", rf"{{\\labelfont{letter} \g<0>}}", text)
     return preamble + text

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from maihda.present.document import Document, Figure, Table
 from maihda.present.text.prose import sentences
 
 MOST_ROWS = 5_000  # about a hundred pages
+NO_DATE = datetime(1980, 1, 1)  # for files that must hold one, so that a second run writes the same bytes
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 

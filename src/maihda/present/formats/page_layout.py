@@ -26,7 +26,7 @@ class SetColumn:
 
 
 @dataclass(frozen=True)
-class Panel:
+class SetTable:
     """A table, or those of its columns that fit across one page."""
 
     columns: list[SetColumn]
@@ -43,7 +43,7 @@ class Panel:
         return list(zip(*texts, strict=True))
 
 
-def panels(table: Table) -> list[Panel]:
+def panels(table: Table) -> list[SetTable]:
     """Upright if that reads well, else sideways, else in several panels that each repeat the rows' labels."""
     before = (None, *table.columns)
     columns = [
@@ -66,7 +66,7 @@ def panels(table: Table) -> list[Panel]:
     return [_fitted([*labels, *group], sideways=True) for group in groups]
 
 
-def _fitted(columns: list[SetColumn], sideways: bool) -> Panel:
+def _fitted(columns: list[SetColumn], sideways: bool) -> SetTable:
     room, widths = SIDEWAYS if sideways else UPRIGHT, [each.least for each in columns]
     numeric = [place for place, each in enumerate(columns) if each.align != "left"]
     if sum(widths) + sum(columns[place].natural - widths[place] for place in numeric) <= room:
@@ -75,7 +75,7 @@ def _fitted(columns: list[SetColumn], sideways: bool) -> Panel:
     granted = min(1, max(0, room - sum(widths)) / (sum(wants) or 1))
     widths = [width + granted * want for width, want in zip(widths, wants, strict=True)]
     stretch = min(room / sum(widths), 1.6)  # a small table's rows are hard to follow across a whole page
-    return Panel(columns, [width * stretch for width in widths], sideways)
+    return SetTable(columns, [width * stretch for width in widths], sideways)
 
 
 def _set(column: Column, follows_number: bool) -> SetColumn:

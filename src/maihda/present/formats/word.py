@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-from datetime import datetime
 from html import escape
 from pathlib import Path
 
@@ -38,7 +37,6 @@ _TABLE_STYLE = f"""<w:style {_W} w:type="table" w:customStyle="1" w:styleId="Thr
 <w:right w:w="{20 * page_layout.PADDING}" w:type="dxa"/>
 </w:tblCellMar></w:tblPr></w:style>"""
 _HEADER_CELL = '<w:tcBorders><w:bottom w:val="single" w:sz="4"/></w:tcBorders><w:vAlign w:val="bottom"/>'
-_NO_DATE = datetime(1980, 1, 1)  # so that a second run writes the same bytes
 
 
 def files(document: Document, path: Path) -> dict[Path, bytes]:
@@ -63,7 +61,7 @@ class _Pages:
         self.headings: list[Heading] = []  # they wait to learn which way the page of their first item lies
         about = self.file.core_properties
         about.title, about.author, about.comments = printable(document.title)[:255], "", document.software[:255]
-        about.created = about.modified = _NO_DATE
+        about.created = about.modified = outline.NO_DATE
         self._define_styles()
         self._size_page()
         footer = self.file.sections[0].footer.paragraphs[0]
@@ -140,7 +138,7 @@ class _Pages:
         section.footer_distance = Pt(page_layout.MARGIN / 2)
 
 
-def _table(panel: page_layout.Panel, has_note: bool) -> str:
+def _table(panel: page_layout.SetTable, has_note: bool) -> str:
     """As XML, because python-docx takes time in proportion to the whole table to reach each cell."""
     widths, rows = [round(20 * width) for width in panel.widths], panel.rows()
 

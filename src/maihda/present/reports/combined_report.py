@@ -71,7 +71,10 @@ def describe(parts: Parts, source: str) -> Document:
         title=f"MAIHDA: the analyses of {source}",
         description=sentences(
             counted(len(done), "analysis", "analyses") + (f" (of {len(parts)})." if len(done) < len(parts) else "."),
-            "Each leaves out only the people who lack a value that it needs, so their samples may differ.",
+            "Each leaves out the people who lack a value that it needs, and some people are also left out to protect "
+            "small cells, so their samples may differ."
+            if any(result.left_out for result in results)
+            else "Each leaves out only the people who lack a value that it needs, so their samples may differ.",
             _intervals(results, "Brackets"),
         ),
         warnings=warnings,

@@ -1,8 +1,9 @@
 """The checks on a request for further analyses, and the sections that answer it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from numbers import Integral
+from pkgutil import resolve_name
 from typing import Any
 
 from maihda.analysis.comparison.methods import METHODS
@@ -15,14 +16,16 @@ from maihda.present.further_analyses import FURTHER
 from maihda.spec import Spec, terms_of
 from maihda.spec.report_options import ReportOptions
 
+OPTIONAL = tuple(FURTHER)  # what `include` and --with can name, besides "all"
 _EXCUSED: dict[str, tuple[type[MaihdaError], ...]] = {"all": (MaihdaError,), "small cells": (Withheld,), "none": ()}
 
 
 def further_section(name: str, result: Protected) -> Section:
     """An analysis that these data do not allow says why, and does not cost the user the rest of the report."""
     analysis = FURTHER[name]
+    section: Callable[[Protected], Section] = resolve_name(f"maihda.present.sections.{analysis.section}")
     try:
-        return analysis.made(result)
+        return section(result)
     except _EXCUSED[analysis.excused] as error:
         return Section((Finding(analysis.label, f"Not available. {error}"),))
 
@@ -36,8 +39,8 @@ def requested(spec: Spec, **keywords: Any) -> ReportOptions:
     given = keywords.get("include") or ()
     include = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for name in include:
-        if not isinstance(name, str) or name not in (*FURTHER, "all"):
-            raise unknown("further analysis called", name, (*FURTHER, "all"))
+        if not isinstance(name, str) or name not in (*OPTIONAL, "all"):
+            raise unknown("further analysis called", name, (*OPTIONAL, "all"))
         if name != "all" and (obstacle := FURTHER[name].obstacle(spec)):
             raise MaihdaError(f"{name!r} {obstacle}")
     if "all" in include:

@@ -19,7 +19,6 @@ class SimulationResult(Protocol):
     @property
     def design(self) -> object: ...
 
-    methods: tuple[str, ...]
     n_replicates: int
     level: float
     seed: int

@@ -140,19 +140,19 @@ def _pairs(result: Protected) -> Section:
         interval("Interaction", effects, replace(style, signed=True)),
     )
     caption, note = "How each pair of dimensions interacts", sentences(meaning, hidden, intervals_are(overview))
-    drawn = [each.column for each in canvas.matrix_dimensions(overview)]
-    left_out = ", ".join(each.name for each in overview.dimensions if each.column not in drawn)
     key = sentences(
         meaning,
         "Darker is larger, white is at or near zero, and flagged pairs have a heavy frame.",
         f"Bold values have {interval_name(overview)} that exclude zero." if overview.intervals else "",
         "A dot marks a combination with nobody in this model." if (effects["n"] == 0).any() else "",
         f"{hidden} They are marked ×." if hidden else "",
-        f"Too many categories to show: {left_out}." if left_out else "",
+        canvas.matrix_lacks(overview),
     )
     return Section(
         (Finding("Pairs", f"{text}.", test),),
         (strength, Table("pair-effects", caption, columns, note, supplement=True)),
-        (Figure("pairs", caption, key, partial(structure_figures.pairs, result)),) if len(drawn) > 1 else (),
+        (Figure("pairs", caption, key, partial(structure_figures.pairs, result)),)
+        if len(canvas.matrix_dimensions(overview)) > 1
+        else (),
         {"pairs": result.pairs, "pair_effects": result.pair_effects},
     )

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from maihda.analysis.overview import Overview
+from maihda.analysis.overview import Overview, Sampling
 from maihda.disclosure.protected import Protected
 from maihda.present.document import Column, Finding, Section, Table
+from maihda.present.sections.shared_columns import interval
 from maihda.present.text.estimation_words import estimated, intervals_are
 from maihda.present.text.measure_names import MEASURES
 from maihda.present.text.prose import capital, sentences
@@ -17,11 +18,8 @@ SCALINGS = {
 }
 
 
-def allowed_for(overview: Overview) -> str:
+def _allowed_for(overview: Overview, design: Sampling) -> str:
     """Exactly what the estimates and the intervals take into account."""
-    design = overview.sampling
-    if design is None:
-        return ""
     within = (
         f" in {design.design_strata[1]:,} design strata ({design.design_strata[0]})" if design.design_strata else ""
     )
@@ -55,18 +53,18 @@ def design(result: Protected) -> Section:
     rows = result.weighting().filter(pl.col("measure").is_in(list(MEASURES)))
     keys = rows.filter(weighting="design").select("measure", "model")
     styles = tuple(MEASURES[name].style for name in keys["measure"])
-    columns = [
+    allowing, ignoring = (
+        ("Weighted", "Unweighted") if overview.sampling.weights else ("Allowing for clusters", "Ignoring them")
+    )
+    columns = (
         Column("", pl.Series([MEASURES[name].name for name in keys["measure"]])),
         Column("Model", pl.Series(map(capital, keys["model"]))),
-    ]
-    own = "Weighted" if overview.sampling.weights else "Allowing for clusters"
-    for name, heading in (
-        ("design", own),
-        ("unweighted", "Unweighted" if overview.sampling.weights else "Ignoring them"),
-    ):
-        part = rows.filter(weighting=name)
-        columns.append(Column(heading, part["estimate"], styles, (part["conf_low"], part["conf_high"])))
-    note = sentences(allowed_for(overview), "The last column ignores the design.", intervals_are(overview))
+        interval(allowing, rows.filter(weighting="design"), styles),
+        interval(ignoring, rows.filter(weighting="unweighted"), styles),
+    )
+    note = sentences(
+        _allowed_for(overview, overview.sampling), "The last column ignores the design.", intervals_are(overview)
+    )
     plain = {name: rows.filter(weighting="unweighted", measure=name)["estimate"][0] for name in ("vpc", "pcv")}
     without = " and ".join(
         f"the {name.upper()} is {MEASURES[name].style.text(value)}"
@@ -76,7 +74,7 @@ def design(result: Protected) -> Section:
     finding = Finding(
         "Design",
         f"The sample is worth about {overview.sampling.effective_people:,} people. Ignoring its design, {without}.",
-        allowed_for(overview),
+        _allowed_for(overview, overview.sampling),
     )
-    table = Table("weighting", "The measures with and without the sampling design", tuple(columns), note)
+    table = Table("weighting", "The measures with and without the sampling design", columns, note)
     return Section((finding,), (table,), data={"weighting": result.weighting})
