@@ -6,6 +6,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from builders import known, saved_json
 
 import maihda
 from maihda.present.formats import html, terminal
@@ -22,17 +23,8 @@ def fit(data, **keywords):
     return maihda.fit(data, **{"strata": STRATA, "draws": 200} | keywords)
 
 
-def saved(result, folder, **options):
-    result.save(folder / "results.json", **options)
-    return json.loads((folder / "results.json").read_text(encoding="utf-8"))
-
-
 def words(result):
     return re.sub(r"<style.*?</style>|<[^>]*>", " ", html.written(describe(result)), flags=re.DOTALL)
-
-
-def known(row):
-    return {name for name, value in row.items() if value is not None}
 
 
 @pytest.fixture(scope="module")
@@ -89,9 +81,9 @@ def test_the_report_gives_every_share_and_measure(growth, slopes):
     assert "figure-shrinkage" not in html.written(describe(growth))
 
 
-def test_json_holds_the_new_tables(growth, slopes, tmp_path):
+def test_json_holds_the_new_tables(growth, slopes):
     for result, names in ((growth, ("shares", "over_time", "structures")), (slopes, ("shares", "along"))):
-        tables = saved(result, tmp_path)
+        tables = saved_json(result)
         assert all(tables[name] == getattr(result, name)().to_dicts() for name in names)
         assert "contrasts" not in tables
     assert tables["slopes"] == slopes.slopes().with_columns(suppressed=False).to_dicts()
@@ -129,8 +121,8 @@ def test_each_panel_picks_out_its_own_trajectory(growth):
         np.testing.assert_allclose(drawn[~np.isnan(drawn)], table.filter(pl.col(name) == label)["estimate"])
 
 
-def test_a_small_stratum_of_a_panel_is_hidden_in_every_table(with_small, tmp_path):
-    tables = saved(with_small, tmp_path)
+def test_a_small_stratum_of_a_panel_is_hidden_in_every_table(with_small):
+    tables = saved_json(with_small)
     allowed = {*STRATA, "suppressed", "time", "term", "expected", "expected_low", "expected_high"}
     for name in ("trajectories", "slopes", "yardstick"):
         for row in tables[name]:
@@ -157,20 +149,20 @@ def test_a_small_category_of_a_panel_is_left_out(panel):
     assert "Zeta" not in json.dumps(tables)
 
 
-def test_a_slope_that_marks_four_people_is_hidden(tmp_path):
+def test_a_slope_that_marks_four_people_is_hidden():
     strata = ["sex", "smoker"]
     data = maihda.example(2000).with_columns(odd=pl.struct(strata).is_first_distinct().cast(pl.Int8))
-    tables = saved(fit(data, outcome="activity", strata=strata, slopes=["odd"], draws=0), tmp_path)
+    tables = saved_json(fit(data, outcome="activity", strata=strata, slopes=["odd"], draws=0))
     assert {row[name] for row in tables["slopes"] for name in ("estimate", "expected")} == {None}
     assert {row["estimate"] for row in tables["coefficients"] if "odd" in row["term"]} == {None}
 
 
-def test_a_contrast_is_hidden_if_either_side_is_small(lopsided, tmp_path):
+def test_a_contrast_is_hidden_if_either_side_is_small(lopsided):
     assert lopsided.contrasts().filter(contrast="gap")["n"][0] == 2
-    for row in saved(lopsided, tmp_path, versus={"sex": "Female"})["contrasts"]:
+    for row in saved_json(lopsided, versus={"sex": "Female"})["contrasts"]:
         assert row["n"] >= 5
         assert not SMALL.items() <= row.items()
-    rows = saved(lopsided, tmp_path, versus=SMALL)["contrasts"]
+    rows = saved_json(lopsided, versus=SMALL)["contrasts"]
     assert {(row["estimate"], row["n_versus"]) for row in rows if row["contrast"] == "stratum"} == {(None, None)}
 
 

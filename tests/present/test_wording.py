@@ -3,8 +3,11 @@
 import subprocess
 import sys
 from dataclasses import fields
+from itertools import product
 
+import numpy as np
 import polars as pl
+import pytest
 
 import maihda
 from maihda.present.further_analyses import FURTHER
@@ -48,3 +51,45 @@ def test_studies_are_titled_in_words():
     simulation = maihda.simulate(design, "simple", replicates=3, rows=300, jobs=1)
     assert str(simulation).splitlines()[0] == "Simulation with 3 replicates"
     assert str(maihda.plan(design, rows=300, replicates=100, jobs=1)).splitlines()[0] == "Plan for a study"
+
+
+def survey(sizes):
+    """18 strata of 40 people, but for those whose `sizes` are given."""
+    rows = [stratum for stratum in product("pqr", "stu", "xy") for _ in range(sizes.get("".join(stratum), 40))]
+    data = pl.DataFrame(rows, schema=["a", "b", "c"], orient="row")
+    return data.with_columns(y=np.random.default_rng(0).normal(size=len(data)))
+
+
+def told(data, **keywords):
+    """The summary and the draft, each on one line."""
+    result = maihda.fit(data, outcome="y", strata=["a", "b", "c"], draws=0, **keywords)
+    return " ".join(str(result).split()), result.draft()
+
+
+def test_a_stratum_that_protection_made_small_is_not_called_small():
+    """One of its five people is alone in a category of the covariate, and so is left out."""
+    first = pl.int_range(pl.len()) == 0
+    work = pl.when(first).then(pl.lit("rare")).otherwise((pl.int_range(pl.len()) % 2).cast(pl.String))
+    summary, draft = told(survey({"psx": 5}).with_columns(work=work), covariates=["work"])
+    assert "hidden for 1 stratum that had 5 or more people until some were left out" in summary
+    assert "of fewer than 5 people" not in summary
+    assert "1 stratum that fell below that size" in draft
+
+
+def test_people_who_were_dealt_at_random_are_counted():
+    data = survey({"r" + b + c: 3 for b in "stu" for c in "xy"})
+    is_case = pl.when(pl.col("a") == "r").then(pl.int_range(pl.len()) == len(data) - 1).otherwise(pl.col("y") > 0)
+    summary, draft = told(data.with_columns(y=is_case))
+    assert "18 people of a minority with few cases were dealt at random" in summary
+    assert "we reassigned 18 people" in draft
+
+
+@pytest.mark.parametrize(("size", "says_so"), [(40, False), (1, True)])
+def test_a_combined_report_owns_up_to_people_left_out_for_protection(tmp_path, size, says_so):
+    survey({"psx": size}).write_csv(tmp_path / "survey.csv")
+    entry = '[[analysis]]\nlabel = "{}"\noutcome = "y"\nstrata = {}\n'
+    entries = entry.format("three", '["a", "b", "c"]') + entry.format("two", '["a", "b"]')
+    (tmp_path / "analysis.toml").write_text(f'data = "survey.csv"\ndraws = 0\n{entries}')
+    summary = " ".join(str(maihda.run(tmp_path / "analysis.toml")).split())
+    assert ("also left out to protect small cells" in summary) == says_so
+    assert ("leaves out only the people who lack a value" in summary) != says_so

@@ -45,7 +45,7 @@ _CHARACTER = 0.6  # a typical width, in ems
 
 
 def width() -> float:
-    """Of the figure being drawn, in inches."""
+    """The width of the figure being drawn, in inches."""
     return _width.get()
 
 
@@ -70,7 +70,7 @@ def font(size: float = 8, **more: Any) -> dict[str, Any]:
 
 
 def page(overview: Overview | None, height: float) -> "Sheet":
-    """With a warning across its top, if it is about a fit that failed."""
+    """An empty figure, with a warning across its top if it is about a fit that failed."""
     from maihda.present.figures.sheet import Sheet
 
     warning = estimated(overview).warning if overview and not overview.converged else ""
@@ -153,7 +153,7 @@ def legend(axes: "Axes", *entries: Any, **style: Any) -> "Legend":
 
 
 def axis_label(text: str, unit: str, inches: float) -> str:
-    """At most two lines. Any cut is in the middle of the second, which spares the unit."""
+    """A label of at most two lines. Any cut is in the middle of the second, which spares the unit."""
     whole = wrapped(f"{text} ({unit})" if unit else text, inches + 0.1, 8)
     has_own_line = unit and "\n" in whole and fonts.inches(text, 8) <= inches + 0.1
     return f"{text}\n({unit})" if has_own_line else whole
@@ -196,7 +196,7 @@ def _matrix_label(text: str) -> str:
 
 
 def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame) -> None:
-    """Under `axes`, a row for each category, with a mark below each stratum that has it."""
+    """Draw a row for each category under `axes`, with a mark below each stratum that has it."""
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba
     from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
@@ -249,12 +249,12 @@ def draw_matrix(axes: "Axes", dimensions: list[Dimension], strata: pl.DataFrame)
 
 
 def short(label: str, most: int = 36) -> str:
-    """One line, no wider than `most` typical characters."""
+    """The label on one line, no wider than `most` typical characters."""
     return _cut(" ".join(label.split()), most * _CHARACTER / 72, 1)
 
 
 def wrapped(label: str, inches: float, size: float) -> str:
-    """One line or two, broken between words if there are any."""
+    """The label on one line or two, broken between words if there are any."""
     label = " ".join(label.split())
     fitting = _fitting(label, inches, size)
     if fitting == len(label):
@@ -272,7 +272,7 @@ def row_labels(labels: Iterable[str], row: float, room: float = _LABEL_ROOM) -> 
 
 
 def _cut(text: str, inches: float, size: float) -> str:
-    """From the middle, since long labels tend to differ at their ends."""
+    """The text, cut to fit in the middle, since long labels tend to differ at their ends."""
     if fonts.inches(text, size) <= inches:
         return text
     half = (inches - fonts.inches("…", size)) / 2

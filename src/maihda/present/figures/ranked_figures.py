@@ -144,7 +144,7 @@ def _name_strata(
 
 
 def _plain_style(table: pl.DataFrame, factor: int) -> Style:
-    """Enough digits to tell the strata apart."""
+    """A style with enough digits to tell the strata apart."""
     spread = table.select(pl.max_horizontal(pl.col("estimate").std(), pl.col("estimate").abs().max() / 1_000))
     return replace(resolving(factor * (spread.item() or 0), 2), factor=factor)
 

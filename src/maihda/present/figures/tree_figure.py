@@ -22,7 +22,7 @@ _LINE, _OUTLINE, _CHARACTER = 0.135, 4.15, 0.058  # inches
 
 
 def drawn_nodes(nodes: pl.DataFrame) -> pl.DataFrame:
-    """As many whole levels as there is room for."""
+    """The nodes of as many whole levels as there is room for."""
     return nodes.filter(pl.col("depth").rank("max") <= MOST_NODES)
 
 

@@ -96,7 +96,7 @@ def _drawn(figure: Figure, prefix: str) -> tuple[str, dict[str, Any] | None]:
 
 
 def _pointable(spots: "Spots") -> dict[str, Any]:
-    """From left to right, each stratum's place in percent of the figure from its top left, then its values."""
+    """Each stratum's place, in percent of the figure from its top left, and its values, from left to right."""
     axes = spots.axes
     y = np.where(np.isnan(spots.y), np.mean(axes.get_ylim()), spots.y)
     places = 100 * (axes.transData - axes.figure.transFigure).transform(np.column_stack([spots.x, y]))

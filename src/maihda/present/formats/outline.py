@@ -72,7 +72,7 @@ def beside(path: Path, key: str, ending: str = "") -> Path:
 
 
 def printable(text: str) -> str:
-    """On one line, and with each control character spelt out, so that labels that differ still look different."""
+    """The text on one line, with each control character spelt out, so that different labels look different."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], re.sub("[\t-\r\u2028\u2029]+", " ", text))
 
 
@@ -91,7 +91,7 @@ def figures(document: Document, prefix: str) -> list[PlacedFigure]:
 
 
 def _prose(text: str, lead: str = "") -> Paragraph:
-    """With true minus signs, at which a line cannot break."""
+    """A paragraph with true minus signs, at which a line cannot break."""
     return Paragraph(re.sub(r"(?<=[ (])-(?=\d[\d,]*\.\d)", "−", text), lead)
 
 

@@ -44,7 +44,7 @@ class SetTable:
 
 
 def panels(table: Table) -> list[SetTable]:
-    """Upright if that reads well, else sideways, else in several panels that each repeat the rows' labels."""
+    """The table upright if that reads well, else sideways, else in panels that each repeat the rows' labels."""
     before = (None, *table.columns)
     columns = [
         _set(each, last is not None and last.style is not None)
@@ -106,7 +106,7 @@ def _width(text: str) -> float:
 
 @lru_cache(maxsize=4096)
 def _ems(character: str) -> float:
-    """Near enough, and never much too narrow."""
+    """A character's rough width, which is never much too narrow."""
     if character in " .,:;()[]/-'ijltfrI":
         return 0.32
     if character in "mwMW%@—" or unicodedata.east_asian_width(character) in "WF":

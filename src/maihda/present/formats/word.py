@@ -139,7 +139,7 @@ class _Pages:
 
 
 def _table(panel: page_layout.SetTable, has_note: bool) -> str:
-    """As XML, because python-docx takes time in proportion to the whole table to reach each cell."""
+    """The table as XML, because python-docx takes time in proportion to the whole table to reach each cell."""
     widths, rows = [round(20 * width) for width in panel.widths], panel.rows()
 
     def row(texts: tuple[str, ...], stays: bool, header: bool = False) -> str:

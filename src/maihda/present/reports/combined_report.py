@@ -90,7 +90,7 @@ def describe(parts: Parts, source: str) -> Document:
 
 
 def for_terminal(document: Document) -> Document:
-    """With the names last, so that a long one cannot push the numbers off the screen."""
+    """The overview with the names last, so that a long one cannot push the numbers off the screen."""
     (table,) = document.tables
     place, name, *rest = table.columns
     return replace(document, tables=(replace(table, columns=(place, *rest, name)),))

@@ -110,7 +110,7 @@ def _coefficients(result: Protected, rows: pl.DataFrame) -> Iterator[_Row]:
 
 
 def _precision(term: Mapping[str, Any], as_ratio: bool) -> Style:
-    """Enough decimals to show the standard error, and two digits of a small ratio."""
+    """A style with enough decimals to show the standard error, and two digits of a small ratio."""
     decimals = resolving(max(term["estimate"], 1e-4), 2).decimals if as_ratio and term["estimate"] else 0
     return resolving(term["std_error"], 1, at_least=max(decimals, 2))
 

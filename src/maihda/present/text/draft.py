@@ -19,7 +19,7 @@ def of_analysis(result: Protected, further: Mapping[str, tuple[Finding, ...]]) -
         draft_methods.measures(result),
         draft_methods.estimation(result, alone=True),
         draft_methods.further(result, done),
-        draft_methods.software(result.spec, hides=bool(result.hidden)),
+        draft_methods.software([result], result.spec),
     )
     found = (
         draft_results.doubts(result),
@@ -42,7 +42,7 @@ def of_groups(shown: ProtectedGroups) -> tuple[Passage, ...]:
         draft_methods.models(first, alone=False),
         draft_methods.measures(first),
         draft_methods.estimation(first, alone=False),
-        draft_methods.software(shown.spec, hides=any(result.hidden for result in shown.results.values())),
+        draft_methods.software(shown.results.values(), shown.spec),
     )
     doubts = (
         f"In {group_name(shown, label)}, {text}"

@@ -1,6 +1,6 @@
 """What was done, in a paper's words. Each function yields one paragraph's sentences, some of them empty."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from importlib.metadata import version
 
 from maihda.analysis.overview import Overview
@@ -9,7 +9,7 @@ from maihda.present.further_analyses import FURTHER
 from maihda.present.sections.weighting_section import SCALINGS
 from maihda.present.text import wording
 from maihda.present.text.estimation_words import estimated, level
-from maihda.present.text.prose import listed
+from maihda.present.text.prose import counted, listed
 from maihda.present.text.scales import FAMILY_WORDS, LINK_WORDS, scale_of_interaction
 from maihda.present.text.wording import fixed_part, named, where
 from maihda.spec import Spec
@@ -191,10 +191,20 @@ def further(result: Protected, done: Iterable[str]) -> Iterator[str]:
         yield sentence if isinstance(sentence, str) else sentence(result)
 
 
-def software(spec: Spec, hides: bool) -> Iterator[str]:
-    if hides:
+def software(results: Collection[Protected], spec: Spec) -> Iterator[str]:
+    if any(result.hidden for result in results):
         yield (
             f"We do not show the own results of strata of fewer than {spec.min_cell} people, and kept such strata in "
             "the models only where their outcomes could not be worked out from the rest."
+        )
+    if shrunk := sum(result.shrunk for result in results if result.has_strata):
+        yield (
+            f"Nor do we show those of {counted(shrunk, 'stratum', 'strata')} that fell below that size when people "
+            "were left out for the same reason."
+        )
+    if shuffled := sum(result.shuffled for result in results):
+        yield (
+            f"So that no case could be placed, we reassigned {shuffled:,} people of a minority with few cases at "
+            "random among that minority's own small strata, which left its totals unchanged."
         )
     yield f"We used the Python package maihda, version {version('maihda')}, with random seed {spec.seed}."

@@ -32,7 +32,7 @@ def group_gap(shown: ProtectedGroups, row: Mapping[str, Any], verb: str = "is") 
 
 
 def absence(shown: ProtectedGroups, label: str) -> str:
-    """In a word or two, why a group lacks a value."""
+    """The reason that a group lacks a value, in a word or two."""
     if label in shown.failed:
         return "not analysed"
     return "hidden" if label in shown.small else "undefined"

@@ -28,6 +28,6 @@ def variance_style(rows: pl.DataFrame) -> Style:
 
 
 def sample_style(result: Protected) -> Style:
-    """For the outcome's mean among people, which is given to about a hundredth of its SD."""
+    """The style of the outcome's mean among people, which is given to about a hundredth of its SD."""
     mean, sd = result.characteristics().select("outcome", "outcome_sd").row(0)
     return outcome_style(result) if is_probability(result.overview) else resolving(sd or mean, 3)

@@ -50,15 +50,25 @@ def hidden_strata(number: int, min_cell: int) -> str:
 def small_cells(results: Sequence[Protected]) -> str:
     """What was done to protect the small cells of some analyses, or nothing if there was no need."""
     min_cell = results[0].min_cell
-    hidden = sum(result.hidden for result in results if result.has_strata)
+    with_strata = [result for result in results if result.has_strata]
     said = []
-    if not all(result.has_strata for result in results):
+    if len(with_strata) < len(results):
         said.append(
             f"So many strata have fewer than {min_cell} people that any coefficient or stratum's result would reveal "
             "them, so only measures of the whole sample are shown."
         )
-    if hidden:
-        said.append(hidden_strata(hidden, min_cell))
+    if small := sum(result.hidden - result.shrunk for result in with_strata):
+        said.append(hidden_strata(small, min_cell))
+    if shrunk := sum(result.shrunk for result in with_strata):
+        said.append(
+            f"Own results are hidden for {counted(shrunk, 'stratum', 'strata')} that had {min_cell} or more people "
+            "until some were left out."
+        )
+    if shuffled := sum(result.shuffled for result in results):
+        said.append(
+            f"So that no case can be placed, {shuffled:,} people of a minority with few cases were dealt at random "
+            "among its own small strata, which leaves the minority's own numbers as they were."
+        )
     if left_out := sum(result.left_out for result in results):
         eligible = sum(result.eligible for result in results)
         said.append(
@@ -71,7 +81,7 @@ def small_cells(results: Sequence[Protected]) -> str:
 
 
 def further_sample(result: Protected) -> str:
-    """For the methods that tell pairs of dimensions apart."""
+    """A sentence on the smaller sample, if any, of the methods that tell pairs of dimensions apart."""
     if result.further_people == result.overview.people:
         return ""
     return f"This uses {result.further_people:,} people, as it would reveal the outcomes of others in small strata."
@@ -85,7 +95,7 @@ def named(overview: Overview, column: str, longest: int = 60) -> str:
 
 
 def heading(overview: Overview, column: str) -> str:
-    """The same where room is short: in a table or a figure."""
+    """A column's name where room is short: in a table or a figure."""
     return named(overview, column, 24)
 
 
@@ -96,7 +106,7 @@ def introduced(overview: Overview, column: str) -> str:
 
 
 def outcome_name(overview: Overview) -> str:
-    """With its event, unless that goes without saying: a number of cases, or the yes of a labelled column."""
+    """The outcome with its event, unless that is plain: a number of cases, or the yes of a labelled column."""
     name = named(overview, overview.outcome)
     is_plain = overview.event in (None, overview.outcome) or (name != overview.outcome and not overview.event_was_named)
     return name if is_plain else f"{name} = {overview.event}"
