@@ -70,7 +70,7 @@ def test_a_stratum_that_protection_made_small_is_not_called_small():
     """One of its five people is alone in a category of the covariate, and so is left out."""
     first = pl.int_range(pl.len()) == 0
     work = pl.when(first).then(pl.lit("rare")).otherwise((pl.int_range(pl.len()) % 2).cast(pl.String))
-    summary, draft = told(survey({"psx": 5}).with_columns(work=work), covariates=["work"])
+    summary, draft = told(survey({"psx": 5}).with_columns(work=work), covariates=["work"], categorical=["work"])
     assert "hidden for 1 stratum that had 5 or more people until some were left out" in summary
     assert "of fewer than 5 people" not in summary
     assert "1 stratum that fell below that size" in draft

@@ -24,7 +24,7 @@ def label_rows(axes: "Axes", labels: Iterable[str], *, size: float = 8, is_shown
 
 def within_two_errors(estimate: pl.Series, error: pl.Series) -> Floats:
     """The estimates, and limits two standard errors either side, (3, rows)."""
-    return canvas.numbers(estimate) + np.outer([0, -2, 2], canvas.numbers(error))
+    return np.asarray(canvas.numbers(estimate) + np.outer([0, -2, 2], canvas.numbers(error)))
 
 
 def dots(
