@@ -3,17 +3,16 @@
 Run as a script, it remakes the README's picture of the report, which needs Chromium.
 """
 
-import dataclasses
 import subprocess
 import tempfile
-from itertools import groupby
 from pathlib import Path
 
 from PIL import Image
 
 import maihda
-from maihda.cli.flags import Flags
-from maihda.spec import Spec
+from maihda.api.signatures import HEADING
+from maihda.spec import OPTIONS
+from maihda.spec.report_options import ENDINGS_HELP, REPORT_OPTIONS
 
 HERE = Path(__file__).parent
 STRATA = ["sex", "ethnicity", "age_group", "income"]
@@ -34,16 +33,26 @@ def figures(survey, first):
     yield "accuracy", maihda.plot_accuracy("mse", vpc=0.15, pcv=0.9)
 
 
+def keyword_table(options):
+    yield "| keyword | default | meaning |\n|---|---|---|"
+    for option in options:
+        default = f"`{option.shown_default}`" if option.shown_default else ""
+        yield f"| `{option.name}` | {default} | {option.python_help} |"
+
+
 def keywords():
-    """Each keyword of `fit`, with its default and its flag's help."""
-    flags = {flag.name: flag.type.__metadata__[0] for flag in dataclasses.fields(Flags)}
-    groups = list(dict.fromkeys(flag.group for flag in flags.values()))
-    fields = sorted(dataclasses.fields(Spec), key=lambda field: groups.index(flags[field.name].group))
-    for (group,), members in groupby(fields, lambda field: flags[field.name].group):
-        yield f"\n### {group}\n\n| keyword | default | meaning |\n|---|---|---|"
-        for field in members:
-            default = "" if field.default in (dataclasses.MISSING, None, ()) else f"`{field.default!r}`"
-            yield f"| `{field.name}` | {default} | {flags[field.name].help} |"
+    """The keywords of `fit` under their headings, and then those of `save`."""
+    for group in dict.fromkeys(option.group for option in OPTIONS.values()):
+        yield f"\n### {group}\n"
+        yield from keyword_table(option for option in OPTIONS.values() if option.group == group)
+    yield f"\n## The keywords of `save`\n\nA file's ending says what it holds. {ENDINGS_HELP}\n"
+    yield from keyword_table(REPORT_OPTIONS.values())
+
+
+def drop_keywords(_app, _what, _name, _object, _options, lines):
+    """The tables have the keywords that `help()` lists at the end of a docstring."""
+    if HEADING in lines:
+        del lines[lines.index(HEADING) :]
 
 
 def generate(_app):
@@ -60,6 +69,7 @@ def generate(_app):
 
 def setup(app):
     app.connect("builder-inited", generate)
+    app.connect("autodoc-process-docstring", drop_keywords)
 
 
 def photograph_report():

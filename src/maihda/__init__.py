@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from maihda.errors import MaihdaError
+from maihda.errors import Cancelled, MaihdaError
 
 if TYPE_CHECKING:
     from maihda.api.analysis_files.running import Analyses, run
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from maihda.api.grouping import Groups, fit_groups
     from maihda.api.simulating import Plan, Simulation, plan, simulate
     from maihda.present.figures.accuracy_figures import plot_accuracy, plot_means
+    from maihda.runner.watching import Progress, watch
     from maihda.simulation.accuracy import accuracy, stratum_accuracy
     from maihda.simulation.example import example
 
@@ -19,10 +20,12 @@ __version__ = "0.1.0"
 __all__ = [
     "Analyses",
     "Analysis",
+    "Cancelled",
     "Description",
     "Groups",
     "MaihdaError",
     "Plan",
+    "Progress",
     "Simulation",
     "accuracy",
     "describe",
@@ -35,6 +38,7 @@ __all__ = [
     "run",
     "simulate",
     "stratum_accuracy",
+    "watch",
 ]
 
 _HOMES = {
@@ -45,6 +49,7 @@ _HOMES = {
         "api.analysis_files.running": ("run", "Analyses"),
         "api.describing": ("describe", "Description"),
         "api.simulating": ("simulate", "Simulation", "plan", "Plan"),
+        "runner.watching": ("watch", "Progress"),
         "simulation.accuracy": ("accuracy", "stratum_accuracy"),
         "simulation.example": ("example",),
         "present.figures.accuracy_figures": ("plot_accuracy", "plot_means"),

@@ -1,4 +1,4 @@
-"""The one error that a user's mistake raises."""
+"""The one error that a user's mistake raises, and the exception that cancels work."""
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,6 +26,23 @@ class MaihdaError(Exception):
     ) -> None:
         super().__init__(message)
         self.keyword, self.column, self.answers = keyword, column, tuple(answers)
+
+    def reworded(self, message: str) -> "MaihdaError":
+        """The same error with another message, such as one that says where it arose."""
+        return MaihdaError(message, keyword=self.keyword, column=self.column, answers=self.answers)
+
+
+class NotAnalysed(MaihdaError, KeyError):
+    """A group or an analysis was looked up that failed, or that was never asked for."""
+
+    __str__ = MaihdaError.__str__  # a KeyError would quote the message
+
+
+class Cancelled(BaseException):
+    """A listener given to `watch` raises this to stop the work.
+
+    Like KeyboardInterrupt it is not an Exception, so it is never taken for the failure of one group or replicate.
+    """
 
 
 def unknown(

@@ -116,7 +116,7 @@ COMMANDS = [
 
 def test_the_round_trips_cover_every_flag():
     flags = {word.removeprefix("--").removeprefix("no-") for command in COMMANDS for word in shlex.split(command)}
-    assert {key.replace("_", "-") for key in (*keys.KEYWORDS, *keys.OPTIONS, "by")} - flags == {"include"}  # --with
+    assert {key.replace("_", "-") for key in keys.KEYS} - flags == {"include"}  # --with
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -17,6 +17,7 @@ import pytest
 import maihda
 from maihda import MaihdaError
 from maihda.runner import Failure, places, progress, replicate
+from maihda.runner.checkpoint import Checkpoint
 from maihda.runner.together import together
 
 DESIGN = {"dimensions": {"a": 3, "b": [0.7, 0.3], "c": 2}, "vpc": 0.1, "pcv": 0.7, "rows": 600}
@@ -88,7 +89,7 @@ def test_two_cores_give_the_numbers_of_one(design):
 
 def test_a_checkpoint_cut_anywhere_costs_only_the_cut_replicate(tmp_path):
     path, calls = tmp_path / "run.jsonl", []
-    expected = replicate(noise, range(1, 6), label="Noise", checkpoint=path)
+    expected = replicate(noise, range(1, 6), label="Noise", checkpoint=Checkpoint(path))
     whole = path.read_bytes()
 
     def counted(seed):
@@ -99,7 +100,9 @@ def test_a_checkpoint_cut_anywhere_costs_only_the_cut_replicate(tmp_path):
         path.write_bytes(whole[:-cut])
         calls.clear()
         for _ in range(2):
-            np.testing.assert_equal(replicate(counted, range(1, 6), label="Noise", checkpoint=path), expected)
+            np.testing.assert_equal(
+                replicate(counted, range(1, 6), label="Noise", checkpoint=Checkpoint(path)), expected
+            )
         assert calls == [5]
 
 
@@ -112,7 +115,7 @@ def test_another_designs_checkpoint_or_another_file_is_refused_and_kept(tmp_path
         with pytest.raises(MaihdaError, match="different design"):
             maihda.simulate(DESIGN, **settings | change)
         assert path.read_bytes() == before
-    for content, cause in ((before.replace(b": 1,", b": 2,", 1), "another version"), (b"a,b\n1,2", "not a checkpoint")):
+    for content, cause in ((before.replace(b": 2,", b": 3,", 1), "another version"), (b"a,b\n1,2", "not a checkpoint")):
         path.write_bytes(content)
         with pytest.raises(MaihdaError, match=cause):
             maihda.simulate(DESIGN, **settings)
@@ -123,12 +126,12 @@ def test_another_designs_checkpoint_or_another_file_is_refused_and_kept(tmp_path
 
 def test_a_pickled_object_in_a_checkpoint_is_never_loaded(tmp_path, monkeypatch):
     path, buffer, loads = tmp_path / "run.jsonl", io.BytesIO(), []
-    replicate(noise, [1], label="Noise", checkpoint=path)
+    replicate(noise, [1], label="Noise", checkpoint=Checkpoint(path))
     np.save(buffer, np.array([Path("an object")]), allow_pickle=True)
     with path.open("a") as file:
         print(json.dumps({"seed": 2, "result": {"npy": base64.b64encode(buffer.getvalue()).decode()}}), file=file)
     monkeypatch.setattr(pickle, "load", lambda *given, **_: loads.append(given))
-    assert replicate(noise, [2], label="Noise", checkpoint=path)[0]["ratio"] == 0.5
+    assert replicate(noise, [2], label="Noise", checkpoint=Checkpoint(path))[0]["ratio"] == 0.5
     assert not loads
 
 

@@ -1,19 +1,26 @@
 """`describe`, and the description that it returns."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Unpack
 
 import polars as pl
 
 from maihda.analysis.sample.description import Inventory, inventory
+from maihda.api.signatures import takes
 from maihda.present.reports.description_report import written
+from maihda.spec import DESCRIBING, OPTIONS
+
+if TYPE_CHECKING:
+    from maihda.api.keyword_hints import DescribeKeywords
 
 
-def describe(data: object, strata: Sequence[str] | None = None, **keywords: Any) -> "Description":
+@takes([OPTIONS[name] for name in DESCRIBING])
+def describe(
+    data: object, strata: Iterable[str] | None = None, **keywords: "Unpack[DescribeKeywords]"
+) -> "Description":
     """List the columns of a file or table and, with `strata`, count the people in each stratum. Nothing is fitted.
 
-    These keywords work as in `fit`: `where`, `missing`, `frequency`, `person`, `min_cell`, those for reading a file,
-    and for the dimensions `recode`, `bins` and `categorical`.
+    The keywords work as in `fit`. `recode`, `bins` and `categorical` are for the dimensions.
     """
     return Description(inventory(data, strata, keywords))
 

@@ -3,39 +3,45 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from maihda.analysis.bayes.priors_from_study import priors_from, read_results
+from maihda.api.signatures import takes
 from maihda.data.prepare import prepare
 from maihda.data.sample import Sample
 from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError
 from maihda.model.pair import fit_pair
-from maihda.spec import Spec
+from maihda.spec import OPTIONS, Spec
+from maihda.spec.report_options import REPORT_OPTIONS
+from maihda.spec.schema import without_none
 from maihda.threads import numerical
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from maihda.api.keyword_hints import FitKeywords, SaveKeywords
 
+
+@takes(OPTIONS.values())
 @numerical
-def fit(data: object, **keywords: Any) -> "Analysis":
+def fit(data: object, **keywords: "Unpack[FitKeywords]") -> "Analysis":
     """Fit the null and the adjusted model to a file, or to a Polars, pandas or Arrow table.
 
-    `outcome` and `strata` are required. The manual lists the other keywords. Intervals are made when first needed.
+    `outcome` and `strata` are required. None gives any other keyword its default. Intervals are made when first needed.
     """
     spec, earlier = read_keywords(keywords)
     return analyse(prepare(data, spec), spec, earlier)
 
 
-def read_keywords(keywords: dict[str, Any]) -> tuple[Spec, Mapping[str, Any] | None]:
+def read_keywords(keywords: Mapping[str, Any]) -> tuple[Spec, Mapping[str, Any] | None]:
     """The specification, and the earlier study's results if `priors` names one."""
     earlier = keywords.get("priors")
     if not isinstance(earlier, Analysis | str | PathLike):
         return Spec.from_keywords(**keywords), None
-    spec = Spec.from_keywords(**keywords | {"priors": None})
+    spec = Spec.from_keywords(**{**keywords, "priors": None})
     if not spec.is_bayes:
-        raise MaihdaError("`priors` need method='bayes'.")
+        raise MaihdaError("`priors` need method='bayes'.", keyword="priors")
     return spec, earlier._as_prior() if isinstance(earlier, Analysis) else read_results(earlier)
 
 
@@ -64,26 +70,22 @@ class Analysis(Releasable):
 
         return plot(self, name, **options)
 
-    def save(self, *paths: str | PathLike[str], **options: Any) -> None:
+    @takes(REPORT_OPTIONS.values())
+    def save(self, *paths: str | PathLike[str], **options: "Unpack[SaveKeywords]") -> None:
         """Write the results, in the format that each path's ending names.
 
-        The report is .html, .docx, .tex or .md; its tables .xlsx, .csv or .json; the draws .npz; and the figures .png,
-        .svg, .pdf or .tiff, of which `figures` picks some and `width` is "single", "middle", "double" or millimetres.
-
-        `include` adds further analyses: "depth", "structured", "random", "additive", "contributions", "contrasts",
-        "diagnostics", "sensitivity", "compare", "importance", "cross_validate", or "all" that apply. `versus` and
-        `group` add the `contrasts` that they name. `methods`, `interactions`, `folds` and `permutations` go to the
-        analyses that take them.
+        The ending chooses between the report, its tables, its figures and the draws. `include` adds further analyses,
+        and the other options go to the analyses or figures that take them.
         """
         from maihda.present.save import save
 
-        save(self, *paths, **options)
+        save(self, *paths, **without_none(options))
 
-    def draft(self, **options: Any) -> str:
+    def draft(self, **options: "Unpack[SaveKeywords]") -> str:
         """Methods, results and references for a paper, as plain text. The options are those of `save`."""
         from maihda.present.reports.analysis_report import draft_text
 
-        return draft_text(self, **options)
+        return draft_text(self, **without_none(options))
 
     def __repr__(self) -> str:
         from maihda.present.formats.terminal import summary

@@ -4,32 +4,42 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import polars as pl
 
 from maihda.analysis import across_groups as across
 from maihda.analysis.results import Results
 from maihda.api.fitting import Analysis, analyse, read_keywords
+from maihda.api.signatures import takes
 from maihda.data.building.shared_coding import none_left, share
 from maihda.data.building.splitting import GroupRows, count_people, split
 from maihda.data.cleaning.labels import key, listing, number_label
 from maihda.data.files.read import read
 from maihda.data.prepare import request_for
-from maihda.errors import MaihdaError, unknown
+from maihda.errors import MaihdaError, NotAnalysed, unknown
 from maihda.runner import progress
 from maihda.runner.attempts import reason_for
-from maihda.spec import Spec
+from maihda.spec import OPTIONS, Spec
+from maihda.spec.record import BY_COLUMN
+from maihda.spec.report_options import REPORT_OPTIONS
+from maihda.spec.schema import Role, without_none
+from maihda.spec.values import is_name
 from maihda.threads import numerical
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_BY_COLUMN = ("bins", "labels", "missing", "recode", "where")  # the keywords that may also concern the columns of `by`
+    from maihda.api.keyword_hints import FitKeywords, SaveKeywords
+
+_OF_GROUPS = [  # the keywords that may also concern the columns of `by`
+    name for name, option in BY_COLUMN.items() if Role.BY in option.applies_to or option.role is Role.FILTER
+]
 
 
+@takes(OPTIONS.values())
 @numerical
-def fit_groups(data: object, by: str | Sequence[str], **keywords: Any) -> "Groups":
+def fit_groups(data: object, by: str | Sequence[str], **keywords: "Unpack[FitKeywords]") -> "Groups":
     """The analysis of `fit` in each category of the column `by`, or each combination of several, with shared coding.
 
     A group that cannot be analysed is listed in `failures`, and does not stop the rest.
@@ -70,21 +80,23 @@ class Specified(NamedTuple):
     earlier: Mapping[str, Any] | None
 
 
-def specify(by: str | Sequence[str], keywords: dict[str, Any]) -> Specified:
+def specify(by: str | Sequence[str], keywords: Mapping[str, Any]) -> Specified:
     """The request, checked as far as is possible without the data."""
     names = tuple(by) if isinstance(by, list | tuple) else (by,)
-    if not names or not all(isinstance(name, str) and name.strip() for name in names) or len(set(names)) < len(names):
-        raise MaihdaError(f"`by` must name one or more different columns, such as the country, not {by!r}.")
+    if not names or not all(map(is_name, names)) or len(set(names)) < len(names):
+        raise MaihdaError(
+            f"`by` must name one or more different columns, such as the country, not {by!r}.", keyword="by"
+        )
     columns = tuple(map(str, names))
     own, of_groups = _divide(keywords, columns)
     spec, earlier = read_keywords(own)
     return Specified(columns, spec, _coding(columns, spec, of_groups), earlier)
 
 
-def _divide(keywords: dict[str, Any], by: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _divide(keywords: Mapping[str, Any], by: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The keywords for each group's analysis, and those that prepare the columns of `by`."""
     own, of_groups = dict(keywords), {}
-    for keyword in _BY_COLUMN:
+    for keyword in _OF_GROUPS:
         if isinstance(given := keywords.get(keyword), Mapping):
             own[keyword] = {name: value for name, value in given.items() if name not in by} or None
             of_groups[keyword] = {name: value for name, value in given.items() if name in by} or None
@@ -97,17 +109,21 @@ def _coding(by: tuple[str, ...], spec: Spec, keywords: dict[str, Any]) -> Spec:
     """The groups are read as categorical covariates would be."""
     for name in by:
         if name in spec.columns:
-            raise MaihdaError(f"Column {name!r} is in `by`, so it is constant in each group. Give it no other role.")
+            raise MaihdaError(
+                f"Column {name!r} is in `by`, so it is constant in each group. Give it no other role.",
+                keyword="by",
+                column=name,
+            )
     keywords = keywords | {"outcome": spec.outcome, "strata": spec.strata, "decimal": spec.decimal}
     coding = Spec.from_keywords(covariates=by, categorical=by, **keywords)
     for name, cuts in coding.bins.items():
         if isinstance(cuts, int):
-            raise MaihdaError(f"{name!r} is in `by`, so its `bins` must be cut points, not a number of groups.")
+            raise MaihdaError(
+                f"{name!r} is in `by`, so its `bins` must be cut points, not a number of groups.",
+                keyword="bins",
+                column=name,
+            )
     return coding
-
-
-class NoSuchGroup(MaihdaError, KeyError):
-    __str__ = MaihdaError.__str__  # a KeyError would quote the message
 
 
 class Groups(Mapping[str, Analysis]):
@@ -137,7 +153,7 @@ class Groups(Mapping[str, Analysis]):
     def __getitem__(self, group: object) -> Analysis:
         """By its label, or by its value in each column of `by`."""
         if (label := self._label(group)) in self.failures:
-            raise NoSuchGroup(f"The group {label!r} could not be analysed. {self.failures[label]}")
+            raise NotAnalysed(f"The group {label!r} could not be analysed. {self.failures[label]}")
         return self._analyses[label]
 
     def __iter__(self) -> Iterator[str]:
@@ -204,11 +220,12 @@ class Groups(Mapping[str, Analysis]):
 
         return plot(self, name)
 
-    def save(self, *paths: str | PathLike[str], **options: Any) -> None:
+    @takes(REPORT_OPTIONS.values())
+    def save(self, *paths: str | PathLike[str], **options: "Unpack[SaveKeywords]") -> None:
         """Write the results. The formats and the options are those of `Analysis.save`, and apply in each group."""
         from maihda.present.reports.groups_report import save
 
-        save(self, *paths, **options)
+        save(self, *paths, **without_none(options))
 
     def __repr__(self) -> str:
         from maihda.present.reports.groups_report import summary
@@ -222,17 +239,19 @@ class Groups(Mapping[str, Analysis]):
         for label, categories in self.members.items():
             if wanted == list(map(key, categories)):
                 return label
-        raise NoSuchGroup(f"There is no group {group!r}. Choose from {listing(list(self.members), 12)}.")
+        raise NotAnalysed(f"There is no group {group!r}. Choose from {listing(list(self.members), 12)}.")
 
     def _stacked(self, table_of: Callable[[Analysis], pl.DataFrame]) -> pl.DataFrame:
         parts: dict[str, pl.DataFrame | str] = dict(self.failures)
+        errors = []
         for label, analysis in self.items():
             try:
                 parts[label] = table_of(analysis)
             except MaihdaError as error:
                 parts[label] = str(error)
-        if all(isinstance(part, str) for part in parts.values()):  # the request is at fault, not a group
-            raise MaihdaError(str(parts[next(iter(self))]))
+                errors.append(error)
+        if len(errors) == len(self):  # the request is at fault, not a group
+            raise errors[0]
         return across.stack({label: parts[label] for label in self.members})
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from maihda import __version__
 from maihda.cli import describe_command, run_command, study_commands
 from maihda.cli.streams import say, set_encodings, silence, unwritable
 from maihda.errors import MaihdaError
@@ -16,17 +17,11 @@ _OUT_OF_MEMORY = (
 )
 
 
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("maihda")
-
-
 app = App(
     name="maihda",
     help="Intersectional analysis of inequality (MAIHDA).",
     help_format="plaintext",
-    version=_version,
+    version=__version__,
     default_parameter=Parameter(negative=()),
 )
 for command in (

@@ -6,24 +6,24 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from maihda.cli.flags import DescribeFlags, keywords_of
-from maihda.cli.streams import say, working
+from maihda.cli.flag_values import keywords_of
+from maihda.cli.flags import DescribeFlags, Spread
+from maihda.cli.streams import say, say_notes, working
+from maihda.spec import OPTIONS
 
 
 def describe(
     file: Annotated[Path, Parameter(help="A data file.")],
     /,
     *,
-    flags: Annotated[DescribeFlags, Parameter(name="*")] = DescribeFlags(),  # noqa: B008 (it is frozen)
+    flags: Annotated[DescribeFlags, Spread] = {},  # noqa: B006 (it is only read)
 ) -> None:
     """List a file's columns with their labels, categories and gaps, and with --strata the strata's sizes."""
-    keywords = keywords_of(flags)
+    keywords = keywords_of(flags, OPTIONS)
 
     from maihda.api import describing
-    from maihda.present.formats.terminal import note_lines
 
     with working("Describing"):
         description = describing.describe(file.expanduser(), **keywords)
     say(str(description), sys.stdout)
-    for line in note_lines(description.notes):
-        say(line, sys.stderr)
+    say_notes(description.notes)

@@ -1,9 +1,13 @@
-"""The words of --where, --recode and --missing, as the keywords' data."""
+"""The words that follow a flag, as its keyword's data."""
 
 import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from maihda.errors import MaihdaError
+from maihda.spec import option_kinds as kinds
+from maihda.spec.schema import Option, OptionKind
 
 _LIMITS = {">=": "min", ">": "above", "<=": "max", "<": "below"}
 _CONDITION = re.compile(r"(.+?)\s*(!=|>=|<=|==|=|>|<)\s*(.+)", re.DOTALL)
@@ -14,6 +18,15 @@ _NUMBER_RANGE = re.compile(rf"{_NUMBER}\.\.{_NUMBER}")
 _MISSING = re.compile(r"([^<>].*?)\s*(!=|>=|<=|=|[<>](?=\s*[-+]?[0-9.]+$))\s*(.*)", re.DOTALL)
 _RECODING = re.compile(r'([^:]+):(.+?)(?<![<>])=("[^"]*"|(?:[<>]=|[^=])+)')
 _VALUE = re.compile(r'"([^"]*)"|((?:[^,]|, )+)')  # a comma before a space is part of a name: Black, non-Hispanic
+
+
+def keywords_of(flags: Mapping[str, Any], options: Mapping[str, Option]) -> dict[str, Any]:
+    """Those of the typed flags that are among `options`, as keywords."""
+    keywords = {name: flags[name] for name in options if name in flags}
+    for name, words in keywords.items():
+        if read := _READERS.get(options[name].kind):
+            keywords[name] = read(f"--{name.replace('_', '-')}", words)
+    return keywords
 
 
 def conditions(words: list[str]) -> dict[str, dict[str, Any]]:
@@ -29,7 +42,7 @@ def conditions(words: list[str]) -> dict[str, dict[str, Any]]:
         if sign in _LIMITS:
             limits = {_LIMITS[sign]: text}
         elif sign != "!=" and (ends := _RANGE.fullmatch(text)):
-            limits = {part: end for part, end in zip(("min", "max"), ends.groups(), strict=True) if end}
+            limits = _limits(ends)
         else:
             parts.setdefault("not" if sign == "!=" else "in", []).extend(_values(text))
             continue
@@ -78,7 +91,7 @@ def _codes(text: str) -> list[Any]:
     codes: list[Any] = []
     for value in _values(re.sub(r"(?<=[0-9]), +(?=-?[0-9])", ",", text)):  # 7, 9 is two codes as well
         if (ends := _NUMBER_RANGE.fullmatch(value)) and any(ends.groups()):
-            codes.append({part: end for part, end in zip(("min", "max"), ends.groups(), strict=True) if end})
+            codes.append(_limits(ends))
         else:
             codes.append(value)
     return codes
@@ -86,3 +99,65 @@ def _codes(text: str) -> list[Any]:
 
 def _values(text: str) -> list[str]:
     return [(quoted or bare).strip() for quoted, bare in _VALUE.findall(text)]
+
+
+def _limits(ends: re.Match[str]) -> dict[str, str]:
+    return {part: end for part, end in zip(("min", "max"), ends.groups(), strict=True) if end}
+
+
+def _priors(words: list[str]) -> Path | dict[str, str]:
+    if len(words) == 1 and words[0].lower().endswith(".json"):
+        return Path(words[0]).expanduser()
+    priors = {}
+    for word in words:
+        term, _, prior = (part.strip() for part in word.rpartition("~"))  # a category may have a ~ in it
+        if not term:
+            raise MaihdaError(
+                f'--priors cannot read {word!r}. Quote each prior, like "sex=Male~normal(0.2, 0.1)", '
+                "or name one .json file of earlier results."
+            )
+        if term in priors:
+            raise MaihdaError(f"--priors names {term!r} twice. Name it once.")
+        priors[term] = prior
+    return priors
+
+
+def _selection(flag: str, words: list[str]) -> dict[str, list[object]]:
+    """A dimension is repeated for several categories, because a category may have a comma in it."""
+    selection: dict[str, list[object]] = {}
+    for word in words:
+        for dimension, category in by_column(flag, "sex=Male", [word], str).items():
+            selection.setdefault(dimension, []).append(category)
+    return selection
+
+
+def by_column(flag: str, example: str, words: list[str], read: Callable[[str], object]) -> dict[str, object]:
+    values = {}
+    for word in words:
+        try:
+            column, text = word.split("=", 1)
+            value = read(text)
+        except ValueError:
+            raise MaihdaError(f"{flag} cannot read {word!r}. Write it like {example}.") from None
+        if column in values:
+            raise MaihdaError(f"{flag} names {column!r} twice. Name it once, like {example}.")
+        values[column] = value
+    return values
+
+
+def _bins(text: str) -> int | list[float]:
+    """A lone number is a cut point: age=65 must not make 65 groups."""
+    groups = re.fullmatch(r"(\d+) ?groups", text)
+    return int(groups[1]) if groups else [float(cut) for cut in text.split(",")]
+
+
+_READERS: dict[OptionKind, Callable[[str, list[str]], object]] = {  # the other kinds take their words as they are
+    kinds.CONDITIONS: lambda _, words: conditions(words),
+    kinds.RECODINGS: lambda _, words: recodings(words),
+    kinds.CODES: lambda _, words: missing_codes(words),
+    kinds.PRIORS: lambda _, words: _priors(words),
+    kinds.CATEGORY_BY_COLUMN: lambda flag, words: by_column(flag, "sex=Male", words, str),
+    kinds.TEXT_BY_COLUMN: lambda flag, words: by_column(flag, '"sbp=blood pressure"', words, str),
+    kinds.CUTS: lambda flag, words: by_column(flag, "age=40,60 or income=4groups", words, _bins),
+    kinds.SELECTION: _selection,
+}

@@ -9,10 +9,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from maihda.api.analysis_files.entry import Entry
-from maihda.cli.flags import Flags, Further, Out, keywords_of, options_of
+from maihda.api.analysis_files.keys import KEYS
+from maihda.cli.flag_values import keywords_of
+from maihda.cli.flags import Out, RunFlags, Spread
 from maihda.cli.streams import deliver, say, say_written, working
 from maihda.errors import MaihdaError
-from maihda.spec import Spec
+from maihda.spec import OPTIONS, Spec
+from maihda.spec.report_options import REPORT_OPTIONS
 
 
 def run(
@@ -25,28 +28,18 @@ def run(
     ],
     /,
     *,
-    flags: Annotated[Flags, Parameter(name="*")] = Flags(),  # noqa: B008 (it is frozen)
-    further: Annotated[Further, Parameter(name="*")] = Further(),  # noqa: B008
-    by: Annotated[
-        list[str] | None,
-        Parameter(
-            help="Analyse each group of these columns, such as each country, and compare the groups.",
-            group="Analysis",
-            consume_multiple=1,
-        ),
-    ] = None,
+    flags: Annotated[RunFlags, Spread] = {},  # noqa: B006 (it is only read)
     out: Out = (),
 ) -> None:
     """Analyse a data file, or run an analysis file: print a summary, and write a report if asked."""
-    file, options = file.expanduser(), options_of(further)
+    file = file.expanduser()
     out = tuple(path.expanduser() for path in out)
     if not _is_analysis_file(file):
-        return _run_command(Entry(data=file, keywords=keywords_of(flags), options=options, by=by), out)
-    for key in (*flags.typed, *options, *["by"] * bool(by)):
-        flag = "with" if key == "include" else key.replace("_", "-")
-        raise MaihdaError(
-            f"An analysis file takes no flag but --out. In place of --{flag}, set `{key}` in {file.name}."
-        )
+        keywords, options = keywords_of(flags, OPTIONS), keywords_of(flags, REPORT_OPTIONS)
+        return _run_command(Entry(data=file, keywords=keywords, options=options, by=flags.get("by")), out)
+    for key in flags:
+        flag = KEYS[key].flag or f"--{key.replace('_', '-')}"
+        raise MaihdaError(f"An analysis file takes no flag but --out. In place of {flag}, set `{key}` in {file.name}.")
     if any(map(_is_analysis_file, out)):
         raise MaihdaError(f"{file.name} is an analysis file already, so --out cannot write one. Name a report.")
     return _run_file(file, out)

@@ -31,12 +31,18 @@ def deliver(document: "Document", out: Sequence[Path]) -> None:
     from maihda.present.save import save_document
 
     say(terminal.written(document, notes=False), sys.stdout)
-    for line in terminal.note_lines(document.notes):
-        say(line, sys.stderr)
+    say_notes(document.notes)
     if out:
         with working("Saving"):
             written = save_document(document, *out)
         say_written(written)
+
+
+def say_notes(notes: Sequence[str]) -> None:
+    from maihda.present.formats.terminal import note_lines
+
+    for line in note_lines(notes):
+        say(line, sys.stderr)
 
 
 def say_written(paths: Collection[Path]) -> None:

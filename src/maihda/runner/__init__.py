@@ -1,7 +1,8 @@
-"""Long work: progress bars, and a function mapped over seeds on cores or a cluster."""
+"""Long work: its progress, and a function mapped over seeds on cores or a cluster."""
 
 from maihda.runner.attempts import Failure
-from maihda.runner.bars import progress, show_progress, stage
+from maihda.runner.bars import show_progress
 from maihda.runner.replicates import replicate
+from maihda.runner.watching import progress, stage
 
 __all__ = ["Failure", "progress", "replicate", "show_progress", "stage"]

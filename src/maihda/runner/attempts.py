@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from maihda.errors import MaihdaError
-from maihda.runner.bars import show_progress
+from maihda.runner.watching import ignore, watch
 
 Function = Callable[[int], Any]
 Attempt = tuple[int, Any]  # a seed, and its result or Failure
@@ -23,7 +23,7 @@ class Failure:
 def attempt(function: Function, seed: int) -> Attempt:
     token = in_replicate.set(True)
     try:
-        with show_progress(False):
+        with watch(ignore):
             return seed, function(seed)
     except Exception as error:  # one odd sample must not cost all the others
         return seed, Failure(seed, reason_for(error))

@@ -1,15 +1,16 @@
 """Finished replicates in a file, so that an interrupted run can go on.
 
-The file is JSON Lines: a header that identifies the design, then a line for each replicate. It is only ever appended
-to, and holds data alone, so reading it runs no code.
+The file is JSON Lines: a header that identifies the run, then a line for each replicate. It is only ever appended to,
+and holds data alone, so reading it runs no code. In format 1 the header has a digest of the run. In format 2 it has
+the run's settings and the edition of the statistical methods.
 """
 
 import base64
-import hashlib
 import io
 import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,7 +19,7 @@ import numpy as np
 from maihda.errors import MaihdaError
 from maihda.runner.attempts import Attempt, Failure
 
-FORMAT = 1
+FORMAT = 2
 _OPENING = b'{"maihda_checkpoint": '
 
 
@@ -28,58 +29,87 @@ def release() -> str:
     return version("maihda")
 
 
-@contextmanager
-def resumed(path: Path, identity: str) -> Iterator[tuple[dict[int, Any], Callable[[Attempt], None]]]:
-    """The results so far by seed, and a function that adds one."""
-    header = {
-        "maihda_checkpoint": FORMAT,
-        "release": release(),
-        "design": hashlib.sha256(identity.encode()).hexdigest(),
-    }
-    try:
-        file = Path(path).expanduser().open("a+b")
-    except OSError as error:
-        raise MaihdaError(f"Cannot write the checkpoint {path}: {error.strerror}. Choose another path.") from None
+@dataclass(frozen=True)
+class Checkpoint:
+    """A file of replicates, and everything but a replicate's own seed that its result depends on."""
 
-    def append(entry: object) -> None:
+    path: Path
+    settings: Mapping[str, str] = field(default_factory=dict)
+    defaults: Mapping[str, str] = field(default_factory=dict)  # of settings that an earlier version may have lacked
+    edition: int = 1  # of the statistical methods
+    digest: Callable[[], str] = str  # by which format 1 knew the run
+
+    @contextmanager
+    def resumed(self, seeds: Sequence[int]) -> Iterator[tuple[dict[int, Any], Callable[[Attempt], None]]]:
+        """The results so far by seed, and a function that adds one."""
         try:
-            file.write(json.dumps(entry, default=_encoded).encode() + b"\n")
-            file.flush()
+            file = self.path.expanduser().open("a+b")
         except OSError as error:
-            raise MaihdaError(f"Cannot write the checkpoint {path}: {error.strerror}. Mend that and rerun.") from None
+            raise self._unwritable(error, "Choose another path") from None
 
-    def record(finished: Attempt) -> None:
-        seed, result = finished
-        append({"seed": seed} | ({"failure": result.reason} if isinstance(result, Failure) else {"result": result}))
+        def append(entry: object) -> None:
+            try:
+                file.write(json.dumps(entry, default=_encoded).encode() + b"\n")
+                file.flush()
+            except OSError as error:
+                raise self._unwritable(error, "Mend that and rerun") from None
 
-    with file:
-        if file.tell():
-            done = _read(file, header, path)
+        def record(finished: Attempt) -> None:
+            seed, result = finished
+            append({"seed": seed} | ({"failure": result.reason} if isinstance(result, Failure) else {"result": result}))
+
+        with file:
+            if not file.tell():
+                versions = {"maihda_checkpoint": FORMAT, "release": release(), "edition": self.edition}
+                append(versions | {"settings": self.settings})
+            yield self._read(file, seeds), record
+
+    def _read(self, file: BinaryIO, seeds: Sequence[int]) -> dict[int, Any]:
+        header = self._header(file)
+        done, line = {}, b"\n"
+        for line in file:
+            with suppress(ValueError, KeyError, TypeError, EOFError):  # cut short by a kill: it is run again
+                entry = json.loads(line, object_hook=_decoded)
+                seed = entry["seed"]
+                done[seed] = Failure(seed, entry["failure"]) if "failure" in entry else entry["result"]
+        finished = next((count for count, seed in enumerate(seeds) if seed not in done), len(seeds))
+        if finished < len(seeds) and header.get("edition", 1) != self.edition:
+            raise MaihdaError(
+                f"The checkpoint {self.path} is from maihda {header['release']}, whose statistical methods differ, so "
+                f"no replicates can be added. Ask for the {finished:,} that it has finished, or choose another name.",
+                keyword="checkpoint",
+            )
+        if not line.endswith(b"\n"):
+            file.write(b"\n")
+        return done
+
+    def _header(self, file: BinaryIO) -> dict[str, Any]:
+        """The file's first line, if it is of this run."""
+        file.seek(0)
+        header: dict[str, Any] = {}
+        if file.read(len(_OPENING)) == _OPENING:  # any other file may have no line's end for gigabytes
+            with suppress(ValueError):
+                header = json.loads(_OPENING + file.readline())
+        if not header:
+            message = f"{self.path} exists and is not a checkpoint. Choose another name for `checkpoint`."
+            raise MaihdaError(message, keyword="checkpoint")
+        if header["maihda_checkpoint"] not in (1, FORMAT):
+            raise self._foreign("another version of maihda")
+        if header["maihda_checkpoint"] == 1:
+            is_same = header.get("design") == self.digest()
         else:
-            done = {}
-            append(header)
-        yield done, record
+            is_same = {**self.defaults, **header.get("settings", {})} == self.settings
+        if not is_same:
+            raise self._foreign("a different design, seed or list of methods")
+        return header
 
+    def _foreign(self, origin: str) -> MaihdaError:
+        message = f"The checkpoint {self.path} is from {origin}. Choose another name, or delete it to start afresh."
+        return MaihdaError(message, keyword="checkpoint")
 
-def _read(file: BinaryIO, header: dict[str, object], path: Path) -> dict[int, Any]:
-    file.seek(0)
-    first = file.readline(1000).rstrip()
-    if not first.startswith(_OPENING):
-        raise MaihdaError(f"{path} exists and is not a checkpoint. Choose another name for `checkpoint`.")
-    if first != json.dumps(header).encode():
-        is_ours = first.startswith(json.dumps(header | {"design": ""}).encode()[:-2])
-        cause = "a different design, seed or list of methods" if is_ours else "another version of maihda"
-        raise MaihdaError(f"The checkpoint {path} is from {cause}. Choose another name, or delete it to start afresh.")
-    done, line = {}, b""
-    for line in file:
-        try:
-            entry = json.loads(line, object_hook=_decoded)
-            done[entry["seed"]] = Failure(entry["seed"], entry["failure"]) if "failure" in entry else entry["result"]
-        except (ValueError, KeyError, TypeError, EOFError):
-            continue  # cut short by a kill: that replicate is run again
-    if not line.endswith(b"\n"):
-        file.write(b"\n")
-    return done
+    def _unwritable(self, error: OSError, remedy: str) -> MaihdaError:
+        message = f"Cannot write the checkpoint {self.path}: {error.strerror}. {remedy}."
+        return MaihdaError(message, keyword="checkpoint")
 
 
 def _encoded(array: object) -> dict[str, str]:

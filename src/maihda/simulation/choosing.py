@@ -13,6 +13,7 @@ from maihda.simulation.described import Described
 from maihda.simulation.drawn import Drawn
 from maihda.simulation.papers import DESIGNS
 from maihda.simulation.study_design import StudyDesign
+from maihda.spec.schema import check_known
 from maihda.spec.toml import read_toml
 
 Made = TypeVar("Made")
@@ -25,7 +26,8 @@ def choose(given: object, options: Mapping[str, Any]) -> StudyDesign:
     if isinstance(given, str) and given in DESIGNS:
         return made(DESIGNS[given], options)
     if isinstance(given, str) and not given.lower().endswith(".toml"):
-        raise MaihdaError(f"{unknown('design called', given, DESIGNS)} A design of your own goes in a .toml file.")
+        error = unknown("design called", given, DESIGNS, keyword="design")
+        raise error.reworded(f"{error} A design of your own goes in a .toml file.")
     if isinstance(given, str | PathLike | Mapping):
         settings = {**description(given), **options}
         return choose(settings.pop("design"), settings) if "design" in settings else made(Described, settings)
@@ -44,7 +46,7 @@ def description(given: object) -> Mapping[str, Any]:
         return given
     if not isinstance(given, str | PathLike):
         raise MaihdaError(f"`design` must be a dict or a .toml file, not {type(given).__name__}.")
-    return read_toml(Path(given).expanduser())
+    return read_toml(Path(given).expanduser(), "design")
 
 
 def made(maker: Callable[..., Made], options: Mapping[str, Any]) -> Made:
@@ -58,6 +60,4 @@ def made(maker: Callable[..., Made], options: Mapping[str, Any]) -> Made:
 def _check_known(maker: Callable[..., object], options: Mapping[str, Any]) -> None:
     known = inspect.signature(maker).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in known.values()):
-        for name in options:
-            if name not in known:
-                raise unknown("option of this design called", name, known)
+        check_known("option of this design called", options, known)

@@ -1,6 +1,5 @@
 """A design drawn from a fitted analysis."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -28,7 +27,6 @@ class Drawn:
 
     model: Model = field(repr=False)
     point: Draws = field(repr=False)
-    fingerprint: str  # in the repr, by which a checkpoint knows its design
     rows: int | None = None
 
     @classmethod
@@ -42,9 +40,16 @@ class Drawn:
             raise MaihdaError(f"A simulation has its own column {clash.pop()!r}. Give that dimension another name.")
         most = MOST_ROWS["binomial" if cells.response.has_cases else "gaussian"]
         check_whole("rows", cells.n_observations if rows is None else rows, 2, most)
-        numbers = np.concatenate([model.point.coefficients[0], *map(np.ravel, model.point.covariances), cells.sizes])
-        digest = hashlib.sha256(repr((spec, [f"{number:.8g}" for number in numbers])).encode()).hexdigest()
-        return cls(replace(model), model.point, digest[:16], rows)  # a copy, without the draws
+        return cls(replace(model), model.point, rows)  # a copy, without the draws
+
+    @property
+    def data(self) -> pl.DataFrame:
+        """The rows that were fitted, with their outcome, its trials or exposure, and their frequency."""
+        sample = self.model.cells.sample
+        columns = {"outcome": sample.outcome.values, "size": sample.outcome.size, "frequency": sample.repeats}
+        return self._people.hstack(
+            [pl.Series(free_name(name, self._people.columns), columns[name]) for name in columns]
+        )
 
     def simulate(self, rng: np.random.Generator) -> Replicate:
         cells, point = self.model.cells, self.point

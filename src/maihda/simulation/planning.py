@@ -15,11 +15,12 @@ from scipy import special
 
 from maihda.analysis import tables
 from maihda.arrays import Bools, Floats
-from maihda.errors import MaihdaError, unknown
+from maihda.errors import MaihdaError
 from maihda.simulation import replicating
 from maihda.simulation.choosing import made
 from maihda.simulation.described import Described, is_number
 from maihda.simulation.study_design import check_whole
+from maihda.spec.schema import check_known, without_none
 
 DRAWS = 1000
 REPLICATES = {"half_width": 300, "rmse": 500, "power": 1000}
@@ -193,10 +194,8 @@ class Planned:
 
 def plan(keywords: Mapping[str, Any]) -> Planned:
     ours, theirs = ([item.name for item in fields(kind)] for kind in (Goal, Described))
-    for name in keywords:
-        if name not in (*ours, *theirs):
-            raise unknown("option", name, (*ours, *theirs))
-    given = {name: value for name, value in keywords.items() if value is not None}
+    check_known("option", keywords, (*ours, *theirs))
+    given = without_none(keywords)
     design = made(Described, {"rows": 2} | {name: value for name, value in given.items() if name in theirs})
     goal = Goal(**{name: value for name, value in given.items() if name in ours})
     smallest = np.isclose(design.shares, design.shares.min(), rtol=1e-9, atol=0)

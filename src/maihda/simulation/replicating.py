@@ -1,6 +1,5 @@
 """Run a design many times, and measure how each method does."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,10 +11,11 @@ from maihda import runner
 from maihda.analysis import tables
 from maihda.arrays import Floats
 from maihda.errors import MaihdaError, unknown
+from maihda.simulation.identity import checkpoint_for
 from maihda.simulation.study_design import StudyDesign, check_whole, free_name
-from maihda.simulation.trial import ALL_METHODS, CONVENTIONAL, Record, Trial, keys_of
+from maihda.simulation.trial import ALL_METHODS, Record, Trial, keys_of
+from maihda.spec.report_options import CONVENTIONAL, SIMULATED_METHODS
 
-DEFAULT_METHODS = ("simple", "null", "adjusted")
 MEASURES = (
     *("bias", "variance", "absolute_error", "relative_error", "mse"),
     *("coverage", "half_width", "false_flags", "power"),
@@ -157,12 +157,8 @@ def run(
     trial = Trial(design, (), draws, keys_of(first))
     spec = trial.spec(first, seed)
     trial = replace(trial, methods=_chosen(trial, methods, seeds[:PILOTS]))
-    # The first sample guards against a design whose repr leaves something out.
-    sample = hashlib.sha256(first.table.write_csv(float_precision=5).encode()).hexdigest() if checkpoint else ""
-    identity = repr((design, trial.methods, spec, sample))
-    records = runner.replicate(
-        trial, seeds, label="Simulating", jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, identity=identity
-    )
+    kept = checkpoint_for(checkpoint, trial, first, spec) if checkpoint else None
+    records = runner.replicate(trial, seeds, label="Simulating", jobs=jobs, scheduler=scheduler, checkpoint=kept)
     if len(failures := [record for record in records if isinstance(record, runner.Failure)]) == len(records):
         raise AllFailed(f"Every replicate failed, so change the design, perhaps to more `rows`. {failures[0].reason}")
     labels = labels_for(first.truth.select(pl.col(spec.strata)), _OURS)
@@ -207,7 +203,7 @@ def _estimates(rows: Sequence[tuple[str, str, Floats, Floats]], key: str) -> pl.
 
 def _chosen(trial: Trial, methods: str | Sequence[str] | None, seeds: list[int]) -> tuple[str, ...]:
     """A method that cannot apply is refused now, not counted as a failure in every replicate."""
-    named = DEFAULT_METHODS if methods is None else [methods] if np.isscalar(methods) else methods
+    named = SIMULATED_METHODS if methods is None else [methods] if np.isscalar(methods) else methods
     named = tuple(dict.fromkeys(map(str, named)))
     for method in named:
         if method not in (*ALL_METHODS, "all"):
@@ -229,4 +225,4 @@ def _chosen(trial: Trial, methods: str | Sequence[str] | None, seeds: list[int])
         if comparison.pair.spec.is_bayes and set(named) & set(CONVENTIONAL):
             raise MaihdaError("A Bayesian fit has no conventional intervals. Leave those methods out.")
         break
-    return DEFAULT_METHODS if "all" in named else named
+    return SIMULATED_METHODS if "all" in named else named

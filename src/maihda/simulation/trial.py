@@ -15,9 +15,9 @@ from maihda.model import variants
 from maihda.model.pair import Pair, fit_pair
 from maihda.simulation.study_design import Replicate, StudyDesign
 from maihda.spec import Spec
+from maihda.spec.report_options import CONVENTIONAL
 from maihda.threads import numerical
 
-CONVENTIONAL = {"null_conventional": "null", "adjusted_conventional": "adjusted"}
 ALL_METHODS = (*METHODS, *CONVENTIONAL)
 
 Key = tuple[str, ...]

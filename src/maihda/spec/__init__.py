@@ -4,7 +4,7 @@ from maihda.spec.conditions import Condition
 from maihda.spec.family_options import FAMILIES
 from maihda.spec.limits import MAX_CATEGORIES, MAX_ORDINAL_CATEGORIES, MAX_STRATA
 from maihda.spec.missing_codes import Code, Range, RealValues, as_written, is_range
-from maihda.spec.record import DESCRIBING, Spec
+from maihda.spec.record import DESCRIBING, OPTIONS, Spec
 from maihda.spec.rules import check_family, check_stratum_effects
 from maihda.spec.values import Value, nested_names, terms_of
 
@@ -14,6 +14,7 @@ __all__ = [
     "MAX_CATEGORIES",
     "MAX_ORDINAL_CATEGORIES",
     "MAX_STRATA",
+    "OPTIONS",
     "Code",
     "Condition",
     "Range",

@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any
 
 from maihda.errors import MaihdaError, unknown
-from maihda.spec.values import Value, as_tuple, as_value
+from maihda.spec.values import Value, as_tuple, as_value, is_name
 
 LIMITS = {"min": "at least", "above": "above", "max": "at most", "below": "below"}
 
@@ -28,11 +28,21 @@ class Condition:
 
 
 def as_conditions(given: Any) -> dict[str, Condition]:
-    if not isinstance(given, Mapping) or not all(isinstance(name, str) and name.strip() for name in given):
+    if not isinstance(given, Mapping) or not all(map(is_name, given)):
         raise MaihdaError(
-            "`where` takes values by column, never an expression: write it like {'sex': 'Female', 'age': {'min': 18}}."
+            "`where` takes values by column, never an expression: write it like {'sex': 'Female', 'age': {'min': 18}}.",
+            keyword="where",
         )
     return {name: _condition(name, condition) for name, condition in given.items()}
+
+
+def written_conditions(conditions: Mapping[str, Condition]) -> dict[str, dict[str, Any]]:
+    """The conditions as a user writes them, with days as text."""
+    return {
+        name: {part: list(values) for part, values in (("in", each.values), ("not", each.excluded)) if values}
+        | {part: str(limit) if isinstance(limit, date) else limit for part, limit in each.limits}
+        for name, each in conditions.items()
+    }
 
 
 def _condition(name: str, given: Any) -> Condition:
@@ -42,18 +52,26 @@ def _condition(name: str, given: Any) -> Condition:
     if is_pair or isinstance(given, range | slice):
         raise MaihdaError(
             f"In `where`, {given!r} for {name!r} could be a range or single values. "
-            "Write a range like {'min': 18, 'max': 64}, and values as a list."
+            "Write a range like {'min': 18, 'max': 64}, and values as a list.",
+            keyword="where",
+            column=name,
         )
     parts = given if isinstance(given, Mapping) else {"in": given}
     for part in parts:
         if part not in ("in", "not", *LIMITS):
-            raise unknown("condition in `where` called", part, (*LIMITS, "in", "not"))
+            raise unknown("condition in `where` called", part, (*LIMITS, "in", "not"), keyword="where", column=name)
     values, excluded = (_listed(parts.get(part)) for part in ("in", "not"))
     limits = tuple([(part, _limit(name, parts[part])) for part in LIMITS if parts.get(part) is not None])
     if not (values or excluded or limits) or ("in" in parts and not values):
-        raise MaihdaError(f"`where` gives no values for {name!r}. Name those to keep, or remove the column.")
+        raise MaihdaError(
+            f"`where` gives no values for {name!r}. Name those to keep, or remove the column.",
+            keyword="where",
+            column=name,
+        )
     if len({type(limit) for _, limit in limits}) > 1:
-        raise MaihdaError(f"In `where`, the limits for {name!r} must be all numbers or all dates.")
+        raise MaihdaError(
+            f"In `where`, the limits for {name!r} must be all numbers or all dates.", keyword="where", column=name
+        )
     return Condition(values, excluded, limits)
 
 
@@ -70,5 +88,7 @@ def _limit(name: str, given: Any) -> float | date:
         return date.fromisoformat(str(given).strip().removesuffix(" 00:00:00"))
     raise MaihdaError(
         f"In `where`, a limit for {name!r} must be a number or a day such as 2020-03-25, not {given!r}. "
-        "For categories, list those to keep."
+        "For categories, list those to keep.",
+        keyword="where",
+        column=name,
     )

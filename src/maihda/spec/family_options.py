@@ -16,13 +16,9 @@ FAMILIES = {
     "negative_binomial": FamilyOptions("counts", ("log",)),
     "ordinal": FamilyOptions("ordered", ("logit", "probit")),
 }
-FAMILIES_OF = {  # keywords that only some families take, and that imply the first of them
-    keyword: tuple(name for name, family in FAMILIES.items() if family.values == values)
-    for keyword, values in (
-        ("trials", "cases"),
-        ("event", "cases"),
-        ("exposure", "counts"),
-        ("order", "ordered"),
-        ("transform", "measurements"),
-    )
-}
+LINKS = tuple(dict.fromkeys(link for family in FAMILIES.values() for link in family.links))
+
+
+def families_for(values: str | None) -> list[str]:
+    """The families that read the outcome in this way. A keyword for such outcomes implies the first."""
+    return [name for name, family in FAMILIES.items() if family.values == values]

@@ -55,6 +55,13 @@ def as_written(code: Code) -> Any:
     return {"not": list(code.values)} if isinstance(code, RealValues) else code
 
 
+def written_missing(codes: tuple[Code, ...] | Mapping[str, tuple[Code, ...]]) -> Any:
+    """The whole keyword as a user writes it."""
+    if isinstance(codes, Mapping):
+        return {name: written_missing(each) for name, each in codes.items()}
+    return [as_written(code) for code in codes]
+
+
 def _codes(given: Any) -> tuple[Code, ...]:
     codes: list[Code] = []
     for entry in [given] if isinstance(given, Mapping) else as_tuple("missing", given):
@@ -68,7 +75,7 @@ def _codes(given: Any) -> tuple[Code, ...]:
 def _parts(entry: Mapping[str, Any]) -> list[Code]:
     for part in entry:
         if part not in (*LIMITS, "in", "not"):
-            raise unknown("condition in `missing` called", part, (*LIMITS, "in", "not"))
+            raise unknown("condition in `missing` called", part, (*LIMITS, "in", "not"), keyword="missing")
     codes: list[Code] = list(as_values("missing", entry.get("in")))
     if limits := {part: _limit(entry[part]) for part in LIMITS if entry.get(part) is not None}:
         lower = [limits[part] for part in ("min", "above") if part in limits]

@@ -1,27 +1,120 @@
-"""What a report is asked to hold beyond the analysis itself."""
+"""What a report is asked to hold beyond the analysis itself, and the files that it can be saved as."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated
+
+from maihda.spec import option_kinds as kinds
+from maihda.spec.schema import Option, declared, either
 
 Selection = Mapping[str, object]  # a category, or a list of categories, for some of the dimensions
-OPTIONS_OF = {  # the further analyses that take options
-    "contrasts": ("versus", "group"),
-    "compare": ("methods", "interactions"),
-    "cross_validate": ("methods", "interactions", "folds"),
-    "importance": ("permutations",),
+
+# These names are here, and not beside their code, so that help can list them without a numerical library.
+FURTHER_ANALYSES = (
+    *("depth", "structured", "random", "additive", "contributions", "contrasts", "diagnostics", "sensitivity"),
+    *("compare", "importance", "cross_validate"),
+)
+METHODS = (
+    *("simple", "null", "adjusted", "structured", "main_effects", "main_effects_logistic", "saturated", "regression"),
+    *("cart", "ctree", "chaid", "forest"),
+)
+CONVENTIONAL = {"null_conventional": "null", "adjusted_conventional": "adjusted"}  # only a simulation has these
+SIMULATED_METHODS = ("simple", "null", "adjusted")  # unless others are named
+ENDINGS = {  # of files' names, by what the files hold
+    "The report": (".html", ".docx", ".md", ".tex"),
+    "Tables": (".xlsx", ".csv", ".json"),
+    "Figures": (".png", ".svg", ".pdf", ".tiff", ".tif"),
+    "Draws": (".npz",),
 }
+ENDINGS_HELP = " ".join(f"{held}: {either(endings)}." for held, endings in ENDINGS.items())
 
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """The keywords of `save`. `further.requested` makes and checks them."""
+    """The keywords of `save`. `present` checks them, since it knows what a report of each analysis can hold."""
 
-    include: tuple[str, ...] = ()  # the optional sections
-    versus: Selection | None = None
-    group: Selection | None = None
-    methods: str | Sequence[str] | None = None  # to compare and to cross-validate
-    interactions: Sequence[str | Sequence[str]] | None = None  # of the method "regression"
-    folds: int = 10
-    permutations: int = 100
-    figures: str | int | Sequence[str | int] | None = None  # to save as files of their own
-    width: str | float | None = None  # of those files
+    include: Annotated[
+        tuple[str, ...],
+        Option(
+            kinds.CHOICES,
+            "Output",
+            f"Further analyses to add: {', '.join(FURTHER_ANALYSES)}, or all that apply: all.",
+            choices=(*FURTHER_ANALYSES, "all"),
+            flag="--with",
+        ),
+    ] = ()
+    versus: Annotated[
+        Selection | None,
+        Option(
+            kinds.SELECTION,
+            "Output",
+            "Compare every stratum with these: sex=Male race=White.",
+            "Compare every stratum with these: `{'sex': 'Male', 'race': 'White'}`.",
+            analyses=("contrasts",),
+        ),
+    ] = None
+    group: Annotated[
+        Selection | None,
+        Option(
+            kinds.SELECTION,
+            "Output",
+            "Compare just these strata with --versus: race=Black race=Asian.",
+            "Compare just these strata with `versus`: `{'race': ['Black', 'Asian']}`.",
+            analyses=("contrasts",),
+        ),
+    ] = None
+    methods: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            kinds.CHOICES,
+            "Other methods",
+            "The methods to compare or cross-validate, if not all that apply: {choices}.",
+            choices=METHODS,
+            analyses=("compare", "cross_validate"),
+        ),
+    ] = None
+    interactions: Annotated[
+        Sequence[str | Sequence[str]] | None,
+        Option(
+            kinds.TERMS,
+            "Other methods",
+            "Add a regression with these: sex:race age:income.",
+            "Add a regression with these: `['sex:race', 'age:income']`.",
+            analyses=("compare", "cross_validate"),
+        ),
+    ] = None
+    folds: Annotated[
+        int,
+        Option(
+            kinds.WHOLE,
+            "Other methods",
+            "The folds of the cross-validation.",
+            span=(2, math.inf),
+            analyses=("cross_validate",),
+        ),
+    ] = 10
+    permutations: Annotated[
+        int,
+        Option(kinds.WHOLE, "Other methods", "The shuffles behind the forest's p-values.", analyses=("importance",)),
+    ] = 100
+    figures: Annotated[
+        str | int | Sequence[str | int] | None,
+        Option(
+            kinds.FIGURES,
+            "Output",
+            f"The figures to save as {either(ENDINGS['Figures'])}, by name or number, if not all: strata 3.",
+            f"The figures to save as {either(ENDINGS['Figures'])}, by name or number, if not all: `['strata', 3]`.",
+        ),
+    ] = None
+    width: Annotated[
+        str | float | None,
+        Option(kinds.WIDTH, "Output", "Those files' width: single, middle or double (the default), or millimetres."),
+    ] = None
+
+
+REPORT_OPTIONS = declared(ReportOptions)
+OPTIONS_OF = {  # the options that each further analysis takes
+    analysis: tuple(name for name, option in REPORT_OPTIONS.items() if analysis in option.analyses)
+    for analysis in FURTHER_ANALYSES
+}

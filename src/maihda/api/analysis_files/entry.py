@@ -48,6 +48,4 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except MaihdaError as error:
-        raise MaihdaError(
-            f"In {place}: {error}", keyword=error.keyword, column=error.column, answers=error.answers
-        ) from None
+        raise error.reworded(f"In {place}: {error}") from None

@@ -11,6 +11,8 @@ from maihda.data.files.raw_table import RawTable, Request
 from maihda.data.files.read import read
 from maihda.data.questions.unmatched_missing import can_match
 from maihda.errors import MaihdaError
+from maihda.spec.record import WITH_ROLES
+from maihda.spec.schema import names_in
 
 
 def load(entries: Sequence[Entry], requests: Mapping[str, Request]) -> dict[str, RawTable]:
@@ -50,7 +52,7 @@ def _read(entry: Entry, table: RawTable | None, request: Request) -> RawTable:
         return read(table or entry.data, request)
     except MaihdaError as error:
         settings = entry.keywords | {"by": entry.by}
-        roles = {f"no column {name!r}": role for role in keys.ROLES for name in keys.columns_in(settings, role)}
-        key = next((role for words, role in roles.items() if words in str(error)), "data")
-        with located(f"{entry.place}, key `{key}`"):
+        naming = (option.name for option in WITH_ROLES if error.column in names_in(option, settings))
+        error.keyword = error.keyword or next(naming, "data")
+        with located(f"{entry.place}, key `{error.keyword}`"):
             raise

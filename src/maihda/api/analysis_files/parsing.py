@@ -10,14 +10,17 @@ from typing import Any
 from maihda.api.analysis_files import keys
 from maihda.api.analysis_files.entry import FORMAT, AnalysisFile, Entry, located
 from maihda.errors import MaihdaError
-from maihda.spec import is_range
+from maihda.spec import OPTIONS, is_range
+from maihda.spec.option_kinds import CODES
+from maihda.spec.record import BY_COLUMN, is_about_columns, only_about, scope
+from maihda.spec.schema import Option
 from maihda.spec.toml import read_toml
 
 Settings = dict[str, Any]
 
 
 def read_file(path: Path) -> AnalysisFile:
-    top = read_toml(path)
+    top = read_toml(path, "path")
     with located(path.name):
         _check_format(top.get("format", FORMAT))
         keys.check_keys(top, keys.OF_FILE)
@@ -59,7 +62,7 @@ def _check_format(given: Any) -> None:
 def _overridden(shared: Settings, own: Settings) -> Settings:
     """TOML has no null, so an empty list stands for it."""
     settings = shared | own
-    for key in keys.MERGED:
+    for key in BY_COLUMN:  # an analysis adds its columns to those that are shared
         if isinstance(shared.get(key), dict) and isinstance(own.get(key), dict):
             merged = shared[key] | own[key]
             if key == "missing":  # to unset a column's shared codes says that they are real, and leaves NA a gap
@@ -74,7 +77,7 @@ def _crossed(settings: Settings) -> Iterator[tuple[str, Settings]]:
     """Each outcome with each set of strata, and a name for the pair."""
     for key, meaning in (("data", "data file"), ("outcome", "column to explain"), ("strata", "identity columns")):
         if not settings.get(key):
-            raise MaihdaError(f"`{key}` is required: name the {meaning}.")
+            raise MaihdaError(f"`{key}` is required: name the {meaning}.", keyword=key)
 
     def shown(column: object) -> str:
         return str(settings.get("labels", {}).get(str(column)) or column)
@@ -90,39 +93,33 @@ def _crossed(settings: Settings) -> Iterator[tuple[str, Settings]]:
         yield label, settings | {"outcome": outcome, "strata": dimensions}
 
 
-def _about_columns(settings: Settings) -> Iterator[tuple[str, Any]]:
-    for key in keys.SCOPES:
+def _about_columns(settings: Settings) -> Iterator[tuple[Option, Any]]:
+    """The settings that say something about single columns."""
+    for key, option in OPTIONS.items():
         given: Any = settings.get(key)
-        is_one_range = key == "missing" and isinstance(given, dict) and is_range(given, ())
-        if isinstance(given, list if key == "categorical" else dict) and not is_one_range:
-            yield key, given
-
-
-def _scope(settings: Settings, key: str) -> list[str]:
-    return [name for role in keys.SCOPES[key] for name in keys.columns_in(settings, role)]
+        if is_about_columns(option, given) and not (option.kind is CODES and is_range(given, ())):
+            yield option, given
 
 
 def _applicable(settings: Settings) -> Settings:
-    """Without what is said of columns that only other analyses use."""
-    kept = {}
-    for key, given in _about_columns(settings):
-        names = [name for name in given if name in _scope(settings, key)]
-        kept[key] = names if isinstance(given, list) else {name: given[name] for name in names}
-    return settings | kept
+    """The settings without what they say of columns that only other analyses use."""
+    return settings | {
+        option.name: only_about(option, given, scope(option, settings)) for option, given in _about_columns(settings)
+    }
 
 
 def _refuse_idle(table: Settings, analyses: list[Settings]) -> None:
-    for key, given in _about_columns(table):
-        scope = list(dict.fromkeys(name for settings in analyses for name in _scope(settings, key)))
+    for option, given in _about_columns(table):
+        columns = list(dict.fromkeys(name for settings in analyses for name in scope(option, settings)))
         for name in given:
-            if name not in scope and not (isinstance(given, dict) and given[name] == []):
-                raise MaihdaError(
-                    f"`{key}` names {name!r}, but can only apply to these columns: {', '.join(map(repr, scope))}."
-                )
+            if name not in columns and not (isinstance(given, dict) and given[name] == []):
+                listed = ", ".join(map(repr, columns))
+                message = f"`{option.name}` names {name!r}, but can only apply to these columns: {listed}."
+                raise MaihdaError(message, keyword=option.name, column=str(name))
 
 
 def _entry(settings: Settings, folder: Path, label: str, place: str) -> Entry:
-    keywords = {key: settings[key] for key in keys.KEYWORDS if key in settings}
+    keywords = {key: settings[key] for key in OPTIONS if key in settings}
     if isinstance(keywords.get("priors"), str):
         (keywords["priors"],) = _paths(keywords["priors"], folder)
     return Entry(

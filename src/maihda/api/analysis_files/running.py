@@ -20,7 +20,7 @@ from maihda.data.prepare import request_for
 from maihda.disclosure.protected import protect
 from maihda.disclosure.protected_groups import ProtectedGroups
 from maihda.disclosure.release import decide
-from maihda.errors import MaihdaError, unknown
+from maihda.errors import MaihdaError, NotAnalysed, unknown
 from maihda.present.document import Document
 from maihda.present.formats import terminal
 from maihda.present.reports import analysis_report, combined_report, groups_report
@@ -59,17 +59,20 @@ def run_unsaved(path: str | PathLike[str], out: Destination | Sequence[Destinati
     tables = load(file.entries, requests)
 
     results: dict[str, Result | str] = {}
+    cause = MaihdaError("")  # the first analysis's error, whose keyword, column and answers a front end may want
     for entry in progress(file.entries, "Running the analyses", len(file.entries)):
         try:
             results[entry.label] = analyse(entry, tables.pop(entry.label))
         except Exception as error:  # one odd analysis must not cost all the others
             results[entry.label] = reason_for(error)
+            if entry is file.entries[0] and isinstance(error, MaihdaError):
+                cause = error
     _protect_together(file, results)
     analyses = Analyses(file, results, {label: each.options for label, each in checked.items()})
     if not analyses:
         first = file.entries[0]
-        reason = analyses.failures[first.label]
-        raise MaihdaError("No analysis could be run. " * (len(results) > 1) + f"In {first.place}: {reason}")
+        reason = f"In {first.place}: {analyses.failures[first.label]}"
+        raise cause.reworded(f"No analysis could be run. {reason}" if len(results) > 1 else reason)
     return analyses
 
 
@@ -126,10 +129,6 @@ def _check_destinations(file: AnalysisFile, checked: Mapping[str, Checked]) -> N
                 raise MaihdaError(f"{path.name} is named twice. Give each report its own file.")
 
 
-class NoSuchAnalysis(MaihdaError, KeyError):
-    __str__ = MaihdaError.__str__  # a KeyError would quote the message
-
-
 class Analyses(Mapping[str, Result]):
     """From each analysis's label to its `Analysis`, or with `by` its `Groups`. `failures` has the others."""
 
@@ -151,9 +150,9 @@ class Analyses(Mapping[str, Result]):
 
     def __getitem__(self, label: str) -> Result:
         if label in self.failures:
-            raise NoSuchAnalysis(f"The analysis {label!r} failed. {self.failures[label]}")
+            raise NotAnalysed(f"The analysis {label!r} failed. {self.failures[label]}")
         if isinstance(result := self._results.get(label, ""), str):
-            raise NoSuchAnalysis(str(unknown("analysis", label, self._done)))
+            raise NotAnalysed(str(unknown("analysis", label, self._done)))
         return result
 
     def __iter__(self) -> Iterator[str]:

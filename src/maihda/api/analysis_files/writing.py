@@ -3,25 +3,23 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import fields
 from pathlib import Path
 
 import tomli_w
 
 from maihda.api.analysis_files.entry import FORMAT, Entry
 from maihda.errors import MaihdaError
-from maihda.spec import Spec
+from maihda.spec import OPTIONS
 
 _PINNED = ("draws", "level", "seed", "min_cell")  # written even at their defaults, which a later version may change
 
 
 def text(entry: Entry, out: Sequence[Path], path: Path) -> str:
-    folder, defaults = path.parent.resolve(), {field.name: field.default for field in fields(Spec)}
-    keywords = {
-        key: _from(folder, value) if isinstance(value, Path) else value
-        for key, value in entry.keywords.items()
-        if value is not None and (key in _PINNED or value != defaults[key])
+    folder = path.parent.resolve()
+    keywords = {name: OPTIONS[name].default for name in _PINNED} | {
+        name: _from(folder, value) if isinstance(value, Path) else value for name, value in entry.keywords.items()
     }
+    keywords = {name: keywords[name] for name in OPTIONS if name in keywords}  # in the manual's order
     settings = {"format": FORMAT, "data": _from(folder, entry.data), **keywords, **entry.options}
     rest = {"by": entry.by, "out": [_from(folder, each) for each in out]}
     return tomli_w.dumps(settings | {key: value for key, value in rest.items() if value})

@@ -1,5 +1,16 @@
 """The published simulations' designs, by name."""
 
-from maihda.simulation.papers import advantages, binary_methods, cross_classified, shrinkage
+from collections.abc import Callable
 
-DESIGNS = advantages.DESIGNS | binary_methods.DESIGNS | cross_classified.DESIGNS | shrinkage.DESIGNS
+from maihda.simulation.papers.advantages import Advantages
+from maihda.simulation.papers.binary_methods import Binary
+from maihda.simulation.papers.cross_classified import CrossClassified
+from maihda.simulation.papers.shrinkage import Shrinkage
+from maihda.simulation.study_design import StudyDesign
+
+DESIGNS: dict[str, Callable[..., StudyDesign]] = {
+    "advantages": Advantages,
+    "binary": Binary,
+    "cross-classified": CrossClassified,
+    "shrinkage": Shrinkage,
+}

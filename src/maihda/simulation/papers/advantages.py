@@ -1,7 +1,7 @@
 """The design behind the closed forms of Leckie, Bell, Merlo, Subramanian and Evans: the adjusted model is true."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -12,7 +12,7 @@ from scipy import special
 from maihda.arrays import Ints
 from maihda.errors import MaihdaError
 from maihda.simulation.accuracy import single, unequal_sizes
-from maihda.simulation.study_design import Replicate, StudyDesign
+from maihda.simulation.study_design import Replicate
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,3 @@ class Advantages:
             {"outcome": "y", "strata": strata.columns},
             strata.with_columns(truth=truth, interacts=bool(self.vpc > 0 and self.pcv < 1)),
         )
-
-
-DESIGNS: dict[str, Callable[..., StudyDesign]] = {"advantages": Advantages}

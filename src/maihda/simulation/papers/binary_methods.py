@@ -3,7 +3,6 @@
 X1 to X5 act on the outcome, with interactions of X1 with X2 and of X3, X4 and X5. X6 does nothing.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,7 @@ from maihda.arrays import Floats, Ints
 from maihda.data.cleaning.bins import bin_labels
 from maihda.errors import MaihdaError, unknown
 from maihda.simulation.described import MOST_ROWS
-from maihda.simulation.study_design import Replicate, StudyDesign, check_whole
+from maihda.simulation.study_design import Replicate, check_whole
 
 NAMES = ("x1", "x2", "x3", "x4", "x5", "x6")
 STRATA = np.indices((4, 2, 2, 2, 2, 3)).reshape(6, -1)
@@ -136,6 +135,3 @@ def _shares() -> Floats:
     binary = STRATA[1:5]
     chances = np.stack(np.broadcast_arrays(0.2, 0.5, np.where(STRATA[2], 0.7, 0.4), 0.25))
     return np.asarray(np.where(binary, chances, 1 - chances).prod(axis=0) / 12)
-
-
-DESIGNS: dict[str, Callable[..., StudyDesign]] = {"binary": Binary}

@@ -1,6 +1,5 @@
 """Van Dusen, Cian, Nissen, Arellano and Woods: test scores of students in 20 strata, crossed with their courses."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError, unknown
-from maihda.simulation.study_design import Replicate, StudyDesign
+from maihda.simulation.study_design import Replicate
 
 ROWS = (500, 1000, 5000)
 COURSE_SIZE, STUDENT_SD = 50, 20.0
@@ -78,6 +77,3 @@ class CrossClassified:
 def _interacts(strata: pl.DataFrame, dimensions: list[str]) -> pl.Series:
     additive, truth = strata.select(dimensions).to_dummies().to_numpy().astype(float), strata["truth"].to_numpy()
     return pl.Series(np.abs(truth - additive @ np.linalg.lstsq(additive, truth)[0]) > 1e-8)
-
-
-DESIGNS: dict[str, Callable[..., StudyDesign]] = {"cross-classified": CrossClassified}

@@ -1,6 +1,5 @@
 """The six scenarios of Bell, Holman and Jones (2019): 288 strata, to which people are allotted at random."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError
-from maihda.simulation.study_design import Replicate, StudyDesign
+from maihda.simulation.study_design import Replicate
 
 _CATEGORIES = {"income": 6, "sex": 2, "ethnicity": 6, "age": 4}
 # The effect of the highest income (the lowest has its opposite), and of the lowest income at the lowest age.
@@ -44,6 +43,3 @@ class Shrinkage:
             strata.with_columns(truth=truth, interacts=bool(interaction)),
             (("income", "age"),),
         )
-
-
-DESIGNS: dict[str, Callable[..., StudyDesign]] = {"shrinkage": Shrinkage}
