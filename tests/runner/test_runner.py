@@ -210,15 +210,14 @@ def test_bad_jobs_are_refused(jobs):
 def test_drawing_both_models_at_once_changes_no_number(monkeypatch):
     def tables():
         result = maihda.fit(maihda.example(), outcome="hypertension", strata=["sex", "ethnicity", "income"], draws=500)
-        first = result.strata()
-        return "_standard" in vars(result.pair.null), first, result.strata("null"), result.measures()
+        return result.strata(), result.strata("null"), result.measures()
 
-    was_shared, *alone = tables()
-    monkeypatch.setattr("maihda.model.model.SLOW", 0)
-    monkeypatch.setattr("maihda.model.model.has_spare_core", lambda: True)
-    is_shared, *shared = tables()
-    assert (was_shared, is_shared) == (False, True)
-    assert all(left.equals(right) for left, right in zip(alone, shared, strict=True))
+    alone, shared_jobs = tables(), []
+    monkeypatch.setattr("maihda.model.pair.SLOW", 0)
+    monkeypatch.setattr("maihda.model.pair.has_spare_core", lambda: True)
+    monkeypatch.setattr("maihda.model.pair.together", lambda *jobs: shared_jobs.append(together(*jobs)))
+    assert all(left.equals(right) for left, right in zip(alone, tables(), strict=True))
+    assert len(shared_jobs) == 1
 
 
 def test_an_interruption_ends_the_job_on_the_other_core():

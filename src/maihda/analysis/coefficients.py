@@ -1,7 +1,6 @@
 """The coefficients, and the record of each fit."""
 
 import math
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,10 +10,10 @@ from maihda.analysis import tables
 from maihda.analysis.checks.criteria import criteria
 from maihda.analysis.intervals import direction, measure
 from maihda.analysis.variance.boundary import on_boundary
+from maihda.analysis.variance.vpc_pcv import LARGEST_LOG
 from maihda.arrays import Floats
 from maihda.engine.layout import Term
 from maihda.errors import MaihdaError
-from maihda.inference.draws import Draws
 from maihda.model.design.dimension_terms import Name
 from maihda.model.model import Model
 from maihda.model.pair import Pair
@@ -32,41 +31,23 @@ def coefficients(pair: Pair, exponentiate: bool, only: Model | None = None) -> p
 
 def _of_model(model: Model, exponentiate: bool) -> pl.DataFrame:
     names, matrix, freedom = reported(model)
-    interval, tests = measure(model, partial(values, matrix), centre=np.mean), {}
-    if model.draws and model.spec.is_bayes:
-        drawn, absent = values(matrix, model.draws), np.full(len(names), np.nan)
+    interval, tests = measure(model, lambda draws: draws.combined(matrix), np.mean), {}
+    if model.source.gives_estimates:
+        drawn, absent = model.central.combined(matrix), np.full(len(names), np.nan)
         error, freedom, p_value, tests = drawn.std(axis=1), absent, absent, {"p_direction": direction(drawn)}
     else:
-        error, freedom = _errors(model, matrix, freedom)
+        error, freedom = model.source.standard_errors(model, matrix, freedom)
         p_value = 2 * special.stdtr(freedom, -np.abs(interval[0] / error))
-    if model.spec.draws and model.spec.intervals == "conventional":
         half = special.stdtrit(freedom, (1 + model.spec.level) / 2) * error
-        interval[1:] = interval[0] - half, interval[0] + half
+        if model.source.has_t_intervals:
+            interval[1:] = interval[0] - half, interval[0] + half
     if exponentiate:
-        interval = np.exp(np.minimum(interval, 700))
+        interval = np.exp(np.minimum(interval, LARGEST_LOG))
     labels = {
         field: pl.Series([name[index] for name in names], dtype=pl.String) for index, field in enumerate(Name._fields)
     }
     tests = {"std_error": error, "df": freedom, "p_value": p_value} | tests
     return tables.table({"model": [model.name] * len(names)} | labels | tables.interval(interval) | tests)
-
-
-def _errors(model: Model, matrix: Floats, freedom: Floats) -> tuple[Floats, Floats]:
-    """Standard errors and degrees of freedom. Copies are pooled by Rubin's rules, with Barnard and Rubin's (1999)."""
-    copies, count = model.copies, len(model.copies)
-    within = np.mean([np.vecdot(matrix @ copy.covariance, matrix) for copy in copies], axis=0)
-    if allowance := copies[0].cells.allowance:
-        freedom = np.minimum(freedom, np.rint(allowance.freedom))
-    if count == 1:
-        return np.sqrt(within), freedom
-    between = (1 + 1 / count) * np.hstack([values(matrix, copy.point) for copy in copies]).var(axis=1, ddof=1)
-    lost = between / (within + between)
-    observed = freedom * (freedom + 1) / (freedom + 3) * (1 - lost)
-    return np.sqrt(within + between), 1 / (lost**2 / (count - 1) + 1 / observed)
-
-
-def values(matrix: Floats, draws: Draws) -> Floats:
-    return np.asarray(matrix @ np.hstack([draws.coefficients, draws.shape]).T)
 
 
 def reported(model: Model) -> tuple[list[Name], Floats, Floats]:
@@ -100,12 +81,8 @@ def fits(pair: Pair) -> pl.DataFrame:
     """Restricted likelihoods of models with different coefficients cannot be compared, nor can their AICs."""
     rows = []
     for model in pair.models:
-        fit, deviance, parameters, boundary = (
-            model.fit,
-            -2 * model.log_likelihood if model.cells.has_likelihood else np.nan,
-            model.n_parameters,
-            on_boundary(model),
-        )
+        fit, parameters, boundary = model.fit, model.n_parameters, on_boundary(model)
+        deviance = -2 * model.log_likelihood if model.cells.has_likelihood else np.nan
         rows.append(
             {
                 "model": model.name,
@@ -121,7 +98,7 @@ def fits(pair: Pair) -> pl.DataFrame:
                 "iterations": fit.optimum.iterations,
             }
         )
-        if model.spec.is_bayes and model.checks:
+        if model.source.gives_estimates and model.checks:
             rows[-1] |= dict.fromkeys(("nodes", "log_likelihood", "aic", "bic", "iterations")) | {"method": BAYES}
             rows[-1] |= criteria(model) | {"effective_draws": float(model.checks.effective_draws)}
     return pl.DataFrame(

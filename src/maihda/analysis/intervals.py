@@ -9,7 +9,6 @@ import numpy as np
 from maihda.arrays import Floats
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
-from maihda.model.uncertainty.bootstrap import bootstrap
 from maihda.spec import Spec
 
 Centre = Callable[..., Floats]
@@ -39,33 +38,30 @@ def limits(draws: Floats, spec: Spec) -> Floats:
     return np.stack([low, high])
 
 
-def summarise(point: Floats, draws: Floats | None, spec: Spec, centre: Centre = np.median) -> Floats:
-    """(3, ...): the estimate and its limits, from values whose last axis is the draws. The limits hold the estimate.
-
-    A Bayesian estimate is the draws' `centre`.
-    """
-    estimate = point[..., 0]
-    if draws is None:
-        return np.stack([estimate, estimate + np.nan, estimate + np.nan])
-    if spec.is_bayes:
-        estimate = centre(draws, axis=-1)
-    low, high = limits(draws, spec)
+def holding(estimate: Floats | float, low: Floats | float, high: Floats | float) -> Floats:
+    """An estimate and its limits (3, ...), which are stretched to hold it. Unknown limits are NaN."""
     return np.stack([estimate, np.minimum(low, estimate), np.maximum(high, estimate)])
 
 
-def measure(
-    model: Model, quantity: Callable[[Draws], Floats], most: int | None = None, centre: Centre = np.median
-) -> Floats:
-    """A costly quantity may use only the first `most` draws."""
-    draws = model.draws
-    return summarise(quantity(model.point), quantity(draws.take(slice(most))) if draws else None, model.spec, centre)
+def summarise(model: Model, point: Floats, draws: Floats | None, centre: Centre = np.median) -> Floats:
+    """The estimate and its limits (3, ...), from a quantity's values at the estimates (..., 1) and in each draw.
+
+    A Bayesian estimate is the draws' `centre`.
+    """
+    if draws is None:
+        return holding(point[..., 0], np.nan, np.nan)
+    estimate = centre(draws, axis=-1) if model.source.gives_estimates else point[..., 0]
+    return holding(estimate, *limits(draws, model.spec))
+
+
+def measure(model: Model, quantity: Callable[[Draws], Floats], centre: Centre = np.median) -> Floats:
+    return summarise(model, quantity(model.point), quantity(model.draws) if model.draws else None, centre)
 
 
 def variance_measure(model: Model, quantity: Callable[[Draws], Floats], most: int | None = None) -> Floats:
-    """For a quantity that needs no random effects, which the bootstrap can therefore serve."""
-    if model.spec.intervals != "bootstrap" or not model.spec.draws:
-        return measure(model, quantity, most)
-    return summarise(quantity(model.point), quantity(bootstrap(model).draws), model.spec)
+    """The same for a quantity that needs no random effects. A costly one may use only the first `most` draws."""
+    draws = model.source.variance_draws(model, most)
+    return summarise(model, quantity(model.point), quantity(draws) if draws else None)
 
 
 def direction(draws: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from maihda.analysis.comparison.methods import Comparison, Interactions
 from maihda.analysis.strata import new_rows
@@ -15,17 +16,23 @@ from maihda.model.pair import Pair
 
 class Store:
     def __init__(self, pair: Pair) -> None:
-        self.pair, self._models = pair, {model.name: model for model in pair.models}
+        self.pair, self._models = pair, dict[str, Model]()
         self._comparisons: dict[tuple[str, bool], Comparison] = {}
         self._strata: dict[tuple[str, str, str], Strata] = {}
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_comparisons": {}}  # they hold functions, which cannot be pickled
 
+    @cached_property
+    def drawn(self) -> Pair:
+        """The pair, for a table that needs its draws."""
+        self.pair.draw()
+        return self.pair
+
     @property
     def further(self) -> list[Model]:
         """Those fitted so far, beyond the null and the adjusted model."""
-        return list(self._models.values())[2:]
+        return list(self._models.values())
 
     def of_order(self, order: int) -> Model:
         """The model at one step of `depth`."""
@@ -34,6 +41,8 @@ class Store:
         return self._models[name]
 
     def model(self, name: str) -> Model:
+        if name in ("null", "adjusted"):
+            return self.drawn.null if name == "null" else self.drawn.adjusted
         if name not in self._models:
             if name not in ("structured", "random"):
                 raise unknown("model called", name, ("null", "adjusted", "structured", "random"))

@@ -13,7 +13,7 @@ from maihda.arrays import Bools, Floats, Ints
 from maihda.data.sample import Sample
 from maihda.disclosure.equations import Equations, indicators
 from maihda.disclosure.ledger import NOWHERE
-from maihda.model.fit_model import unfolded
+from maihda.model.design.cells import unfolded
 
 PLENTY = 10  # strata with a case; in a category that has this many, the margins do not say which they are
 MINORITY_SHARE = 0.1

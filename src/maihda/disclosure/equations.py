@@ -13,7 +13,6 @@ from maihda.arrays import Bools, Floats, Ints, number_groups, number_values
 from maihda.data.sample import Factor, Sample
 from maihda.disclosure.ledger import NOWHERE, Ledger, Sums
 from maihda.model.pair import Pair
-from maihda.model.survey.weight_scaling import shares
 
 Terms = Sequence[tuple[int, ...]]  # each a tuple of dimensions
 
@@ -46,7 +45,7 @@ class Equations:
     def people(self) -> Floats:
         """(the sample's rows,), with none in a row that is left out."""
         copies = self.sample.copy.levels if self.sample.copy else 1
-        return np.asarray(shares(self.sample) * self.kept[self.places] / copies)
+        return np.asarray(self.sample.headcount * self.kept[self.places] / copies)
 
     @cached_property
     def sizes(self) -> Floats:

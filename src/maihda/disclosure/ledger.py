@@ -19,6 +19,8 @@ NOWHERE = -1  # the group of a row that a sum leaves out
 MOST_EXPLAINED = 0.5  # the share of one person's variance that the sums may account for, beyond their stratum's mean
 _ROUNDING = 1e-9
 _CHUNK = 1000  # kinds of row at a time, to bound the memory
+_MOST_KEPT = 5000  # kinds whose products with each other may be kept: 200 MB
+_WORTH_KEEPING = 20  # a whole product of matrices is about this much faster than its rows one by one
 
 
 class Sums(NamedTuple):
@@ -90,7 +92,7 @@ class Ledger:
         return exposed
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Knowledge:
     """What the sums tell of some small kinds, to a reader who takes outcomes to be independent with a variance of 1."""
 
@@ -98,6 +100,7 @@ class _Knowledge:
     stratum: Ints
     of_stratum: Floats  # (kinds,): one over the size of the large stratum that holds it, or else 0
     basis: Floats  # (kinds, rank): a person's weight in each of the other sums, once those are made orthonormal
+    _products: Floats | None = None  # (kinds, kinds): of the basis with itself, if many of its rows will be needed
 
     @classmethod
     def of(cls, ledger: Ledger, sizes: Floats, few: Ints) -> tuple[Ints, Self]:
@@ -140,6 +143,8 @@ class _Knowledge:
         leverage and shares in the other members add up to nearly one."""
         nearly_one = 1 - _least_doubt(min_cell)
         possible = np.flatnonzero(self.leverage * (min_cell - 1) > nearly_one)
+        if len(self.sizes) <= min(_MOST_KEPT, _WORTH_KEEPING * len(possible)):
+            self._products = self.basis @ self.basis.T
         for chunk in np.array_split(possible, len(possible) // _CHUNK + 1):
             shared = np.abs(self._shared(chunk))
             shared[np.arange(len(chunk)), chunk] = 0
@@ -177,7 +182,8 @@ class _Knowledge:
     def _shared(self, kinds: Ints) -> Floats:
         """(some kinds, all kinds): the weight of one person's outcome in the best guess of another's."""
         of_stratum = np.where(self.stratum[kinds, None] == self.stratum, self.of_stratum, 0)
-        return np.asarray(self.basis[kinds] @ self.basis.T + of_stratum)
+        products = self.basis[kinds] @ self.basis.T if self._products is None else self._products[kinds]
+        return np.asarray(products + of_stratum)
 
 
 def _least_doubt(min_cell: int) -> float:

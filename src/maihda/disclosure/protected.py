@@ -1,6 +1,6 @@
 """One analysis as it may be shown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property, wraps
 from itertools import combinations, product
 from typing import Any, TypeVar, cast
@@ -11,6 +11,7 @@ from scipy import sparse
 
 from maihda.analysis import tables
 from maihda.analysis.comparison.methods import TREES
+from maihda.analysis.registry import TABLES, About
 from maihda.analysis.results import Results
 from maihda.analysis.tables import INTERVAL
 from maihda.arrays import Floats
@@ -45,16 +46,6 @@ def _once(method: _Method) -> _Method:
     return cast("_Method", remembered)
 
 
-def _summary(name: str) -> Callable[["Protected"], pl.DataFrame]:
-    """A table about the whole sample, which needs nothing but rounding."""
-
-    def table(self: "Protected") -> pl.DataFrame:
-        return self._rounded(getattr(self._results, name)(), to_intervals=False)
-
-    table.__name__ = name
-    return _once(table)
-
-
 class Protected:
     """A result's tables, of the people who can be published and without the small strata's own values."""
 
@@ -70,9 +61,19 @@ class Protected:
         self.has_strata = release.main is not None  # if not, there is nothing but measures of the whole sample
         self.is_rounded = release.main is None or release.main.has_hidden
 
-    fits, measures, shares, weighting = map(_summary, ("fits", "measures", "shares", "weighting"))
-    over_time, along, structures, depth = map(_summary, ("over_time", "along", "structures", "depth"))
-    diagnostics, prior_sensitivity, sizes = map(_summary, ("diagnostics", "prior_sensitivity", "sizes"))
+    def __getattr__(self, name: str) -> Callable[..., pl.DataFrame]:
+        """A table that has no method here is protected as its entry in the registry says."""
+        if TABLES.get(name, About.OTHERS) is About.OTHERS:
+            raise AttributeError(name)
+        return lambda **options: self._registered(name=name, **options)
+
+    @_once
+    def _registered(self, *, name: str, **options: Any) -> pl.DataFrame:
+        model = options.get("model")
+        table: pl.DataFrame = getattr(self._results_of(model), name)(**options)
+        if TABLES[name] is About.STRATA:
+            return self._by_stratum(table, self._sample_of(model))
+        return self._rounded(table, to_intervals=False)
 
     @cached_property
     def hidden(self) -> int:
@@ -163,17 +164,9 @@ class Protected:
         return self._results.depth_verdict()
 
     @_once
-    def contributions(self, *, order: Sequence[str] | None = None) -> pl.DataFrame:
-        return self._rounded(self._results.contributions(order), to_intervals=False)
-
-    @_once
     def cross_validate(self) -> pl.DataFrame:
         table = self._results.cross_validate(self.options.methods, self.options.interactions, self.options.folds)
         return self._rounded(table.filter(pl.col("n") >= self.min_cell), to_intervals=False)
-
-    @_once
-    def variances(self, *, model: str | None = None) -> pl.DataFrame:
-        return self._rounded(self._results_of(model).variances(model), to_intervals=False)
 
     @_once
     def coefficients(self, *, model: str | None = None) -> pl.DataFrame:
@@ -198,18 +191,6 @@ class Protected:
     def interactions(self, *, scale: str = "outcome", model: str = "adjusted") -> pl.DataFrame:
         table = self._results_of(model).interactions(scale, model=model)
         return self._by_stratum(table, self._sample_of(model), with_thin=model == "adjusted")
-
-    @_once
-    def yardstick(self) -> pl.DataFrame:
-        return self._by_stratum(self._results.yardstick(), self._main)
-
-    @_once
-    def trajectories(self, *, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:
-        return self._by_stratum(self._results_of(model).trajectories(model, scale=scale), self._sample_of(model))
-
-    @_once
-    def slopes(self, *, scale: str = "link") -> pl.DataFrame:
-        return self._by_stratum(self._results.slopes(scale=scale), self._main)
 
     @_once
     def contrasts(self, *, versus: Selection | None = None, group: Selection | None = None) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,15 @@ def normals(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
     radius, angle = rng.random((2, (size + 1) // 2), np.float32)
     radius, angle = np.sqrt(-2 * np.log(1 - radius)), angle * np.float32(2 * np.pi)
     return np.concatenate([radius * np.cos(angle), radius * np.sin(angle)], dtype=float)[:size].reshape(shape)
+
+
+class Errors(NamedTuple):
+    """Independent errors, each with a t distribution of scale one, and what each does to a model's parameters."""
+
+    coefficients: Floats  # (errors, coefficients)
+    means: Floats  # (errors, width, strata): what those changes in the coefficients do to the strata's means
+    strata: Floats  # (errors, width, strata): what else it does to them
+    freedom: float
 
 
 @dataclass(frozen=True)
@@ -61,13 +70,9 @@ class Draws:
             **{name: np.concatenate([getattr(part, name) for part in parts]) for name in plain},  # type: ignore[arg-type]
         )
 
-    def disturbed(
-        self, coefficients: Floats, means: Floats, strata: Floats, freedom: float, rng: np.random.Generator
-    ) -> Self:
-        """With independent t errors added. The first axis of each array is the errors.
-
-        `means` is what the errors of the `coefficients` do to the strata's means, and `strata` what else they do.
-        """
+    def disturbed(self, errors: Errors, rng: np.random.Generator) -> Self:
+        """The same draws with random amounts of some errors added."""
+        coefficients, means, strata, freedom = errors
         sizes = rng.standard_normal((len(self), len(strata))) * np.sqrt(
             freedom / rng.chisquare(freedom, (len(self), 1))
         )
@@ -76,6 +81,10 @@ class Draws:
             effects = effects + np.tensordot(strata.astype(np.float32), sizes.astype(np.float32), (0, 1))
         noise = self.noise + np.einsum("kas,kbs->ab", centred, centred) / (means.shape[2] - 1)
         return replace(self, coefficients=self.coefficients + sizes @ coefficients, strata=effects, noise=noise)
+
+    def combined(self, matrix: Floats) -> Floats:
+        """The (rows, draws) values of a matrix times the coefficients and the shape."""
+        return np.asarray(matrix @ np.hstack([self.coefficients, self.shape]).T)
 
     def take(self, draws: slice | Ints) -> Self:
         return self._map(lambda array: array[draws])

@@ -10,7 +10,6 @@ from maihda.data.sample import Factor, Sample
 from maihda.engine.estimate import Fit
 from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
-from maihda.inference.posterior_sampler import Checks
 from maihda.model.model import Model
 from maihda.model.priors.defaults import Prior
 from maihda.model.uncertainty.unequal_spread import ResidualSpread
@@ -107,7 +106,7 @@ class Imputed(Model):
         draws = self.spec.draws and max(-(-self.n_draws // count), FEWEST_DRAWS)
         specs = (replace(self.spec, draws=draws, seed=self.spec.seed * count + index) for index in range(count))
         return tuple(
-            Model(cells, self.effects, self.name, spec, self.restricted, mle, self.pooled, self.alternative)
+            Model(cells, self.effects, self.name, spec, self.restricted, mle, self.pooled, {}, self.alternative)
             for cells, spec, mle in zip(self.cells.copies, specs, self.mle.fits, strict=True)
         )
 
@@ -118,37 +117,6 @@ class Imputed(Model):
     @cached_property
     def point(self) -> Draws:
         return Draws.joined([copy.point for copy in self.copies]).mean()
-
-    @cached_property
-    def draws(self) -> Draws | None:
-        """Stacked, with the copies moved apart so that they vary by Rubin's (1 + 1/m) B, however few they are."""
-        parts = [draws for copy in self.copies if (draws := copy.draws)]
-        if not parts:
-            return None
-        count, whole = len(parts), Draws.joined(parts)
-        copy = np.repeat(np.arange(count), len(parts[0]))
-
-        def apart(values: Floats, axis: int = 0) -> Floats:
-            means = np.array([part.mean(axis) for part in np.split(values, count, axis)])
-            shifts = (means - means.mean(axis=0)) * (np.sqrt((count + 1) / (count - 1)) - 1)
-            return np.asarray(values + np.moveaxis(shifts.astype(values.dtype)[copy], 0, axis))
-
-        whole = replace(
-            whole, pooled=apart(whole.pooled), coefficients=apart(whole.coefficients), strata=apart(whole.strata, -1)
-        )
-        return whole.take(np.arange(len(whole)).reshape(count, -1).T.ravel()[: self.n_draws])  # any run is fair
-
-    @property
-    def checks(self) -> Checks | None:
-        checks = [each for copy in self.copies if (each := copy.checks)]
-        if not checks:
-            return None
-        return Checks(
-            min(sum(each.effective_draws for each in checks), self.n_draws),
-            max(each.pareto_k for each in checks),
-            any(each.worked_harder for each in checks),
-            all(each.passed for each in checks),
-        )
 
     @cached_property
     def spread(self) -> ResidualSpread | None:

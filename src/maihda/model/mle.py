@@ -1,6 +1,7 @@
 """The maximum of a model's likelihood, from which its estimates and its draws start."""
 
 import numpy as np
+from scipy import special
 
 from maihda.engine.design import Design
 from maihda.engine.estimate import Fit, estimate
@@ -13,6 +14,9 @@ from maihda.model.outcomes.response import total
 from maihda.spec import Spec
 
 MOST_EVENTS = 1e12  # beyond this, a fit that fails is lost to rounding
+NO_RESIDUAL = 1e-10  # of the outcome's variance
+GATE = 0.2  # the size of the pooled interactions' tests together, which with one or two effects each are conservative
+KEPT_ABOVE = 0.5  # the likelihood-ratio statistic of a pooled interaction that has some evidence
 
 
 def is_restricted(spec: Spec, cells: Cells) -> bool:
@@ -20,6 +24,9 @@ def is_restricted(spec: Spec, cells: Cells) -> bool:
 
 
 def find_mle(name: str, spec: Spec, cells: Cells, effects: DimensionTerms, pooled: DimensionTerms | None = None) -> Fit:
+    """The fit with these fixed `effects` of the dimensions, and a variance for each of the `pooled` terms."""
+    if (variance := cells.design_variance) and effects is variance.effects:
+        return variance.deflated_mle if cells.is_deflated else variance.plain_mle
     width, features = len(cells.axes.of_stratum), effects.matrix[:, None]
     if width > 1:
         features = np.kron(np.eye(width)[:, :, None], features)
@@ -43,7 +50,7 @@ def find_mle(name: str, spec: Spec, cells: Cells, effects: DimensionTerms, poole
         )
     except np.linalg.LinAlgError:
         fit = None
-    if is_exact and (fit is None or fit.solution.residual < 1e-10):
+    if is_exact and (fit is None or fit.solution.residual < NO_RESIDUAL):
         raise MaihdaError(
             f"{outcome!r} does not vary within the {'people' if has_people else 'strata'}, or the other columns "
             "determine it, so there is no residual variation to partition. Use individual measurements, not means."
@@ -54,13 +61,26 @@ def find_mle(name: str, spec: Spec, cells: Cells, effects: DimensionTerms, poole
             "and any `frequency`, or model it as gaussian."
         )
     if fit is None:
+        hint = " Maximum likelihood, the default `method`, often copes where REML does not."
         raise MaihdaError(
             f"The {name} model has no finite estimates: the groups and covariates predict {outcome!r} perfectly or "
             "nearly so, as when a category has no events. Merge categories, or use fewer covariates."
-            + " Maximum likelihood, the default `method`, often copes where REML does not."
-            * (spec.method == "reml")
+            + (hint if spec.method == "reml" else "")
         )
     return fit
+
+
+def pruned(mle: Fit, cells: Cells, pooled: DimensionTerms | None) -> Fit:
+    """Pooled interactions count only if one of them is clear, and then not those without any evidence.
+
+    Left to maximum likelihood, a third of the terms that do not exist would count, and under additivity the estimates'
+    errors would be 30% larger than the adjusted model's.
+    """
+    if not pooled:
+        return mle
+    evidence = {index: mle.evidence(index) for index, term in enumerate(pooled.terms, len(cells.levels)) if term[1:]}
+    is_clear = any(value > special.ndtri(GATE / len(evidence)) ** 2 for value in evidence.values())
+    return mle.without([index for index, value in evidence.items() if not is_clear or value < KEPT_ABOVE])
 
 
 def _refuse_slight(name: str, design: Design, cells: Cells) -> None:

@@ -99,9 +99,8 @@ class Trial:
 
 def _estimates(comparison: Comparison, method: str) -> Estimates:
     if method in CONVENTIONAL:
-        pair, spec = comparison.pair, replace(comparison.pair.spec, intervals="conventional")
-        null, adjusted = (replace(model, spec=spec) for model in pair.models)
-        return _estimates(Comparison(replace(pair, spec=spec, null=null, adjusted=adjusted)), CONVENTIONAL[method])
+        pair = comparison.pair.under(replace(comparison.pair.spec, intervals="conventional"))
+        return _estimates(Comparison(pair), CONVENTIONAL[method])
     if method in ("adjusted", "structured") and comparison.pair.spec.draws:
         try:
             return Estimates(status=None, values=_with_flags(comparison.pair, method), splits={})
@@ -124,7 +123,7 @@ def _with_flags(pair: Pair, method: str) -> Floats:
         raise MaihdaError("It did not converge.")
 
     def both(predictor: Predictor, chunk: Targets) -> Floats:
-        return np.stack(predictor.parts(chunk)[::2], axis=1)
+        return np.stack(predictor.with_departure(chunk)[::2], axis=1)
 
     estimate, departure = np.moveaxis(summarised(model, both, Targets.observed(model)), -1, 0)
     return np.vstack([estimate, (departure[1] > 0) | (departure[2] < 0)])

@@ -32,12 +32,7 @@ def sensitivity(pair: Pair) -> pl.DataFrame:
     baseline, plain, rows = pair.cells.axes.baseline, replace(pair.spec, priors={}), []
     variants = {"as stated": pair} if pair.spec.priors else {}
     for name, prior in ALTERNATIVES.items():
-        null, adjusted = (replace(model, spec=plain, alternative=prior) for model in pair.models)
-        variants[name] = (
-            pair
-            if name == "default" and not pair.spec.priors
-            else replace(pair, spec=plain, null=null, adjusted=adjusted)
-        )
+        variants[name] = pair if name == "default" and not pair.spec.priors else pair.under(plain, prior)
     means = summarised(pair.adjusted, Predictor.estimate, Targets.observed(pair.adjusted))
     sd = (means[2] - means[1]) / (2 * special.ndtri((1 + pair.spec.level) / 2))
     for name in progress(list(variants), "Trying other priors", len(variants)):
@@ -58,12 +53,11 @@ def exported(model: Model) -> dict[str, Floats]:
     if draws is None or model.checks is None:
         raise MaihdaError("There are posterior draws only with intervals='posterior' and `draws` above zero.")
     names, matrix, _ = coefficients.reported(model)
-    values = dict(zip([name.term for name in names], coefficients.values(matrix, draws), strict=True))
+    values = dict(zip([name.term for name in names], draws.combined(matrix), strict=True))
     for term, (level, entries) in enumerate(model.cells.levels.items()):
         for place, entry in enumerate(entries):
-            values[f"sd({level}{f':{axes.names[entry]}' * bool(entry)})"] = np.sqrt(
-                model.variance(draws, level, axes.report[entry])
-            )
+            name = f"{level}:{axes.names[entry]}" if entry else level
+            values[f"sd({name})"] = np.sqrt(model.variance(draws, level, axes.report[entry]))
             for other in entries[:place]:
                 covariance = draws.covariances[term] @ axes.report[entry, entries] @ axes.report[other, entries]
                 values[f"cov({level}:{axes.names[other]}, {axes.names[entry]})"] = covariance

@@ -40,8 +40,8 @@ def _effect(model: Model, term: str, parts: list[tuple[float, Floats]], scale: s
     """An effect is a weighted sum of each stratum's means at some positions."""
 
     def quantity(predictor: Predictor, targets: Targets) -> Floats:
-        total = sum(weight * np.stack(predictor.parts(targets.at(position)), axis=1) for weight, position in parts)
-        return np.asarray(total)
+        terms = (weight * np.stack(predictor.with_departure(targets.at(at)), axis=1) for weight, at in parts)
+        return np.asarray(sum(terms))
 
     estimate, expected, departure = np.moveaxis(summarised(model, quantity, Targets.observed(model), scale), 2, 0)
     flagged = pl.Series(

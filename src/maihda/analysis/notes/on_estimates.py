@@ -27,7 +27,7 @@ def notes(pair: Pair) -> Iterator[str]:
             "A standard deviation exceeds 5 on the link's scale: the groups all but determine the outcome. The "
             "variances and the measures made from them are then unreliable."
         )
-    if response.has_cases and pair.spec.draws and pair.spec.intervals != "conventional":
+    if response.has_cases and pair.adjusted.source.is_joint:
         estimate, _, high = auc(pair.null)
         if high == estimate:
             yield (

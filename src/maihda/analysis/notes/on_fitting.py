@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from maihda.analysis.variance.boundary import may_be_zero
 from maihda.model.model import Model
 from maihda.model.pair import Pair
-from maihda.model.uncertainty.bootstrap import bootstrap
 
 FEW_DRAWS = 400
 
@@ -47,11 +46,12 @@ def intervals(pair: Pair) -> Iterator[str]:
             f"{spec.outcome} is clearly more spread out in some strata than in others, so the intervals give each "
             "stratum its own residual variance. The estimates use one average variance, as is usual."
         )
-    for model in pair.models if spec.intervals == "bootstrap" and spec.draws else ():
-        draws, _, failures = bootstrap(model)
-        reasons = "".join(f" {count} failed: {reason}" for reason, count in Counter(failures).items())
-        yield f"The {model.name} model's variances have bootstrap intervals from {len(draws):,} replicates.{reasons}"
-    if spec.intervals == "bootstrap" and spec.draws and may_be_zero(pair.adjusted, cells.axes.baseline):
+    for model in pair.models:
+        if model.replicates and (draws := model.source.variance_draws(model)):
+            reasons = "".join(f" {n} failed: {reason}" for reason, n in Counter(model.replicates.failures).items())
+            count = f"{len(draws):,} replicates"
+            yield f"The {model.name} model's variances have bootstrap intervals from {count}.{reasons}"
+    if pair.adjusted.replicates and may_be_zero(pair.adjusted, cells.axes.baseline):
         yield (
             "The adjusted model's stratum variance is near zero, where the bootstrap's intervals for it and for the "
             "PCV are too narrow. The default intervals are not."

@@ -21,13 +21,13 @@ def sampling(pair: Pair) -> Sampling | None:
     spec, survey = pair.spec, pair.sample.survey
     if survey is None:
         return None
-    allowance = pair.null.copies[0].cells.allowance
+    variance = pair.null.copies[0].cells.design_variance
     return Sampling(
         weights=spec.weights,
         scaling=spec.weight_scaling if spec.weights else None,
         psu=(survey.psu.name, survey.psu.levels) if survey.psu else None,
         design_strata=(survey.design_strata.name, survey.design_strata.levels) if survey.design_strata else None,
-        freedom=round(allowance.freedom) if allowance and survey.psu else None,
+        freedom=round(variance.freedom) if variance and survey.psu else None,
         effective_people=round(float(pair.cells.effective_sizes.sum())),
     )
 

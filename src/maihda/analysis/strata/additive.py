@@ -25,6 +25,6 @@ def additive(model: Model, targets: Targets, threshold: float, adjust: str | Non
     fits, parts, moments = [fitted(draws) for draws in (model.point, model.draws) if draws], [], []
     for chunk in targets.chunks(model.n_draws):
         point, *drawn = (predictor.estimate(chunk) - features[:, chunk.stratum].T @ beta for predictor, beta in fits)
-        parts.append(summarise(point, drawn[0] if drawn else None, model.spec, np.mean))
+        parts.append(summarise(model, point, drawn[0] if drawn else None, np.mean))
         moments.append(moments_of(drawn[0] if drawn else point))
     return departures(model, np.concatenate(parts, axis=1), np.concatenate(moments, axis=1), threshold, adjust)

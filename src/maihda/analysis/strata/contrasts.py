@@ -97,7 +97,7 @@ def _gap(model: Model, targets: Targets, means: _Means) -> Floats:
         moments.append(np.hstack([mean, sd]))
     (mean, sd), reach = np.concatenate(moments).T, limits(highest - lowest, model.spec)[1] / 2
     top, bottom = (mean - reach * sd).max(), (mean + reach * sd).min()
-    if model.spec.is_bayes:  # that of the strata's estimates, as in their table
+    if model.source.gives_estimates:  # that of the strata's estimates, as in their table
         values[0, 0] = np.where(np.isnan(values[0, 0]), np.nan, [np.ptp(mean), mean.max() / mean.min()])
     values[1, 0] = np.minimum(np.minimum(*values[:2, 0]), [max(top - bottom, 0), max(top / bottom, 1)])
     return values
@@ -149,7 +149,7 @@ def _means(model: Model, targets: Targets, groups: list[Group], weights: Floats)
 
 def _between(model: Model, means: _Means, left: list[int], right: list[int]) -> Floats:
     drawn = None if means.drawn is None else _compared(means.drawn[left], means.drawn[right])
-    return _defined(summarise(_compared(means.point[left], means.point[right]), drawn, model.spec, np.mean))
+    return _defined(summarise(model, _compared(means.point[left], means.point[right]), drawn, np.mean))
 
 
 def _compared(left: Floats, right: Floats) -> Floats:

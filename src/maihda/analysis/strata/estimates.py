@@ -61,18 +61,16 @@ class Strata:
     @cached_property
     def _summaries(self) -> _Summaries:
         model, spec, draws = self.model, self.model.spec, self.model.draws
-        at_point, at_draws = (
-            Predictor(model, model.point, self.scale),
-            Predictor(model, draws, self.scale) if draws else None,
-        )
+        at_point = Predictor(model, model.point, self.scale)
+        at_draws = Predictor(model, draws, self.scale) if draws else None
         ranked = min(RANKED_DRAWS, max(RANKED_VALUES // len(self.targets), 200))
-        points, parts, moments, leading = at_point.parts(self.targets), [], [], []
+        points, parts, moments, leading = at_point.with_departure(self.targets), [], [], []
         for chunk in progress(self.targets.chunks(model.n_draws), "Summarising the strata"):
-            drawn = at_draws.parts(chunk) if at_draws else None
+            drawn = at_draws.with_departure(chunk) if at_draws else None
             parts.append(
                 [
-                    summarise(points[k][chunk.stratum], drawn[k] if drawn else None, spec, np.mean)
-                    for k in range(2 + self.with_departures)
+                    summarise(model, points[k][chunk.stratum], drawn[k] if drawn else None, np.mean)
+                    for k in range(3 if self.with_departures else 2)
                 ]
             )
             if drawn:
@@ -124,7 +122,7 @@ def departures(model: Model, departure: Floats, moments: Floats, threshold: floa
     return tables.table(
         columns
         | {"flagged": pl.Series(flagged, dtype=pl.Boolean)}
-        | ({"p_direction": moments[2]} if model.spec.is_bayes else {})
+        | ({"p_direction": moments[2]} if model.source.gives_estimates else {})
     )
 
 

@@ -53,7 +53,7 @@ def expected(model: Model, strata: pl.DataFrame, scale: str) -> pl.DataFrame:
         for labels, factor in zip(strata, model.cells.sample.dimensions, strict=True)
     ]
     targets = targets_for(model, [each.clip(0) for each in codes], {})
-    values = summarised(model, lambda predictor, rows: predictor.mean(predictor.expected(rows), rows), targets, scale)
+    values = summarised(model, Predictor.additive, targets, scale)
     return tables.table(tables.interval(np.where(np.min(codes, axis=0) < 0, np.nan, values), "expected"))
 
 

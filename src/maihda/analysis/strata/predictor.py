@@ -53,6 +53,8 @@ class Targets:
 
 
 class Predictor:
+    """Predictions from one model under some of its draws, or under its estimates as a single draw."""
+
     def __init__(self, model: Model, draws: Draws, scale: str = "outcome") -> None:
         if scale not in ("outcome", "link"):
             raise unknown("scale called", scale, ("outcome", "link"))
@@ -63,13 +65,34 @@ class Predictor:
         self._spreads: dict[tuple[object, ...], Offsets] = {}
 
     def estimate(self, targets: Targets) -> Floats:
-        return self.mean(self.expected(targets) + self.own(targets), targets)
+        """The (rows, draws) means of the outcome, or on the link scale the predictors."""
+        own = self.mean(self.expected(targets) + self.own(targets), targets)
+        return self._with_parts(own, Predictor.estimate, targets)
 
-    def parts(self, targets: Targets) -> tuple[Floats, Floats, Floats]:
-        """The estimate, the same without the stratum's effect, and their difference."""
+    def additive(self, targets: Targets) -> Floats:
+        """The same without the strata's own effects."""
+        return self._with_parts(self.mean(self.expected(targets), targets), Predictor.additive, targets)
+
+    def with_departure(self, targets: Targets) -> tuple[Floats, Floats, Floats]:
+        """Both of those, and their difference."""
         fixed = self.expected(targets)
-        estimate, expected = self.mean(fixed + self.own(targets), targets), self.mean(fixed, targets)
-        return estimate, expected, estimate - expected
+        estimate = self._with_parts(self.mean(fixed + self.own(targets), targets), Predictor.estimate, targets)
+        additive = self._with_parts(self.mean(fixed, targets), Predictor.additive, targets)
+        return estimate, additive, estimate - additive
+
+    def _with_parts(self, own: Floats, quantity: "Quantity", targets: Targets) -> Floats:
+        further = {part: quantity(predictor, targets) for part, predictor in self._further.items()}
+        return self.cells.response.combined(own, further) if further else own
+
+    @cached_property
+    def _further(self) -> "dict[str, Predictor]":
+        """The outcome's further parts. Their draws are independent of these, so any as many will do."""
+        is_point, count = self.draws is self.model.point, slice(len(self.draws))
+        return {
+            part: Predictor(model, model.point if is_point or not model.draws else model.draws.take(count))
+            for part, model in self.model.parts.items()
+            if self.scale == "outcome"
+        }
 
     def expected(self, targets: Targets) -> Floats:
         """(rows, draws): the fixed part of the predictor, with covariates that are not fixed at their means."""
@@ -106,7 +129,7 @@ class Predictor:
         return np.asarray(pooled.full(targets.codes)[1:][chosen].T @ self.draws.pooled[:, chosen].T)
 
     def mean(self, eta: Floats, targets: Targets) -> Floats:
-        """On the chosen scale."""
+        """This model's own means (rows, draws) at some predictors, on the chosen scale."""
         if self.scale == "link":
             return eta - self._origin
         if self.cells.response.is_logged:
@@ -187,7 +210,7 @@ class Predictor:
 
     @cached_property
     def _new_stratum(self) -> Floats:
-        """(width, draws)."""
+        """The (width, draws) effects of a combination that nobody in the sample has."""
         values, vectors = np.linalg.eigh(self.draws.covariances[0])
         if self.draws is self.model.point:
             return np.zeros(values.T.shape)
@@ -195,16 +218,15 @@ class Predictor:
         return np.asarray(np.matvec(vectors, deviations).T)
 
 
-def summarised(
-    model: Model, quantity: Callable[[Predictor, Targets], Floats], targets: Targets, scale: str = "outcome"
-) -> Floats:
-    """(3, rows, ...): the interval of a (rows, ..., draws) quantity, a few rows at a time."""
-    at_point, at_draws = (
-        Predictor(model, model.point, scale),
-        Predictor(model, model.draws, scale) if model.draws else None,
-    )
+Quantity = Callable[[Predictor, Targets], Floats]
+
+
+def summarised(model: Model, quantity: Quantity, targets: Targets, scale: str = "outcome") -> Floats:
+    """The estimate and limits (3, rows, ...) of a (rows, ..., draws) quantity, made a few rows at a time."""
+    at_point = Predictor(model, model.point, scale)
+    at_draws = Predictor(model, model.draws, scale) if model.draws else None
     parts = [
-        summarise(quantity(at_point, chunk), quantity(at_draws, chunk) if at_draws else None, model.spec, np.mean)
+        summarise(model, quantity(at_point, chunk), quantity(at_draws, chunk) if at_draws else None, np.mean)
         for chunk in progress(targets.chunks(model.n_draws), "Predicting")
     ]
     return np.concatenate(parts, axis=1)

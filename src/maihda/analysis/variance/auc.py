@@ -23,7 +23,7 @@ def auc(model: Model, with_strata: bool = True) -> Floats:
     tied, _ = number_values(np.round(fixed[0] + with_strata * own[0], 10))
     estimate = _area(np.bincount(tied, cases), np.bincount(tied, people - cases))[None]
     if model.draws is None:
-        return summarise(estimate, None, model.spec)
+        return summarise(model, estimate, None)
 
     varying = [model.point.coefficients[0, model.n_features :] @ covariates, *strata.slopes]
     bins = [binned(values, float(np.ptp(values)) * len(varying) / BINS or 1) for values in varying]
@@ -38,7 +38,7 @@ def auc(model: Model, with_strata: bool = True) -> Floats:
     chances = Predictor(model, draws).curve((), {}, np.eye(len(cells.axes.names))[0])((fixed + own).T).T
     order = np.argsort(fixed + with_strata * own)
     expected = np.take_along_axis(sizes * chances, order, axis=1)
-    return summarise(estimate, _area(expected, sizes[order] - expected), model.spec)
+    return summarise(model, estimate, _area(expected, sizes[order] - expected))
 
 
 def _predictors(model: Model, draws: Draws, strata: Term, covariates: Floats) -> tuple[Floats, Floats]:

@@ -23,9 +23,7 @@ def reliability(model: Model, position: Floats, level: str = "stratum") -> Float
 
 def may_vanish(model: Model, position: Floats, level: str = "stratum") -> bool:
     """Whether a variance's interval must reach zero, because a likelihood-ratio test does not reject zero."""
-    if not model.spec.draws or model.spec.intervals != "posterior" or model.spec.is_bayes:
-        return False
-    return may_be_zero(model, position, level)
+    return model.source.tests_zero and may_be_zero(model, position, level)
 
 
 def may_be_zero(model: Model, position: Floats, level: str = "stratum") -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis import tables
-from maihda.analysis.intervals import limits
+from maihda.analysis.intervals import holding, limits
 from maihda.analysis.strata.predictor import Predictor, Targets
 from maihda.analysis.variance import vpc_pcv
 from maihda.arrays import Floats
@@ -25,9 +25,8 @@ FIT_VALUES = 1e7  # fits × cells
 MOST_DRAWS = 1000
 
 Subset = frozenset[int]
-Row = tuple[
-    str, int, dict[Subset, float]
-]  # a method, a dimension, and the weights of subsets' PCVs that give its value
+# A method, a dimension, and the weights of the subsets' PCVs that give its value.
+Row = tuple[str, int, dict[Subset, float]]
 
 
 def contributions(pair: Pair, order: Sequence[str] | None) -> pl.DataFrame:
@@ -36,7 +35,8 @@ def contributions(pair: Pair, order: Sequence[str] | None) -> pl.DataFrame:
         raise MaihdaError(f"`order` must list each of {', '.join(map(repr, names))} once.")
     if np.isnan(vpc_pcv.pcv(pair, baseline)[0]):
         raise MaihdaError("The null model finds no variation between strata, so there is none to share out.")
-    spec = replace(pair.spec, draws=0) if not pair.spec.is_bayes else pair.spec
+    is_central = null.source.gives_estimates
+    spec = pair.spec if is_central else replace(pair.spec, draws=0)
 
     @cache
     def variance(subset: Subset) -> float:
@@ -56,9 +56,7 @@ def contributions(pair: Pair, order: Sequence[str] | None) -> pl.DataFrame:
     subsets = list(dict.fromkeys(subset for _, _, weights in rows for subset in weights))
     drawn, results = _drawn_pcv(pair), []
     pcvs = {
-        subset: float(drawn(subset)[0].mean())
-        if drawn and pair.spec.is_bayes
-        else 1 - variance(subset) / variance(Subset())
+        subset: float(drawn(subset)[0].mean()) if drawn and is_central else 1 - variance(subset) / variance(Subset())
         for subset in progress(subsets, "Fitting subsets", len(subsets))
     }
 
@@ -73,9 +71,7 @@ def contributions(pair: Pair, order: Sequence[str] | None) -> pl.DataFrame:
             both = limits(np.sum([weight * drawn(subset) for subset, weight in weights.items()], axis=0), pair.spec)
             low, high = both[0].min(), both[1].max()
         sampled = error(index) if orders and method == "shapley" else None
-        results.append(
-            (method, names[index], sampled, [estimate, np.minimum(low, estimate), np.maximum(high, estimate)])
-        )
+        results.append((method, names[index], sampled, holding(estimate, low, high)))
     table = tables.from_rows({"method": pl.String, "dimension": pl.String, "sampling_error": pl.Float64}, results)
     return table.select(pl.exclude("sampling_error"), "sampling_error")
 
@@ -113,7 +109,7 @@ def _drawn_pcv(pair: Pair) -> Callable[[Subset], Floats] | None:
     Its two rows are without and with the allowance for what so many coefficients would explain by chance.
     """
     model, dimensions = pair.adjusted, pair.cells.sample.dimensions
-    if model.draws is None or pair.spec.intervals == "conventional":
+    if not model.source.is_joint or model.draws is None:
         return None
     draws, targets = model.draws.take(slice(MOST_DRAWS)), Targets.observed(model)
     blocks = [DimensionTerms(dimensions, ((index,),)).matrix[1:] for index in range(len(dimensions))]

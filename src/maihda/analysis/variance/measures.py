@@ -79,4 +79,4 @@ def _covariance(model: Model, term: int, left: Floats, right: Floats) -> Floats:
 
 def _parameter(model: Model, parameter: Callable[[Draws], Floats]) -> Floats:
     interval = variance_measure(model, parameter)
-    return interval if model.spec.intervals != "conventional" else interval * [1, np.nan, np.nan]
+    return interval if model.source.is_joint else interval * [1, np.nan, np.nan]

@@ -22,8 +22,9 @@ def pairs(model: Model) -> pl.DataFrame:
         index = len(model.cells.levels) + block
         interval = np.sqrt(_variance(model, index) * np.prod((sizes - 1) / sizes))
         tests.append(max(model.mle.gain_from(index, np.ones(1)), 0.0))
-        if model.draws and model.spec.intervals != "conventional" and not model.spec.is_bayes:
-            interval[1] *= tests[-1] > critical_value(1, model.spec.level)
+        is_tested = model.source.is_joint and not model.source.gives_estimates
+        if is_tested and tests[-1] <= critical_value(1, model.spec.level):
+            interval[1] = 0
         rows.append((*(pooled.dimensions[index].name for index in term), interval))
     p_values = p_value(np.array(tests), 0, 1)
     table = tables.from_rows({"first": pl.String, "second": pl.String}, rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from maihda.analysis.intervals import limits, summarise, variance_measure
+from maihda.analysis.intervals import holding, limits, variance_measure
 from maihda.analysis.strata.averaging import normal_spread
 from maihda.analysis.strata.predictor import Predictor
 from maihda.analysis.variance.boundary import may_vanish, reaching, reliability
@@ -16,9 +16,9 @@ from maihda.arrays import Floats
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
 from maihda.model.pair import Pair
-from maihda.model.uncertainty.bootstrap import bootstrap
 
-NEGLIGIBLE_RELIABILITY = 1e-3
+NEGLIGIBLE_RELIABILITY = 1e-3  # of the null model's strata, below which there is no variance to explain
+LARGEST_LOG = 700  # whose exponential does not overflow
 
 
 def variance(model: Model, position: Floats, level: str = "stratum") -> Floats:
@@ -29,7 +29,6 @@ def variance(model: Model, position: Floats, level: str = "stratum") -> Floats:
 
 def share(model: Model, position: Floats, level: str = "stratum") -> Floats:
     """A level's share of the total variance. The strata's is the VPC."""
-
     interval = variance_measure(model, lambda draws: share_of(model, draws, position, level))
     return interval if level == "residual" else reaching(model, position, interval, level)
 
@@ -61,49 +60,33 @@ def outcome_vpc(model: Model, position: Floats) -> Floats:
 
 def median_ratio(model: Model, position: Floats) -> Floats:
     """The median odds or rate ratio between two strata."""
-    return np.asarray(np.exp(np.minimum(np.sqrt(2 * variance(model, position)) * special.ndtri(0.75), 700)))
+    return np.asarray(np.exp(np.minimum(np.sqrt(2 * variance(model, position)) * special.ndtri(0.75), LARGEST_LOG)))
 
 
 def pcv(pair: Pair, position: Floats) -> Floats:
-    """The interval comes from the adjusted model alone: pairing two independent posteriors is twice as wide."""
-    null, adjusted, draws = (
-        pair.null,
-        pair.adjusted,
-        pair.adjusted.draws if pair.spec.intervals != "bootstrap" else None,
-    )
-    if reliability(null, position).mean() < NEGLIGIBLE_RELIABILITY:
+    """The proportional change in variance: the share of the null model's stratum variance that the adjusted lacks."""
+    if reliability(pair.null, position).mean() < NEGLIGIBLE_RELIABILITY:
         return np.full(3, np.nan)
-    before, after = (
-        np.median(
-            model.variance(model.draws if pair.spec.is_bayes and model.draws else model.point, "stratum", position)
-        )
-        for model in pair.models
-    )
-    estimate = float(1 - after / before)
-    if pair.spec.intervals == "bootstrap" and pair.spec.draws:
-        left, total = (null.variance(each, "stratum", position) for each in bootstrap(adjusted)[:2])
-        return summarise(
-            np.array([estimate]), 1 - left[total > 0] / total[total > 0] if total.any() else None, pair.spec
-        )
-    if draws is None or pair.spec.intervals == "conventional":
-        return np.array([estimate, np.nan, np.nan])
-    if pair.spec.priors and null.draws:  # the adjusted model alone knows nothing of the null model's priors
-        ratio = adjusted.variance(draws, "stratum", position) / null.variance(null.draws, "stratum", position)
-        low, high = limits(1 - ratio, pair.spec)
-        return np.array([estimate, min(low, estimate), max(high, estimate)])
-    coefficients, left = (
-        adjusted.effects_at(draws.coefficients, position),
-        adjusted.variance(draws, "stratum", position),
-    )
-    additive, z = (
-        np.vecdot(coefficients @ np.cov(adjusted.effects.matrix), coefficients),
-        position[pair.cells.axes.of_stratum],
-    )
+    before, after = (np.median(model.variance(model.central, "stratum", position)) for model in pair.models)
+    return holding(1 - after / before, *_pcv_limits(pair, position))
+
+
+def _pcv_limits(pair: Pair, position: Floats) -> Floats:
+    """They come from the adjusted model alone if they can: pairing two independent posteriors is twice as wide."""
+    model = pair.adjusted
+    if paired := model.source.paired_draws(pair.null, model):
+        before, after = (model.variance(draws, "stratum", position) for draws in paired)
+        return limits(1 - after[before > 0] / before[before > 0], pair.spec) if before.any() else np.full(2, np.nan)
+    if not model.source.is_joint or (draws := model.draws) is None:
+        return np.full(2, np.nan)
+    coefficients, z = model.effects_at(draws.coefficients, position), position[pair.cells.axes.of_stratum]
+    additive = np.vecdot(coefficients @ np.cov(model.effects.matrix), coefficients)
+    left = model.variance(draws, "stratum", position)
     # The coefficients' noise inflates a draw twice: once in their estimate, and again in the draw around it.
     denoised = np.maximum(additive - 2 * draws.noise @ z @ z, 0)
     low = limits(denoised / (denoised + left), pair.spec)[0]
-    high = 1.0 if may_vanish(adjusted, position) else limits(additive / (additive + left), pair.spec)[1]
-    return np.array([estimate, min(low, estimate), max(high, estimate)])
+    high = 1.0 if may_vanish(model, position) else limits(additive / (additive + left), pair.spec)[1]
+    return np.array([low, high])
 
 
 class _Variation(NamedTuple):

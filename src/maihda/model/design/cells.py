@@ -1,13 +1,13 @@
 """Collapse a sample's rows to the cells that every model of it is fitted on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from maihda.arrays import Floats, Ints, number_groups, number_values
-from maihda.data.sample import Factor, Grouping, Numeric, Sample, Time
+from maihda.data.sample import Factor, Grouping, Numeric, Sample, Time, unfold
 from maihda.engine.estimate import Observations
 from maihda.engine.layout import Layout, Term
 from maihda.errors import MaihdaError
@@ -16,21 +16,15 @@ from maihda.model.design.axes import Axes
 from maihda.model.design.covariates import Covariate
 from maihda.model.design.dimension_terms import DimensionTerms
 from maihda.model.outcomes import Response, respond
-from maihda.model.survey.weight_scaling import effective_sizes, shares, weigh
+from maihda.model.survey.weight_scaling import weigh
 from maihda.spec import Spec
+
+if TYPE_CHECKING:
+    from maihda.model.survey.design_variance import DesignVariance
 
 MAX_VALUES = 400_000_000  # covariate columns × cells
 MAX_CROSSED_LEVELS = 5000  # of all terms that the largest is not nested in
 MAX_CROSSED_VALUES = 100_000_000  # those times the largest term's
-
-
-class Allowance(NamedTuple):
-    """What the sampling design costs."""
-
-    effective_sizes: Floats  # of the strata's simple means
-    strata: Floats  # (independent errors, width × strata): those left in the strata's means, on the engine's scale
-    covariates: Floats  # and in the covariates' coefficients
-    freedom: float
 
 
 @dataclass(frozen=True)
@@ -45,9 +39,10 @@ class Cells:
     observations: Observations
     cell: Ints | None  # each row's; None if the rows are the cells
     people: Floats | None  # in each cell, counted at each occasion; None means one
-    allowance: Allowance | None = None
-    deflated: "Cells | None" = None  # with the design effects applied, if these cells are without them
+    is_deflated: bool  # whether each stratum's weights are divided by its design effect
+    design_variance: "DesignVariance | None" = None  # what intervals must allow for, if there are weights or clusters
     copies: "tuple[Cells, ...]" = ()  # imputed ones, which these cells hold stacked
+    parts: "dict[str, Cells]" = field(default_factory=dict)  # of the outcome, beyond the one that these cells model
 
     @property
     def stratum(self) -> Ints:
@@ -86,7 +81,7 @@ class Cells:
 
     @cached_property
     def shares(self) -> Floats:
-        return shares(self.sample)
+        return self.sample.headcount
 
     @cached_property
     def represented(self) -> Floats:
@@ -99,15 +94,18 @@ class Cells:
         """The sizes of simple random samples that would give each stratum's mean as well."""
         if self.copies:
             return np.asarray(np.mean([copy.effective_sizes for copy in self.copies], axis=0))
-        if self.allowance:
-            return self.allowance.effective_sizes
-        given = self.response.weights.given
-        return self.headcounts if given is None else effective_sizes(self.sample, given)
+        return self.design_variance.effective_sizes if self.design_variance else self.kish_sizes
+
+    @property
+    def kish_sizes(self) -> Floats:
+        """The same if only the weights mattered."""
+        sizes = self.response.weights.kish_sizes
+        return self.headcounts if sizes is None else sizes
 
     @property
     def has_likelihood(self) -> bool:
         """Not if it is a pseudo-likelihood or an average over copies, for which information criteria do not hold."""
-        return self.response.weights.scaled is None and not self.allowance and not self.copies
+        return self.response.weights.scaled is None and not self.design_variance and not self.copies
 
     @cached_property
     def n_observations(self) -> int:
@@ -166,9 +164,19 @@ def collapse(sample: Sample, spec: Spec, like: Cells | None = None, design_effec
     layout = Layout.of(terms, matrix, response.n_shape)
     _refuse_too_crossed(sample, layout)
     observations = response.observations(layout, cell, example)
+    coded_covariates = tuple(covariate for covariate, _ in adjusting)
     return Cells(
-        sample, response, tuple(covariate for covariate, _ in adjusting), axes, layout, observations, cell, people
+        sample, response, coded_covariates, axes, layout, observations, cell, people, design_effects is not None
     )
+
+
+def unfolded(sample: Sample) -> Sample:
+    """Cases out of trials as a row of cases and a row of others, since it is people who were sampled, not rows."""
+    if sample.outcome.trials is None:
+        return sample
+    rows, values, people = unfold(sample.outcome.values, sample.outcome.trials, sample.repeats)
+    sample = sample.take(rows)
+    return replace(sample, outcome=replace(sample.outcome, values=values, trials=None), frequency=people)
 
 
 def _groupings(sample: Sample) -> list[Grouping]:

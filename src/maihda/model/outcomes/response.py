@@ -1,7 +1,7 @@
 """What each family must say for itself, and the defaults that most share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import ClassVar, Protocol
 
@@ -52,6 +52,7 @@ class Response(ABC):
     outcome_share_draws: ClassVar[int | None] = None  # the most that it can afford
     is_logged: ClassVar[bool] = False
     if_overdispersed: ClassVar[str | None] = None  # the family to advise
+    part: ClassVar[str | None] = None  # what its own model is called, if the outcome has `further_parts`
     n_shape = 0
     centre, scale = 0.0, 1.0  # the engine sees (outcome − centre) / scale
 
@@ -85,6 +86,10 @@ class Response(ABC):
     def counted(self, values: Floats | None) -> Floats | None:
         """What each row adds to a total in the likelihood."""
         return product(values, self.sample.frequency, self.weights.scaled)
+
+    def in_units(self, draws: Draws) -> Draws:
+        """Draws on the engine's scale, in the outcome's own units."""
+        return draws.rescaled(self.centre, self.scale)
 
     def row_scores(self, layout: Layout, eta: Floats, shape: Floats) -> Floats:
         """The derivative of each row's log-likelihood in its predictor, for a residual variance of one."""
@@ -136,6 +141,20 @@ class Response(ABC):
     def mean(self, curve: Curve, eta: Floats, draws: Draws) -> Floats:
         """The outcome's mean, for predictors whose last axis is the draws."""
         return curve(eta)
+
+    def further_parts(self) -> dict[str, Sample]:
+        """The samples of any other parts of the outcome, such as the amounts of those who have any.
+
+        Each has a likelihood of its own, in an ordinary family, and keeps all the strata and categories.
+        """
+        return {}
+
+    def combined(self, own: Floats, further: Mapping[str, Floats]) -> Floats:
+        """The whole outcome's mean (rows, draws), from this part's and those of the `further_parts`.
+
+        Each is already averaged over the covariates that are not fixed.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def log_density(self, y: Floats, size: Floats, eta: Floats, draws: Draws) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maihda.arrays import Floats, or_ones
+from maihda.arrays import Floats
 from maihda.data.sample import Sample
 from maihda.errors import MaihdaError
 
@@ -13,40 +13,30 @@ MOST_PEOPLE = 1e12  # beyond this, rounding swamps the likelihood
 
 
 class Weights(NamedTuple):
-    """Of each person whom a row stands for. None means one."""
+    """The weight of each person whom a row stands for. None means that all are one."""
 
-    given: Floats | None = None  # with a mean of one
-    scaled: Floats | None = None
-
-
-def shares(sample: Sample) -> Floats:
-    """How many distinct people each row stands for. In a panel, a person is shared among their occasions."""
-    if sample.person:
-        return np.asarray(sample.repeats / np.bincount(sample.person.codes)[sample.person.codes])
-    return or_ones(sample.people, len(sample.stratum))
-
-
-def effective_sizes(sample: Sample, weights: Floats) -> Floats:
-    """Kish's, of each stratum."""
-    weighted = shares(sample) * weights
-    return np.asarray(np.bincount(sample.stratum, weighted) ** 2 / np.bincount(sample.stratum, weighted * weights))
+    given: Floats | None = None  # (rows,), with a mean of one
+    scaled: Floats | None = None  # (rows,)
+    kish_sizes: Floats | None = None  # (strata,): how many people of equal weight would give as precise a mean
 
 
 def weigh(sample: Sample, scaling: str, design_effects: Floats | None) -> Weights:
-    """Each stratum's scaled weights are divided by its design effect."""
+    """Scale the weights as `weight_scaling` says, and divide each stratum's by its design effect."""
     raw = sample.survey.weights if sample.survey else None
-    given = scaled = None
+    given = scaled = kish_sizes = None
     if raw is not None and (np.ptp(raw) > 0 or scaling == "none"):
-        people, given = shares(sample), raw / np.average(raw, weights=sample.people)
+        people, given = sample.headcount, raw / np.average(raw, weights=sample.people)
+        totals = np.bincount(sample.stratum, people * given)
+        kish_sizes = totals**2 / np.bincount(sample.stratum, people * given * given)
         if scaling in ("effective", "size"):
-            wanted = effective_sizes(sample, given) if scaling == "effective" else np.bincount(sample.stratum, people)
-            scaled = given * (wanted / np.bincount(sample.stratum, people * given))[sample.stratum]
+            wanted = kish_sizes if scaling == "effective" else np.bincount(sample.stratum, people)
+            scaled = given * (wanted / totals)[sample.stratum]
         else:
             scaled = raw if scaling == "none" else raw / np.average(raw, weights=people)
             _refuse_unfit(scaling, scaled, people, sample.n_strata)
     if design_effects is not None:
         scaled = (1.0 if scaled is None else scaled) / design_effects[sample.stratum]
-    return Weights(given, scaled)
+    return Weights(given, scaled, kish_sizes)
 
 
 def _refuse_unfit(scaling: str, weights: Floats, people: Floats, strata: int) -> None:

@@ -1,11 +1,10 @@
 """The parametric bootstrap: new strata, contexts, people and outcomes from a fitted model, each fitted again.
 
-It serves the variances and the measures made from them. It cannot serve the strata, since it redraws them.
+It serves the variances and the measures made from them. The strata are redrawn, so their intervals are the posterior's.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,25 +15,50 @@ from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
 from maihda.model.design.cells import Cells, collapse
 from maihda.model.design.dimension_terms import DimensionTerms
-from maihda.model.fit_model import fit_model
-from maihda.model.model import Model
+from maihda.model.mle import find_mle, pruned
+from maihda.model.uncertainty.posterior import Posterior
+from maihda.model.uncertainty.source import Replicates
 from maihda.runner import Failure, replicate
 from maihda.spec import Spec
 from maihda.threads import numerical
+
+if TYPE_CHECKING:
+    from maihda.model.model import Model
 
 MOST_REPLICATES = 1000
 MOST_ROWS = 5_000_000
 
 
-class Bootstrap(NamedTuple):
-    draws: Draws  # without the random effects
-    null: Draws  # the null model's, on the same replicates
-    failures: list[str]
+@dataclass(frozen=True)
+class Bootstrap(Posterior):
+    def replicate(self, model: "Model") -> Replicates:
+        if model.cells.n_observations > MOST_ROWS and not model.cells.response.has_cases:
+            raise MaihdaError(f"The bootstrap is limited to {MOST_ROWS:,} rows. Use the default intervals.")
+        seeds = model.rng("bootstrap").integers(2**62, size=min(model.spec.draws, MOST_REPLICATES)).tolist()
+        function = _Replicator(model.spec, model.cells, model.design, model.effects, model.pooled, model.point)
+        results = replicate(function, seeds, label=f"Bootstrapping the {model.name} model")
+        failures = [result.reason for result in results if isinstance(result, Failure)]
+        fits = [result for result in results if not isinstance(result, Failure)]
+        if len(fits) < len(failures):
+            return Replicates(None, None, failures)
+        null, own = (Draws.joined([fit[index] for fit in fits]) for index in (-1, 0))
+        return Replicates(own, null, failures)
+
+    def variance_draws(self, model: "Model", most: int | None = None) -> Draws:
+        return self.paired_draws(model, model)[1]
+
+    def paired_draws(self, null: "Model", adjusted: "Model") -> tuple[Draws, Draws]:
+        """Both models are fitted to each replicate of the adjusted model."""
+        assert adjusted.replicates is not None
+        own, of_null, failures = adjusted.replicates
+        if own is None or of_null is None:
+            raise MaihdaError(f"Most bootstrap replicates failed. {failures[0]} Use the default intervals.")
+        return of_null, own
 
 
 @dataclass(frozen=True)
 class _Replicator:
-    """All that a worker needs."""
+    """One replicate, with all that a worker needs. It gives the model's estimates, and last the null model's."""
 
     spec: Spec
     cells: Cells
@@ -60,36 +84,12 @@ class _Replicator:
         cells = collapse(
             _redrawn(self.cells, eta if self.cells.cell is None else eta[self.cells.cell], point, rng), self.spec
         )
-        null = [DimensionTerms(cells.sample.dimensions, ())] if self.effects.terms else []
-        models = [fit_model("bootstrap", self.spec, cells, self.effects, self.pooled)]
-        models += [fit_model("bootstrap", self.spec, cells, effects) for effects in null]
-        if not all(model.fit.optimum.converged for model in models):
+        fits = [pruned(find_mle("bootstrap", self.spec, cells, self.effects, self.pooled), cells, self.pooled)]
+        if self.effects.terms:
+            fits.append(find_mle("bootstrap", self.spec, cells, DimensionTerms(cells.sample.dimensions, ())))
+        if not all(fit.optimum.converged for fit in fits):
             raise MaihdaError("The fit did not converge.")
-        return [replace(model.point, strata=np.zeros((0, 0, 1)), others=[]) for model in models]
-
-
-_done: WeakKeyDictionary[Model, Bootstrap | str] = WeakKeyDictionary()  # or why it failed
-
-
-def bootstrap(model: Model) -> Bootstrap:
-    if model not in _done:
-        if model.cells.n_observations > MOST_ROWS and not model.cells.response.has_cases:
-            raise MaihdaError(f"The bootstrap is limited to {MOST_ROWS:,} rows. Use the default intervals.")
-        seeds = model.rng("bootstrap").integers(2**62, size=min(model.spec.draws, MOST_REPLICATES)).tolist()
-        function = _Replicator(
-            replace(model.spec, draws=0), model.cells, model.design, model.effects, model.pooled, model.point
-        )
-        results = replicate(function, seeds, label=f"Bootstrapping the {model.name} model")
-        failures = [result.reason for result in results if isinstance(result, Failure)]
-        fits = [result for result in results if not isinstance(result, Failure)]
-        if len(fits) < len(failures):
-            _done[model] = f"Most bootstrap replicates failed. {failures[0]} Use the default intervals."
-        else:
-            own, null = (Draws.joined([fit[index] for fit in fits]) for index in (0, -1))
-            _done[model] = Bootstrap(own, null, failures)
-    if isinstance(done := _done[model], str):
-        raise MaihdaError(done)
-    return done
+        return [replace(cells.response.in_units(Draws.at(fit)), strata=np.zeros((0, 0, 1)), others=[]) for fit in fits]
 
 
 def _redrawn(cells: Cells, eta: Floats, point: Draws, rng: np.random.Generator) -> Sample:
