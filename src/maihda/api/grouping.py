@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 import polars as pl
 
 from maihda.analysis import across_groups as across
-from maihda.analysis.results import Results
+from maihda.analysis.registry import TABLES
 from maihda.api.fitting import Analysis, analyse, read_keywords
 from maihda.api.signatures import takes
 from maihda.data.building.shared_coding import none_left, share
@@ -199,10 +199,8 @@ class Groups(Mapping[str, Analysis]):
 
     def table(self, name: str, /, *arguments: Any, **options: Any) -> pl.DataFrame:
         """Any table of an `Analysis`, such as "depth" or "trajectories", with that method's options."""
-        members = vars(Results).items()
-        tables = [each for each, method in members if callable(method) and _returns_table(method) and each[0] != "_"]
-        if name not in tables:
-            raise unknown("table called", name, tables)
+        if name not in TABLES:
+            raise unknown("table called", name, list(TABLES))
         return self._stacked(lambda each: getattr(each, name)(*arguments, **options))
 
     def differences(self, versus: object = None) -> pl.DataFrame:
@@ -253,7 +251,3 @@ class Groups(Mapping[str, Analysis]):
         if len(errors) == len(self):  # the request is at fault, not a group
             raise errors[0]
         return across.stack({label: parts[label] for label in self.members})
-
-
-def _returns_table(method: object) -> bool:
-    return getattr(method, "__annotations__", {}).get("return") is pl.DataFrame
