@@ -20,7 +20,7 @@ from maihda.model.outcomes import Continuous
 from maihda.model.priors.defaults import Alternative, Prior
 from maihda.model.priors.stated import for_model
 from maihda.model.uncertainty import posterior, source_for
-from maihda.model.uncertainty.source import Drawn, Replicates, Source
+from maihda.model.uncertainty.source import ModelDraws, Replicates, Source
 from maihda.model.uncertainty.unequal_spread import CLEAR, ResidualSpread, spread
 from maihda.spec import Spec
 
@@ -38,7 +38,7 @@ class Model(Coding):
     pooled: DimensionTerms | None = None  # terms of the dimensions that are random, each with its own variance
     part_fits: "dict[str, Model]" = field(default_factory=dict)  # the same model of any further parts of the outcome
     alternative: Alternative = Alternative()  # noqa: RUF009  it is immutable
-    _drawn: list[Drawn] = field(default_factory=list, init=False)
+    _drawn: list[ModelDraws] = field(default_factory=list, init=False)
 
     @property
     def design(self) -> Design:
@@ -122,7 +122,7 @@ class Model(Coding):
     def n_draws(self) -> int:
         return min(self.spec.draws, max(STORED_EFFECTS // self.design.features[0].size, FEWEST_DRAWS))
 
-    def drawn(self) -> Drawn:
+    def drawn(self) -> ModelDraws:
         """The draws are made once. A `cached_property` would, in Python 3.11, let only one model draw at a time."""
         if not self._drawn:
             self._drawn.append(self.source.draw(self))

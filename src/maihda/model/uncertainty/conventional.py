@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from maihda.inference.profile_draws import conventional
-from maihda.model.uncertainty.source import Drawn, Source
+from maihda.model.uncertainty.source import ModelDraws, Source
 
 if TYPE_CHECKING:
     from maihda.model.model import Model
@@ -16,8 +16,8 @@ class Conventional(Source):
 
     has_t_intervals: bool = True
 
-    def draw(self, model: "Model") -> Drawn:
+    def draw(self, model: "Model") -> ModelDraws:
         axes = model.cells.axes
         baseline = axes.baseline[axes.of_stratum]
         draws = conventional(model.fit, baseline, model.n_draws, model.spec.level, model.rng("draws"))
-        return Drawn(model.cells.response.in_units(draws))
+        return ModelDraws(model.cells.response.in_units(draws))

@@ -8,7 +8,7 @@ import numpy as np
 from maihda.arrays import Floats
 from maihda.inference.draws import Draws
 from maihda.inference.posterior_sampler import Checks
-from maihda.model.uncertainty.source import Drawn, Source
+from maihda.model.uncertainty.source import ModelDraws, Source
 
 if TYPE_CHECKING:
     from maihda.model.model import Model
@@ -21,10 +21,10 @@ class Pooled(Source):
         """The pool of copies whose own draws come from `each`."""
         return cls(**asdict(each))
 
-    def draw(self, model: "Model") -> Drawn:
+    def draw(self, model: "Model") -> ModelDraws:
         parts = [draws for copy in model.copies if (draws := copy.draws)]
         if not parts:
-            return Drawn()
+            return ModelDraws()
         checks = [each for copy in model.copies if (each := copy.checks)]
         worst = Checks(
             min(sum(each.effective_draws for each in checks), model.n_draws),
@@ -32,7 +32,7 @@ class Pooled(Source):
             any(each.worked_harder for each in checks),
             all(each.passed for each in checks),
         )
-        return Drawn(_stacked(parts, model.n_draws), worst)
+        return ModelDraws(_stacked(parts, model.n_draws), worst)
 
     def standard_errors(self, model: "Model", matrix: Floats, freedom: Floats) -> tuple[Floats, Floats]:
         """Rubin's rules, with Barnard and Rubin's (1999) degrees of freedom."""

@@ -14,7 +14,7 @@ from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
 from maihda.inference.posterior_sampler import Checks, posterior
 from maihda.model.outcomes import Continuous
-from maihda.model.uncertainty.source import Drawn, Source
+from maihda.model.uncertainty.source import ModelDraws, Source
 
 if TYPE_CHECKING:
     from maihda.model.model import Model
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 class Posterior(Source):
     is_joint: bool = True
 
-    def draw(self, model: "Model") -> Drawn:
+    def draw(self, model: "Model") -> ModelDraws:
         draws, checks = self.sample(model)
-        return Drawn(model.cells.response.in_units(draws), checks)
+        return ModelDraws(model.cells.response.in_units(draws), checks)
 
     def sample(self, model: "Model") -> tuple[Draws, Checks]:
         """The draws on the engine's scale."""

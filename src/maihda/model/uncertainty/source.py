@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from maihda.model.model import Model
 
 
-class Drawn(NamedTuple):
+class ModelDraws(NamedTuple):
     """A model's draws in the outcome's units, and the sampler's checks if there was a sampler."""
 
     draws: Draws | None = None
@@ -37,9 +37,9 @@ class Source:
     tests_zero: bool = False  # whether a variance's interval reaches zero unless a likelihood-ratio test rejects that
     has_t_intervals: bool = False  # whether the coefficients' limits are from their standard errors, not their draws
 
-    def draw(self, model: "Model") -> Drawn:
+    def draw(self, model: "Model") -> ModelDraws:
         """Draws of every parameter, and of the strata's effects."""
-        return Drawn()
+        return ModelDraws()
 
     def replicate(self, model: "Model") -> Replicates | None:
         """Fits to new data, if the variances' intervals come from those."""
