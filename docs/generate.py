@@ -10,9 +10,10 @@ from pathlib import Path
 from PIL import Image
 
 import maihda
+from maihda.api.save_options import SAVE_OPTIONS
 from maihda.api.signatures import HEADING
 from maihda.spec import OPTIONS
-from maihda.spec.report_options import ENDINGS_HELP, REPORT_OPTIONS
+from maihda.spec.report_options import ENDINGS_HELP
 
 HERE = Path(__file__).parent
 STRATA = ["sex", "ethnicity", "age_group", "income"]
@@ -46,7 +47,7 @@ def keywords():
         yield f"\n### {group}\n"
         yield from keyword_table(option for option in OPTIONS.values() if option.group == group)
     yield f"\n## The keywords of `save`\n\nA file's ending says what it holds. {ENDINGS_HELP}\n"
-    yield from keyword_table(REPORT_OPTIONS.values())
+    yield from keyword_table(SAVE_OPTIONS.values())
 
 
 def drop_keywords(_app, _what, _name, _object, _options, lines):

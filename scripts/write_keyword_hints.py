@@ -3,8 +3,8 @@
 import textwrap
 from pathlib import Path
 
+from maihda.api.save_options import SAVE_OPTIONS
 from maihda.spec import OPTIONS
-from maihda.spec.report_options import REPORT_OPTIONS
 
 PATH = Path(__file__).resolve().parents[1] / "src" / "maihda" / "api" / "keyword_hints.pyi"
 HEAD = '''"""The keywords for editors and mypy. Written by scripts/write_keyword_hints.py: do not edit."""
@@ -22,7 +22,7 @@ from maihda.api.fitting import Analysis
 RECORDS = {
     "FitKeywords": list(OPTIONS.values()),
     "DescribeKeywords": [option for option in OPTIONS.values() if option.in_describe and not option.is_required],
-    "SaveKeywords": list(REPORT_OPTIONS.values()),
+    "SaveKeywords": list(SAVE_OPTIONS.values()),
 }
 
 

@@ -10,8 +10,8 @@ import pytest
 from builders import ROOT
 
 import maihda
+from maihda.api.save_options import SAVE_OPTIONS
 from maihda.spec import DESCRIBING, OPTIONS
-from maihda.spec.report_options import REPORT_OPTIONS
 
 GOOD = """\
 from datetime import date
@@ -71,8 +71,8 @@ def test_what_mypy_accepts_runs(tmp_path, monkeypatch):
         (maihda.fit, OPTIONS),
         (maihda.fit_groups, OPTIONS),
         (maihda.describe, {name: OPTIONS[name] for name in DESCRIBING if name != "strata"}),
-        (maihda.Analysis.save, REPORT_OPTIONS),
-        (maihda.Groups.save, REPORT_OPTIONS),
+        (maihda.Analysis.save, SAVE_OPTIONS),
+        (maihda.Groups.save, SAVE_OPTIONS),
     ],
 )
 def test_help_shows_each_keyword_with_its_meaning(function, options):

@@ -13,9 +13,9 @@ from builders import ROOT
 from maihda.analysis.comparison import methods
 from maihda.errors import MaihdaError
 from maihda.present.formats import FORMATS
-from maihda.present.reports.further import OPTIONAL, requested
+from maihda.present.reports.further import requested
 from maihda.spec import OPTIONS, Spec
-from maihda.spec.report_options import ENDINGS, FURTHER_ANALYSES, METHODS, REPORT_OPTIONS
+from maihda.spec.report_options import ENDINGS, METHODS, REPORT_OPTIONS
 
 SETTINGS = [  # each can be given alone
     {"family": "Negative binomial", "exposure": "years"},
@@ -106,9 +106,8 @@ def test_a_bad_value_is_refused_with_its_keyword(keyword):
     assert caught.value.keyword == keyword
 
 
-def test_help_lists_the_methods_analyses_and_formats_that_exist():
+def test_help_lists_the_methods_and_formats_that_exist():
     assert METHODS == methods.METHODS
-    assert tuple(OPTIONAL) == FURTHER_ANALYSES
     assert {ending for endings in ENDINGS.values() for ending in endings} == set(FORMATS)
 
 

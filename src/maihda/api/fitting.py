@@ -6,6 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Unpack
 
 from maihda.analysis.bayes.priors_from_study import priors_from, read_results
+from maihda.api.save_options import SAVE_OPTIONS
 from maihda.api.signatures import takes
 from maihda.data.prepare import prepare
 from maihda.data.sample import Sample
@@ -13,7 +14,6 @@ from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError
 from maihda.model.pair import fit_pair
 from maihda.spec import OPTIONS, Spec
-from maihda.spec.report_options import REPORT_OPTIONS
 from maihda.spec.schema import without_none
 from maihda.threads import numerical
 
@@ -70,7 +70,7 @@ class Analysis(Releasable):
 
         return plot(self, name, **options)
 
-    @takes(REPORT_OPTIONS.values())
+    @takes(SAVE_OPTIONS.values())
     def save(self, *paths: str | PathLike[str], **options: "Unpack[SaveKeywords]") -> None:
         """Write the results, in the format that each path's ending names.
 

@@ -11,6 +11,7 @@ import polars as pl
 from maihda.analysis import across_groups as across
 from maihda.analysis.registry import TABLES
 from maihda.api.fitting import Analysis, analyse, read_keywords
+from maihda.api.save_options import SAVE_OPTIONS
 from maihda.api.signatures import takes
 from maihda.data.building.shared_coding import none_left, share
 from maihda.data.building.splitting import GroupRows, count_people, split
@@ -22,7 +23,6 @@ from maihda.runner import progress
 from maihda.runner.attempts import reason_for
 from maihda.spec import OPTIONS, Spec
 from maihda.spec.record import BY_COLUMN
-from maihda.spec.report_options import REPORT_OPTIONS
 from maihda.spec.schema import Role, without_none
 from maihda.spec.values import is_name
 from maihda.threads import numerical
@@ -127,7 +127,7 @@ def _coding(by: tuple[str, ...], spec: Spec, keywords: dict[str, Any]) -> Spec:
 
 
 class Groups(Mapping[str, Analysis]):
-    """From each analysed group's label to its `Analysis`. `failures` has the others, with their reasons.
+    """A mapping from each analysed group's label to its `Analysis`. `failures` has the others, with their reasons.
 
     Tables hold every group's rows under the column `group`. A group that failed has one row, with its reason in
     `status`. They are complete: small cells are hidden only in summaries, figures and saved files.
@@ -151,7 +151,7 @@ class Groups(Mapping[str, Analysis]):
         self._analyses = {label: result for label, result in results.items() if isinstance(result, Analysis)}
 
     def __getitem__(self, group: object) -> Analysis:
-        """By its label, or by its value in each column of `by`."""
+        """A group's analysis, by its label or by its value in each column of `by`."""
         if (label := self._label(group)) in self.failures:
             raise NotAnalysed(f"The group {label!r} could not be analysed. {self.failures[label]}")
         return self._analyses[label]
@@ -188,7 +188,7 @@ class Groups(Mapping[str, Analysis]):
         return self.table("fits")
 
     def coefficients(self, exponentiate: bool = False) -> pl.DataFrame:
-        """With each categorical term's `reference`, which differs in a group that lacks the shared one."""
+        """The coefficients, with each term's `reference`, which differs in a group that lacks the shared one."""
         return self._stacked(lambda each: across.with_references(each.coefficients(exponentiate), each.spec.reference))
 
     def strata(self, *arguments: Any, **options: Any) -> pl.DataFrame:
@@ -218,7 +218,7 @@ class Groups(Mapping[str, Analysis]):
 
         return plot(self, name)
 
-    @takes(REPORT_OPTIONS.values())
+    @takes(SAVE_OPTIONS.values())
     def save(self, *paths: str | PathLike[str], **options: "Unpack[SaveKeywords]") -> None:
         """Write the results. The formats and the options are those of `Analysis.save`, and apply in each group."""
         from maihda.present.reports.groups_report import save

@@ -133,8 +133,12 @@ class DescribeKeywords(TypedDict, total=False):
 
 class SaveKeywords(TypedDict, total=False):
     include: str | Iterable[str] | None
-    """Further analyses to add: depth, structured, random, additive, contributions, contrasts, diagnostics, sensitivity,
-    compare, importance, cross_validate, or all that apply: all."""
+    """Further analyses to add, or all that apply: all. depth: how deep the interactions go. structured: which pairs of
+    dimensions interact. random: main effects as random terms. additive: interactions in the outcome's own units.
+    contributions: each dimension's share of the PCV. contrasts: differences and ratios between strata. diagnostics:
+    checks of the model's assumptions. sensitivity: the results under other priors. compare: the strata by regressions,
+    trees and a forest. importance: which variables the trees and the forest use. cross_validate: which method predicts
+    held-out people best."""
     versus: Mapping[str, Any] | None
     """Compare every stratum with these: `{'sex': 'Male', 'race': 'White'}`."""
     group: Mapping[str, Any] | None

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from cyclopts import Parameter
 
+from maihda.api.save_options import SAVE_OPTIONS
 from maihda.spec.record import BY, OPTIONS
-from maihda.spec.report_options import ENDINGS_HELP, REPORT_OPTIONS
+from maihda.spec.report_options import ENDINGS_HELP
 from maihda.spec.schema import Option
 
 Spread = Parameter(name="*")  # each key of such an argument is a flag of its own
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     DescribeFlags = dict[str, Any]
     FitFlags = dict[str, Any]
 else:
-    RunFlags = _flags([*OPTIONS.values(), *REPORT_OPTIONS.values(), BY])
+    RunFlags = _flags([*OPTIONS.values(), *SAVE_OPTIONS.values(), BY])
     DescribeFlags = _flags(option for option in OPTIONS.values() if option.in_describe)
     FitFlags = _flags(option for option in OPTIONS.values() if option.in_simulate)
 

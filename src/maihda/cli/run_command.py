@@ -10,12 +10,12 @@ from cyclopts import Parameter
 
 from maihda.api.analysis_files.entry import Entry
 from maihda.api.analysis_files.keys import KEYS
+from maihda.api.save_options import SAVE_OPTIONS
 from maihda.cli.flag_values import keywords_of
 from maihda.cli.flags import Out, RunFlags, Spread
 from maihda.cli.streams import deliver, say, say_written, working
 from maihda.errors import MaihdaError
 from maihda.spec import OPTIONS, Spec
-from maihda.spec.report_options import REPORT_OPTIONS
 
 
 def run(
@@ -35,7 +35,7 @@ def run(
     file = file.expanduser()
     out = tuple(path.expanduser() for path in out)
     if not _is_analysis_file(file):
-        keywords, options = keywords_of(flags, OPTIONS), keywords_of(flags, REPORT_OPTIONS)
+        keywords, options = keywords_of(flags, OPTIONS), keywords_of(flags, SAVE_OPTIONS)
         return _run_command(Entry(data=file, keywords=keywords, options=options, by=flags.get("by")), out)
     for key in flags:
         flag = KEYS[key].flag or f"--{key.replace('_', '-')}"

@@ -104,7 +104,8 @@ def simulate(
     out: _Out = (),
 ) -> None:
     """Simulate many studies, and measure each method's error, coverage and false flags."""
-    path, keywords = Path(design).expanduser(), keywords_of(flags, OPTIONS)
+    path = Path(design).expanduser()
+    keywords = keywords_of(flags, OPTIONS)
     options: dict[str, Any] = by_column("--set", "vpc=0.1", settings or [], _value)
     for name in options.keys() & (Running.__optional_keys__ | {"design"}) - {"rows"}:
         raise MaihdaError(f"--set is for the design's own options, and {name!r} is not one. See the other flags.")
@@ -174,7 +175,7 @@ def _deliver(study: Callable[[], Any], out: tuple[Path, ...]) -> None:
 
 
 def _value(text: str) -> object:
-    """As in a design's file, but a word needs no quotes."""
+    """A value as a design's file would have it, except that a word needs no quotes."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

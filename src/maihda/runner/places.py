@@ -17,8 +17,10 @@ Attempts = Generator[Attempt, None, None]
 PILOT = 0.3  # seconds of work, from which the rest is timed
 WORTH_PROCESSES = 4.0  # seconds of work left; starting processes takes about one
 IDLE = 30  # seconds after which an unused process ends, as it must if its parent was killed
-SCHEDULER_WAIT, WORKER_WAIT = 10, 60  # seconds
-BATCHES_PER_THREAD, LARGEST_BATCH = 16, 100
+SCHEDULER_WAIT = 10  # seconds
+WORKER_WAIT = 60  # seconds; a queue may still be starting them
+BATCHES_PER_THREAD = 16  # enough that the workers end at about the same time
+LARGEST_BATCH = 100  # replicates, which is the most that a worker's death can cost
 
 
 def on_this_machine(function: Function, seeds: list[int], jobs: int | None) -> Attempts:

@@ -27,7 +27,7 @@ def finished(future: Future[Result], meanwhile: Callable[[], None] = lambda: Non
 
 
 def together(first: Callable[[], Result], second: Callable[[], Result]) -> tuple[Result, Result | None]:
-    """Only the first shows progress. The second's result is None if it failed, which is for its own caller to find.
+    """Both jobs' results. The second's is None if it failed, which is for its own caller to find.
 
     Neither Ctrl-C nor a listener reaches the other thread, so its job ends at its next step once this one has left.
     """

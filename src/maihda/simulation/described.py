@@ -20,6 +20,7 @@ FAMILIES = ("gaussian", "binomial")
 MOST_STRATA = 50_000
 MOST_ROWS = {"gaussian": 20_000_000, "binomial": 2_000_000_000}  # a binary outcome is drawn as counts
 ROUNDING = 0.005  # by which shares may miss 1, as three thirds written 0.333 do
+CERTAIN_LOGIT = 40  # beyond which a risk rounds to 0 or 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +73,7 @@ class Described:
 
     @cached_property
     def codes(self) -> Ints:
-        """(dimensions, strata)."""
+        """Each stratum's category in each dimension, as a (dimensions, strata) array."""
         return np.indices([len(shares) for shares in self.dimensions.values()]).reshape(len(self.dimensions), -1)
 
     @cached_property
@@ -109,7 +110,7 @@ class Described:
         return matches
 
     def predictors(self, rng: np.random.Generator) -> Floats:
-        """One population's true stratum means, on the link's scale."""
+        """One population's true stratum means, as a (strata,) array on the link's scale."""
         count, mean = len(self.shares), self.mean or 0.0
         eta = rng.normal(0, math.sqrt(self.between * (1 - self.pcv)), count)
         for _, matches in self._named:
@@ -118,25 +119,31 @@ class Described:
             effects = rng.standard_normal(codes[-1] + 1)[codes]
             eta += effects * math.sqrt(self.between * self.pcv / len(self.codes)) / effects.std(ddof=1)
         for size, matches in self._named:
-            eta += matches * (special.logit(mean + size) - special.logit(mean) if self.is_binary else size)
+            eta[matches] += special.logit(mean + size) - special.logit(mean) if self.is_binary else size
         eta -= self.shares @ eta
         if not self.is_binary:
             return eta + mean
         from scipy.optimize import brentq
 
-        reach = np.abs(eta).max() + 40
+        reach = np.abs(eta).max() + CERTAIN_LOGIT
         return np.asarray(eta + brentq(lambda shift: self.shares @ special.expit(eta + shift) - mean, -reach, reach))
 
     def simulate(self, rng: np.random.Generator) -> Replicate:
         eta, sizes = self.predictors(rng), rng.multinomial(self.rows, self.shares)
+        truth = special.expit(eta) if self.is_binary else eta
         outcome, trials = (free_name(name, self.dimensions) for name in ("outcome", "people"))
-        keywords = {"outcome": outcome, "strata": list(self.dimensions), "family": self.family, "level": self.level}
+        keywords: dict[str, Any] = {
+            "outcome": outcome,
+            "strata": list(self.dimensions),
+            "family": self.family,
+            "level": self.level,
+        }
         if self.is_binary:
-            truth, keywords = special.expit(eta), keywords | {"trials": trials}
+            keywords["trials"] = trials
             table = self.labels.hstack([pl.Series(outcome, rng.binomial(sizes, truth)), pl.Series(trials, sizes)])
             table = table.filter(sizes > 0)
         else:
-            truth, stratum = eta, np.repeat(np.arange(len(sizes)), sizes)
+            stratum = np.repeat(np.arange(len(sizes)), sizes)
             table = self.labels[stratum].hstack([pl.Series(outcome, rng.normal(eta[stratum], math.sqrt(self.within)))])
         interacts = np.full(len(eta), self.vpc > 0 and self.pcv < 1)
         for size, matches in self._named:

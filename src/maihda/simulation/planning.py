@@ -25,7 +25,9 @@ from maihda.spec.schema import check_known, without_none
 DRAWS = 1000
 REPLICATES = {"half_width": 300, "rmse": 500, "power": 1000}
 SLOPES = {"half_width": 0.45, "rmse": 0.45, "power": 1.6}  # roughly, of `Planned.gap` on the log of the rows
-FIRST_REPLICATES, CURVE_REPLICATES = 25, 100
+FIRST_REPLICATES = 25  # enough to tell which way the search should go
+CURVE_REPLICATES = 100  # enough for a figure
+LONGEST_STEP = 1.4  # in the log of the rows: about fourfold
 CURVE = (0.25, 0.5, 1, 2, 4)  # multiples of the planned rows
 FEWEST_PEOPLE = 5  # expected in a target stratum, which is then empty in under 1% of studies
 MOST_ROWS = {"gaussian": 5_000_000, "binomial": 500_000_000}
@@ -142,7 +144,7 @@ class Planned:
         return replace(self, design=replace(self.design, rows=rows), replicates=replicates)
 
     def gap(self, wanted: float) -> tuple[float, float]:
-        """By how much it beats the goal, with the error, on a scale that is nearly straight in the log of the rows."""
+        """The margin over the goal and its error, on a scale that is nearly straight in the log of the rows."""
         if self.goal.measure != "power":
             return math.log(wanted / self.estimate), self.mc_error / self.estimate
         power = (self.estimate * self.replicates + 0.5) / (self.replicates + 1)
@@ -215,9 +217,10 @@ def plan(keywords: Mapping[str, Any]) -> Planned:
 
 
 def _search(planned: Planned, wanted: float) -> Planned:
-    """Newton steps on noisy values, with more replicates as they close in. It aims one error past the goal.
+    """Search by Newton steps on noisy values, with more replicates as they close in.
 
-    Once it has both missed the goal and gone well past it, it halves the distance between the two.
+    It aims one error past the goal. Once it has both missed the goal and gone well past it, it halves the
+    distance between the two.
     """
     fewest, full, measure = planned.fewest_rows, planned.replicates, planned.goal.measure
     guess = max(_simple_rows(planned, wanted), fewest)
@@ -228,7 +231,9 @@ def _search(planned: Planned, wanted: float) -> Planned:
     def within(rows: float) -> int:
         return min(max(_rounded_up(rows), fewest), most)
 
-    rows, count, gain, last = within(guess), FIRST_REPLICATES, 1.0, 0.0
+    rows = within(guess)
+    count = FIRST_REPLICATES
+    gain, last = 1.0, 0.0  # what the step is multiplied by, and the shortfall that the last step was to make up
     too_few, ample = 0, None  # the sizes that came nearest the goal from either side, with all the replicates
     for _ in range(MOST_STEPS):
         tried = planned.at(rows, count)
@@ -247,7 +252,8 @@ def _search(planned: Planned, wanted: float) -> Planned:
         short = error * math.sqrt(count / full) - gap
         is_near = abs(short) < 2 * error or (rows == fewest and short < 0) or (rows == most and short > 0)
         gain = 2 * gain if short * last > 0 and (count == full or not is_near) else 1.0  # the curve is flatter here
-        rows, last = within(rows * math.exp(np.clip(gain * short / SLOPES[measure], -1.4, 1.4))), short
+        rows = within(rows * math.exp(np.clip(gain * short / SLOPES[measure], -LONGEST_STEP, LONGEST_STEP)))
+        last = short
         if is_near:
             count = 3 * count if 5 * count < full else full
     raise _out_of_reach(tried, wanted)
@@ -278,6 +284,6 @@ def _out_of_reach(tried: Planned, wanted: float) -> MaihdaError:
 
 
 def _rounded_up(rows: float) -> int:
-    """To three digits."""
+    """The rows, rounded up to three significant digits."""
     unit = 10 ** max(len(str(int(rows))) - 3, 0)
     return int(math.ceil(rows / unit - 1e-9) * unit)

@@ -109,15 +109,15 @@ class ReplicateResults:
         for index, record in enumerate(records):
             given = record["methods"][method]["values"]
             values[: len(given), index] = given
-        (estimate, low, high, flagged), truth = values, np.array([record["truth"] for record in records])
-        interacts, means = np.array([each["interacts"] for each in records]), [each["mean"] for each in records]
+        estimate, low, high, flagged = values
+        truth, interacts, means = (np.array([each[key] for each in records]) for key in ("truth", "interacts", "mean"))
         error = estimate - truth
         counts = np.isfinite(error).sum(axis=0)
         measured = (
             error,
             (error - _mean(error)) ** 2 * counts / np.where(counts > 1, counts - 1, np.nan),
             np.abs(error),
-            np.abs(error) / np.array(means)[:, None] if truth.min() > 0 and min(means) > 0 else None,
+            np.abs(error) / means[:, None] if truth.min() > 0 and means.min() > 0 else None,
             error**2,
             np.where(np.isnan(low + high), np.nan, (low <= truth) & (truth <= high)),
             (high - low) / 2,
@@ -173,13 +173,13 @@ def seeds_for(seed: int, replicates: int) -> list[int]:
 
 
 def labels_for(dimensions: pl.DataFrame, ours: Sequence[str]) -> pl.DataFrame:
-    """As text, and under names that none of our columns has."""
+    """The dimensions as text, and under names that none of our columns has."""
     taken = dimensions.columns
     return dimensions.cast(pl.String).rename({n: free_name(f"{n}_dimension", taken) for n in taken if n in ours})
 
 
 def mean_and_error(values: Floats) -> tuple[Floats, Floats]:
-    """Over the first axis, without the NaNs."""
+    """The mean over the first axis and its standard error, without the NaNs."""
     mean, count = _mean(values), (~np.isnan(values)).sum(axis=0)
     return mean, np.sqrt(_mean((values - mean) ** 2) / np.where(count > 1, count - 1, np.nan))
 

@@ -55,7 +55,8 @@ class Trial:
     def __call__(self, seed: int) -> Record:
         study = self.design.simulate(np.random.default_rng(seed))
         comparison = self.comparison(study, seed)
-        cells, order = comparison.pair.cells, np.argsort(self._places(keys_of(study)))
+        cells = comparison.pair.cells
+        order = np.argsort(self._places(keys_of(study)))
         if len(order) != len(self.strata):
             raise MaihdaError("The design's `truth` must list the same strata in every replicate.")
         labels = ([factor.labels[code] for code in factor.codes.tolist()] for factor in cells.sample.dimensions)

@@ -17,8 +17,6 @@ from maihda.spec.missing_codes import Code
 from maihda.spec.schema import Option, Role, check_known, columns_in, declared, either, in_roles, without_none
 from maihda.spec.values import Value, as_tuple
 
-_ANALYSIS, _SURVEY, _OUTCOME, _CHANGE = "Analysis", "Survey design", "Outcome", "Context and change"
-_DATA, _ESTIMATION = "Data", "Estimation"
 _LINKS_TO_CHOOSE = dict.fromkeys(link for family in FAMILIES.values() if len(family.links) > 1 for link in family.links)
 
 
@@ -33,7 +31,7 @@ class Spec:
         str,
         Option(
             kinds.COLUMN,
-            _ANALYSIS,
+            "Analysis",
             "The column to explain. A data file needs it.",
             "The column to explain.",
             role=Role.OUTCOME,
@@ -43,7 +41,7 @@ class Spec:
         tuple[str, ...],
         Option(
             kinds.COLUMNS,
-            _ANALYSIS,
+            "Analysis",
             "The identity columns, whose combinations are the strata.",
             role=Role.PREDICTOR,
             in_describe=True,
@@ -51,17 +49,17 @@ class Spec:
     ]
     family: Annotated[
         str | None,
-        Option(kinds.CHOICE, _OUTCOME, "{choices}. By default, chosen from the outcome.", choices=tuple(FAMILIES)),
+        Option(kinds.CHOICE, "Outcome", "{choices}. By default, chosen from the outcome.", choices=tuple(FAMILIES)),
     ] = None
-    link: Annotated[str | None, Option(kinds.CHOICE, _OUTCOME, f"{either(_LINKS_TO_CHOOSE)}.", choices=LINKS)] = None
+    link: Annotated[str | None, Option(kinds.CHOICE, "Outcome", f"{either(_LINKS_TO_CHOOSE)}.", choices=LINKS)] = None
     event: Annotated[
-        tuple[Value, ...], Option(kinds.VALUES, _OUTCOME, "The values that count as a case.", outcomes="cases")
+        tuple[Value, ...], Option(kinds.VALUES, "Outcome", "The values that count as a case.", outcomes="cases")
     ] = ()
     trials: Annotated[
         str | None,
         Option(
             kinds.COLUMN,
-            _OUTCOME,
+            "Outcome",
             "The column of people at risk, if the outcome is a number of cases.",
             role=Role.SIZE,
             outcomes="cases",
@@ -69,30 +67,30 @@ class Spec:
     ] = None
     exposure: Annotated[
         str | None,
-        Option(kinds.COLUMN, _OUTCOME, "The column of time at risk, for rates.", role=Role.SIZE, outcomes="counts"),
+        Option(kinds.COLUMN, "Outcome", "The column of time at risk, for rates.", role=Role.SIZE, outcomes="counts"),
     ] = None
     order: Annotated[
         tuple[Value, ...],
-        Option(kinds.VALUES, _OUTCOME, "An ordinal outcome's values, from low to high.", outcomes="ordered"),
+        Option(kinds.VALUES, "Outcome", "An ordinal outcome's values, from low to high.", outcomes="ordered"),
     ] = ()
     frequency: Annotated[
         str | None,
         Option(
             kinds.COLUMN,
-            _OUTCOME,
+            "Outcome",
             "The column that says how many people a row stands for.",
             role=Role.SIZE,
             in_describe=True,
         ),
     ] = None
     covariates: Annotated[
-        tuple[str, ...], Option(kinds.COLUMNS, _ANALYSIS, "Columns to adjust both models for.", role=Role.PREDICTOR)
+        tuple[str, ...], Option(kinds.COLUMNS, "Analysis", "Columns to adjust both models for.", role=Role.PREDICTOR)
     ] = ()
     context: Annotated[
         tuple[str, ...],
         Option(
             kinds.COLUMNS,
-            _CHANGE,
+            "Context and change",
             "Further groupings, such as schools. Write classes numbered within schools as school/class.",
             role=Role.CONTEXT,
             nests=True,
@@ -102,7 +100,7 @@ class Spec:
         tuple[str, ...],
         Option(
             kinds.COLUMNS,
-            _CHANGE,
+            "Context and change",
             "Columns whose effect may differ by stratum.",
             role=Role.PREDICTOR,
             in_simulate=False,
@@ -112,7 +110,7 @@ class Spec:
         str | None,
         Option(
             kinds.COLUMN,
-            _CHANGE,
+            "Context and change",
             "The column that identifies people who are seen repeatedly.",
             role=Role.PANEL,
             in_describe=True,
@@ -123,7 +121,7 @@ class Spec:
         str | None,
         Option(
             kinds.COLUMN,
-            _CHANGE,
+            "Context and change",
             "The column of occasions, as numbers or dates. Needs --person.",
             "The column of occasions, as numbers or dates. Needs `person`.",
             role=Role.PANEL,
@@ -134,7 +132,7 @@ class Spec:
         int,
         Option(
             kinds.WHOLE,
-            _CHANGE,
+            "Context and change",
             f"The growth curve's degree, from 1 (a line) to {MAX_DEGREE}.",
             span=(1, MAX_DEGREE),
             needs="person",
@@ -142,13 +140,20 @@ class Spec:
         ),
     ] = 1
     stratum_slope: Annotated[
-        bool, Option(kinds.SWITCH, _CHANGE, "Whether strata differ in their change.", needs="person", in_simulate=False)
+        bool,
+        Option(
+            kinds.SWITCH,
+            "Context and change",
+            "Whether strata differ in their change.",
+            needs="person",
+            in_simulate=False,
+        ),
     ] = True
     reference_time: Annotated[
         float | str | None,  # a date is kept as text
         Option(
             kinds.TIME,
-            _CHANGE,
+            "Context and change",
             "The baseline, as a number or a date. By default, the earliest time.",
             needs="person",
             in_simulate=False,
@@ -158,7 +163,7 @@ class Spec:
         tuple[str, ...],
         Option(
             kinds.COLUMNS,
-            _DATA,
+            "Data",
             "Numeric covariates that are categories.",
             applies_to=(Role.PREDICTOR,),
             in_describe=True,
@@ -168,7 +173,7 @@ class Spec:
         Mapping[str, Value],
         Option(
             kinds.CATEGORY_BY_COLUMN,
-            _DATA,
+            "Data",
             "Reference categories: sex=Male.",
             "Reference categories: `{'sex': 'Male'}`.",
             applies_to=(Role.PREDICTOR,),
@@ -178,7 +183,7 @@ class Spec:
         tuple[tuple[str, ...], ...] | None,
         Option(
             kinds.TERMS,
-            _ANALYSIS,
+            "Analysis",
             "The adjusted model's terms, if not all main effects: income age income:age.",
             "The adjusted model's terms, if not all main effects: `['income', 'age', 'income:age']`.",
         ),
@@ -187,7 +192,7 @@ class Spec:
         Mapping[str, Condition],
         Option(
             kinds.CONDITIONS,
-            _DATA,
+            "Data",
             'Keep rows by value or range: sex=Female country=UK,FR age=18..64 "bmi<60" "pregnant!=Yes".',
             "Keep rows by value or range: `{'country': ['UK', 'FR'], 'age': {'min': 18}, 'pregnant': {'not': 'Yes'}}`.",
             role=Role.FILTER,
@@ -198,7 +203,7 @@ class Spec:
         Mapping[str, Mapping[Value, Value]],  # each old value's new one
         Option(
             kinds.RECODINGS,
-            _DATA,
+            "Data",
             'Merge or rename categories: "race:Mexican,Other Hispanic=Hispanic" sex:1=Male sex:2=Female.',
             "Merge or rename categories: `{'race': {'Hispanic': ['Mexican', 'Other Hispanic']}, 'sex': {1: 'Male'}}`.",
             applies_to=(Role.PREDICTOR, Role.OUTCOME, Role.BY),
@@ -209,7 +214,7 @@ class Spec:
         Mapping[str, tuple[float, ...] | int],  # cut points, or a number of groups
         Option(
             kinds.CUTS,
-            _DATA,
+            "Data",
             "Cut a column at points, age=40,60, or into equal groups, income=4groups.",
             "Cut a column at points, `{'age': [40, 60]}`, or into equal groups, `{'income': 4}`.",
             applies_to=(Role.PREDICTOR, Role.BY),
@@ -220,7 +225,7 @@ class Spec:
         tuple[Code, ...] | Mapping[str, tuple[Code, ...]],
         Option(
             kinds.CODES,
-            _DATA,
+            "Data",
             "Codes for no answer in all columns, -9 999, or by column: bmi=-9,999 y=-9..-1. For none, y=.",
             "Codes for no answer in all columns, `[-9, 999]`, or by column: `{'bmi': [-9, 999], 'y': {'max': -1}}`. "
             "For none, `{'y': []}`.",
@@ -232,7 +237,7 @@ class Spec:
         tuple[str, ...],
         Option(
             kinds.CHOICES,
-            _DATA,
+            "Data",
             "Answer a question about the layout: crossed (contexts), identical (people) or unstacked (rows).",
             choices=("crossed", "identical", "unstacked"),
             choice_noun="layout to `confirm`",
@@ -242,7 +247,7 @@ class Spec:
         Mapping[str, str],
         Option(
             kinds.TEXT_BY_COLUMN,
-            _DATA,
+            "Data",
             'What reports call the columns: "high_bp=high blood pressure" age_group=age.',
             "What reports call the columns: `{'high_bp': 'high blood pressure'}`.",
             applies_to=tuple(Role),
@@ -253,20 +258,20 @@ class Spec:
         str | None,
         Option(
             kinds.CHOICE,
-            _DATA,
+            "Data",
             "log, to model the outcome's logarithm and report means in its own units.",
             choices=("log",),
             outcomes="measurements",
         ),
     ] = None
     weights: Annotated[
-        str | None, Option(kinds.COLUMN, _SURVEY, "The column of sampling weights.", role=Role.DESIGN)
+        str | None, Option(kinds.COLUMN, "Survey design", "The column of sampling weights.", role=Role.DESIGN)
     ] = None
     weight_scaling: Annotated[
         str,
         Option(
             kinds.CHOICE,
-            _SURVEY,
+            "Survey design",
             "What a stratum's weights sum to: effective (its effective size), size, overall or none.",
             choices=("effective", "size", "overall", "none"),
             needs="weights",
@@ -276,7 +281,7 @@ class Spec:
         str | None,
         Option(
             kinds.COLUMN,
-            _SURVEY,
+            "Survey design",
             "The column of primary sampling units, or country/cluster if they are numbered within countries.",
             role=Role.DESIGN,
             nests=True,
@@ -287,7 +292,7 @@ class Spec:
         str | None,
         Option(
             kinds.COLUMN,
-            _SURVEY,
+            "Survey design",
             "The column of the sampling design's strata.",
             role=Role.DESIGN,
             shares=("strata", "covariates", "context"),
@@ -297,27 +302,27 @@ class Spec:
         str | None,
         Option(
             kinds.COLUMN,
-            _SURVEY,
+            "Survey design",
             "The column that numbers imputed copies. Copy 0 is the original, and is not analysed.",
             role=Role.DESIGN,
         ),
     ] = None
     sheet: Annotated[
         str | int | None,
-        Option(kinds.SHEET, _DATA, "A workbook's sheet, by name or by number from 1.", in_describe=True),
+        Option(kinds.SHEET, "Data", "A workbook's sheet, by name or by number from 1.", in_describe=True),
     ] = None
     encoding: Annotated[
-        str | None, Option(kinds.ENCODING, _DATA, "A text file's encoding, if it is ambiguous.", in_describe=True)
+        str | None, Option(kinds.ENCODING, "Data", "A text file's encoding, if it is ambiguous.", in_describe=True)
     ] = None
     decimal: Annotated[
         str | None,
-        Option(kinds.DECIMAL_MARK, _DATA, "A text file's decimal mark, if it is ambiguous.", in_describe=True),
+        Option(kinds.DECIMAL_MARK, "Data", "A text file's decimal mark, if it is ambiguous.", in_describe=True),
     ] = None
     date_format: Annotated[
         str | None,
         Option(
             kinds.DATE_FORMAT,
-            _DATA,
+            "Data",
             "How dates are written, if it is ambiguous: %d/%m/%Y.",
             in_describe=True,
             in_simulate=False,
@@ -327,19 +332,19 @@ class Spec:
         str | None,
         Option(
             kinds.CHOICE,
-            _ESTIMATION,
+            "Estimation",
             "{choices}. By default, REML for Gaussian outcomes and ML for others.",
             choices=("reml", "ml", "bayes"),
         ),
     ] = None
     quadrature: Annotated[
-        int | None, Option(kinds.WHOLE, _ESTIMATION, "Quadrature nodes; 1 is the Laplace approximation.", span=(1, 99))
+        int | None, Option(kinds.WHOLE, "Estimation", "Quadrature nodes; 1 is the Laplace approximation.", span=(1, 99))
     ] = None
     priors: Annotated[
         Mapping[str, object],
         Option(
             kinds.PRIORS,
-            _ESTIMATION,
+            "Estimation",
             'With --method bayes: "sex=Male~normal(0.2, 0.1)" "stratum~half_normal(0.5)", or an '
             "earlier study's results, earlier.json.",
             "With `method='bayes'`: `{'sex=Male': 'normal(0.2, 0.1)', 'stratum': 'half_normal(0.5)'}`, or an earlier "
@@ -350,7 +355,7 @@ class Spec:
         str,
         Option(
             kinds.CHOICE,
-            _ESTIMATION,
+            "Estimation",
             "{choices}. The bootstrap is for the variances and their measures.",
             choices=("posterior", "conventional", "bootstrap"),
         ),
@@ -363,14 +368,14 @@ class Spec:
         int,
         Option(
             kinds.WHOLE,
-            _ESTIMATION,
+            "Estimation",
             "Draws behind the intervals; 0 gives point estimates alone.",
             span=(0, MAX_DRAWS),
             in_simulate=False,
         ),
     ] = 4000
-    level: Annotated[float, Option(kinds.FRACTION, _ESTIMATION, "The intervals' level.")] = 0.95
-    seed: Annotated[int, Option(kinds.WHOLE, _ESTIMATION, "The seed of the draws.", in_simulate=False)] = 0
+    level: Annotated[float, Option(kinds.FRACTION, "Estimation", "The intervals' level.")] = 0.95
+    seed: Annotated[int, Option(kinds.WHOLE, "Estimation", "The seed of the draws.", in_simulate=False)] = 0
 
     @classmethod
     def from_keywords(cls, **keywords: Any) -> Self:
@@ -390,7 +395,8 @@ class Spec:
         return {option.name: option.kind.write(getattr(self, option.name)) for option in self.given}
 
     def __post_init__(self) -> None:
-        values, given = vars(self), self.given  # the record is frozen, but its dictionary is not
+        values = vars(self)  # the record is frozen, but its dictionary is not
+        given = self.given
         for option in given:
             if not option.applies_to and option.kind is not kinds.TERMS:
                 values[option.name] = option.read(values[option.name])
@@ -485,7 +491,7 @@ OPTIONS = declared(Spec)
 DESCRIBING = tuple(name for name, option in OPTIONS.items() if option.in_describe)
 BY = Option(  # the argument of `fit_groups`, which is no keyword of each group's analysis
     kinds.COLUMNS,
-    _ANALYSIS,
+    "Analysis",
     "Analyse each group of these columns, such as each country, and compare the groups.",
     role=Role.BY,
     name="by",

@@ -11,10 +11,6 @@ from maihda.spec.schema import Option, declared, either
 Selection = Mapping[str, object]  # a category, or a list of categories, for some of the dimensions
 
 # These names are here, and not beside their code, so that help can list them without a numerical library.
-FURTHER_ANALYSES = (
-    *("depth", "structured", "random", "additive", "contributions", "contrasts", "diagnostics", "sensitivity"),
-    *("compare", "importance", "cross_validate"),
-)
 METHODS = (
     *("simple", "null", "adjusted", "structured", "main_effects", "main_effects_logistic", "saturated", "regression"),
     *("cart", "ctree", "chaid", "forest"),
@@ -34,15 +30,9 @@ ENDINGS_HELP = " ".join(f"{held}: {either(endings)}." for held, endings in ENDIN
 class ReportOptions:
     """The keywords of `save`. `present` checks them, since it knows what a report of each analysis can hold."""
 
-    include: Annotated[
+    include: Annotated[  # api/save_options.py adds its choices
         tuple[str, ...],
-        Option(
-            kinds.CHOICES,
-            "Output",
-            f"Further analyses to add: {', '.join(FURTHER_ANALYSES)}, or all that apply: all.",
-            choices=(*FURTHER_ANALYSES, "all"),
-            flag="--with",
-        ),
+        Option(kinds.CHOICES, "Output", "Further analyses to add, or all that apply: all.", flag="--with"),
     ] = ()
     versus: Annotated[
         Selection | None,
@@ -51,7 +41,6 @@ class ReportOptions:
             "Output",
             "Compare every stratum with these: sex=Male race=White.",
             "Compare every stratum with these: `{'sex': 'Male', 'race': 'White'}`.",
-            analyses=("contrasts",),
         ),
     ] = None
     group: Annotated[
@@ -61,7 +50,6 @@ class ReportOptions:
             "Output",
             "Compare just these strata with --versus: race=Black race=Asian.",
             "Compare just these strata with `versus`: `{'race': ['Black', 'Asian']}`.",
-            analyses=("contrasts",),
         ),
     ] = None
     methods: Annotated[
@@ -71,7 +59,6 @@ class ReportOptions:
             "Other methods",
             "The methods to compare or cross-validate, if not all that apply: {choices}.",
             choices=METHODS,
-            analyses=("compare", "cross_validate"),
         ),
     ] = None
     interactions: Annotated[
@@ -81,7 +68,6 @@ class ReportOptions:
             "Other methods",
             "Add a regression with these: sex:race age:income.",
             "Add a regression with these: `['sex:race', 'age:income']`.",
-            analyses=("compare", "cross_validate"),
         ),
     ] = None
     folds: Annotated[
@@ -91,12 +77,11 @@ class ReportOptions:
             "Other methods",
             "The folds of the cross-validation.",
             span=(2, math.inf),
-            analyses=("cross_validate",),
         ),
     ] = 10
     permutations: Annotated[
         int,
-        Option(kinds.WHOLE, "Other methods", "The shuffles behind the forest's p-values.", analyses=("importance",)),
+        Option(kinds.WHOLE, "Other methods", "The shuffles behind the forest's p-values."),
     ] = 100
     figures: Annotated[
         str | int | Sequence[str | int] | None,
@@ -114,7 +99,3 @@ class ReportOptions:
 
 
 REPORT_OPTIONS = declared(ReportOptions)
-OPTIONS_OF = {  # the options that each further analysis takes
-    analysis: tuple(name for name, option in REPORT_OPTIONS.items() if analysis in option.analyses)
-    for analysis in FURTHER_ANALYSES
-}

@@ -41,7 +41,6 @@ class Option:
     applies_to: tuple[Role, ...] = ()  # the roles of the columns that it may say something about
     needs: str | None = None  # the keyword without which it has no effect
     outcomes: str | None = None  # the only sort of outcome that it is for, as in `FamilyOptions.values`
-    analyses: tuple[str, ...] = ()  # the further analyses that take it
     in_describe: bool = False
     in_simulate: bool = True  # whether `maihda simulate` takes it for the fit that it draws from
     flag: str | None = None  # if it is not the keyword itself

@@ -33,7 +33,7 @@ class AnalysisFile:
 
     @property
     def inputs(self) -> dict[str, Path]:
-        """By role, the files that no output may replace."""
+        """The files that no output may replace, by role."""
         inputs = {"analysis": self.path}
         for entry in self.entries:
             for role, source in (("data", entry.data), ("priors", entry.keywords.get("priors"))):

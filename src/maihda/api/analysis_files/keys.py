@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from maihda.api.save_options import SAVE_OPTIONS
 from maihda.errors import MaihdaError, unknown
+from maihda.present.further_analyses import FURTHER
 from maihda.spec.record import BY, OPTIONS
-from maihda.spec.report_options import OPTIONS_OF, REPORT_OPTIONS
 from maihda.spec.values import is_name
 
-KEYS = OPTIONS | REPORT_OPTIONS | {BY.name: BY}
+KEYS = OPTIONS | SAVE_OPTIONS | {BY.name: BY}
 SHARED = (*KEYS, "data")
 OF_FILE = ("format", "title", "out", "analysis")
 OF_ANALYSIS = ("label", "out")
@@ -41,7 +42,7 @@ def listed(value: Any) -> list[Any]:
 
 def options_in(settings: dict[str, Any]) -> dict[str, Any]:
     """The keywords of `save`. A table of further analyses holds `true` or the options for each."""
-    options = {key: settings[key] for key in REPORT_OPTIONS if key in settings}
+    options = {key: settings[key] for key in SAVE_OPTIONS if key in settings}
     if not isinstance(table := options.get("include"), dict):
         return options
     options["include"] = [name for name, own in table.items() if own is not False]
@@ -53,7 +54,7 @@ def options_in(settings: dict[str, Any]) -> dict[str, Any]:
         if isinstance(own, bool):
             continue
         for key, value in own.items():
-            if key not in (valid := OPTIONS_OF.get(name, ())):
+            if key not in (valid := FURTHER[name].options if name in FURTHER else ()):
                 takes = f"only {', '.join(valid)}" if valid else "no options"
                 raise MaihdaError(f"`include.{name}` has `{key}`, but takes {takes}.", keyword=key)
             if options.setdefault(key, value) != value:

@@ -130,7 +130,7 @@ def _check_destinations(file: AnalysisFile, checked: Mapping[str, Checked]) -> N
 
 
 class Analyses(Mapping[str, Result]):
-    """From each analysis's label to its `Analysis`, or with `by` its `Groups`. `failures` has the others."""
+    """A mapping from each label to its `Analysis`, or with `by` its `Groups`. `failures` has the others."""
 
     def __init__(
         self, file: AnalysisFile, results: Mapping[str, Result | str], options: Mapping[str, ReportOptions]

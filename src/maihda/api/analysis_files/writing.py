@@ -33,7 +33,7 @@ def check_destination(path: Path, inputs: Iterable[object]) -> None:
 
 
 def _from(folder: Path, file: Path) -> str:
-    """Relative, so that the folder can be moved or shared. The file's own name stays, even if it is a link."""
+    """A file's path from the folder, so that both can be moved or shared. A link keeps its own name."""
     file = file.expanduser().parent.resolve() / file.name
     with suppress(ValueError):  # on another drive
         file = Path(os.path.relpath(file, folder))

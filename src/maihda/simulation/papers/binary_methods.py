@@ -17,6 +17,7 @@ from maihda.simulation.described import MOST_ROWS
 from maihda.simulation.study_design import Replicate, check_whole
 
 NAMES = ("x1", "x2", "x3", "x4", "x5", "x6")
+INPUTS = ("categorical", "mixed")
 STRATA = np.indices((4, 2, 2, 2, 2, 3)).reshape(6, -1)
 INTERACTIONS = (("x1", "x2"), ("x3", "x4", "x5"))
 CUTS = {"x1": (-0.67449, 0.0, 0.67449), "x6": (-0.430727, 0.430727)}  # the standard normal's quartiles and tertiles
@@ -65,7 +66,7 @@ class Binary:
     def __post_init__(self) -> None:
         choices = {
             "outcome": tuple(SCENARIOS),
-            "inputs": ("categorical", "mixed"),
+            "inputs": INPUTS,
             "coefficients": ("drawn", "fixed"),
             "truth": ("point", "mean"),
         }
@@ -118,7 +119,9 @@ class Binary:
         low, high = np.array([scenario.lower, scenario.upper])[is_upper].T
         tail = special.ndtr((low - high) / 2 / EFFECT_SD)
         effects = (low + high) / 2 + EFFECT_SD * special.ndtri(rng.uniform(tail, 1 - tail))  # a truncated normal
-        return np.append(scenario.intercepts[self._is_mixed], effects if scenario.is_logistic else np.log(effects))
+        return np.append(
+            scenario.intercepts[INPUTS.index(self.inputs)], effects if scenario.is_logistic else np.log(effects)
+        )
 
     def _terms(self, x1: Floats | Ints, x2: Ints, x3: Ints, x4: Ints, x5: Ints) -> list[Any]:
         main = [x1] if self._is_mixed else [x1 == 1, x1 == 2, x1 == 3]

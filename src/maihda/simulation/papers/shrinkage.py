@@ -33,7 +33,8 @@ class Shrinkage:
     def simulate(self, rng: np.random.Generator) -> Replicate:
         income, _, _, age = codes = np.indices(tuple(_CATEGORIES.values())).reshape(4, -1) + 1
         main, interaction = _SCENARIOS[self.scenario]
-        truth = main * (1.0 * (income == 6) - (income == 1)) + interaction * ((income == 1) & (age == 1))
+        truth = np.select([income == 6, income == 1], [main, -main], 0.0)
+        truth[(income == 1) & (age == 1)] += interaction
         strata = pl.DataFrame(codes, list(_CATEGORIES), orient="col")
         stratum = rng.integers(len(truth), size=self.rows)
         return Replicate(
