@@ -1,7 +1,8 @@
 """Random analyses of small, awkward data. Prints a count by outcome, then the refusals and the faults with their seeds.
 
 Each must end in a result whose intervals hold their estimates, or in a MaihdaError. Any other exception, a warning, a
-hang, a NaN, an infinity or an unexplained null is a fault, and makes the exit status 1.
+hang, a NaN, an infinity, an unexplained null or an empty table of estimates is a fault, and so is a refusal to fit
+ordinary data or to give their basic tables. A fault makes the exit status 1.
 """
 
 import _thread
@@ -15,6 +16,7 @@ import threading
 import time
 import traceback
 import warnings
+import zipfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import partial
@@ -230,6 +232,8 @@ BASIC = [
     *("sample", "sizes", "missingness", "characteristics", "distribution", "measures", "variances", "coefficients"),
     *("fits", "strata", "interactions", "shares"),
 ]
+NEVER_EMPTY = ("sample", "sizes", "measures", "variances", "coefficients", "fits", "strata", "interactions", "groups")
+OWED = ("fit", "fit_groups", "overview", "summary", *BASIC)  # which ordinary data must never be refused
 
 
 def further(case, result):
@@ -317,6 +321,8 @@ def is_explained(name, column, row, result):
 
 
 def table_faults(name, table, result, options):
+    if table.is_empty() and name.removeprefix("groups' ") in NEVER_EMPTY:
+        yield "no rows"
     for column in table:
         if column.dtype.is_float() and not column.is_finite().all():
             yield f"{'NaN' if column.is_nan().any() else 'infinity'} in {column.name}"
@@ -338,7 +344,8 @@ def table_faults(name, table, result, options):
 def reason_faults(text):
     """Groups, methods and replicates that fail keep the exception's name, unless it was a MaihdaError."""
     return [
-        f"caught {found}" for found in re.findall(r"\b(?!Maihda)[A-Z]\w+(?:Error|Warning|Exception): .{0,60}", text)
+        f"caught {found}"
+        for found in re.findall(r"\b(?!Maihda)(?:[A-Z]\w+)?(?:Error|Warning|Exception): .{0,60}", text)
     ]
 
 
@@ -384,14 +391,26 @@ def _draw(result, name):
     result.plot(name).savefig(io.BytesIO(), format="svg")
 
 
+def saved_text(path):
+    """The words and numbers that a reader of a file sees. Images have none."""
+    if path.suffix in (".docx", ".xlsx"):
+        with zipfile.ZipFile(path) as archive:
+            markup = " ".join(archive.read(name).decode() for name in archive.namelist() if name.endswith(".xml"))
+    elif path.suffix == ".html":
+        markup = re.sub(r"(?s)<(script|style)\b.*?</\1>", " ", path.read_text("utf-8"))
+    else:
+        return path.read_text("utf-8") if path.suffix in (".json", ".md", ".tex", ".csv") else ""
+    return re.sub(r"<[^>]*>", " ", markup)
+
+
 def _save(result, suffix, **options):
-    """The text of what was saved, where that is plain."""
+    """The text of what was saved."""
     with tempfile.TemporaryDirectory() as folder:
         result.save(Path(folder) / f"report{suffix}", **options)
         files = [path for path in Path(folder).rglob("*") if path.is_file()]
         assert files
         assert all(path.stat().st_size for path in files)
-        text = "\n".join(path.read_text("utf-8") for path in files if path.suffix in (".json", ".md", ".tex", ".csv"))
+        text = "\n".join(map(saved_text, files))
     if suffix == ".json":
         json.loads(text, parse_constant=int)  # which refuses NaN and Infinity
     return text
@@ -417,8 +436,8 @@ def _examine(case, result, record):
 
 def _analyse(case, record):
     is_grouped = "by" in case.keywords
-    fit = maihda.fit_groups if is_grouped else maihda.fit
-    result = record.attempt(fit.__name__, partial(fit, case.data, **case.keywords))
+    fit = "fit_groups" if is_grouped else "fit"
+    result = record.attempt(fit, partial(getattr(maihda, fit), case.data, **case.keywords))
     if result is None:
         return
     record.is_fitted = True
@@ -454,6 +473,8 @@ def run(seed):
         record.faults.append(f"{record.asked[-1]}: hang")
     finally:
         timer.cancel()
+    if not case.awkward:
+        record.faults += [f"{name}: ordinary data refused" for name, _ in record.refusals if name in OWED]
     return case, record
 
 

@@ -10,6 +10,14 @@ import maihda
 
 RANDOM = validation_script("robustness")
 KEYWORDS = {"outcome": "y", "strata": ["a", "b", "c"], "draws": 400}
+REFUSED = {  # all that the slice may refuse, with the cause; every other case must fit and give all that it is asked for
+    12: {"importance": "cannot be shuffled"},
+    13: {"group": "has one category"},
+    16: {"group": "use up all 4 strata"},
+    17: {"fit": "too few for"},
+    22: {"contributions": "no variation between strata"},
+    26: {"fit": "is constant"},
+}
 
 
 def people(rows=1200):
@@ -27,7 +35,31 @@ def with_first_weight(data, weight):
 def test_a_random_analysis_ends_in_a_result_or_a_refusal(seed):
     _, record = RANDOM["run"](seed)
     assert not record.faults
-    assert record.is_fitted or record.refusals
+    expected = REFUSED.get(seed, {})
+    assert [name for name, _ in record.refusals] == list(expected)
+    assert all(expected[name] in message for name, message in record.refusals)
+    assert record.is_fitted == ("fit" not in expected)
+
+
+def test_the_checks_notice_a_refusal_of_ordinary_data(monkeypatch):
+    def refuse(*_, **__):
+        raise maihda.MaihdaError("No.")
+
+    monkeypatch.setattr(maihda, "fit", refuse)
+    assert RANDOM["run"](11)[1].faults == ["fit: ordinary data refused"]
+
+
+def test_the_checks_notice_an_empty_table():
+    record = RANDOM["Record"]()
+    record.attempt("strata", pl.DataFrame)
+    assert record.faults == ["strata: no rows"]
+
+
+@pytest.mark.parametrize("suffix", [".docx", ".xlsx", ".html"])
+def test_the_checks_read_inside_a_saved_report(suffix, tmp_path):
+    data = people().with_columns(pl.col("a").replace_strict({0: "some", 1: "inf"}))
+    maihda.fit(data, **KEYWORDS | {"draws": 0}).save(path := tmp_path / f"report{suffix}")
+    assert RANDOM["text_faults"](RANDOM["saved_text"](path)) == ["'inf' in text"]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +114,7 @@ def test_a_dimension_may_be_named_like_a_pattern(name):
     data = pl.DataFrame({name if column.name == "a" else column.name: column for column in people()})
     result = maihda.fit(data, **KEYWORDS | {"strata": [name, "b", "c"]})
     assert result.strata().columns[:3] == [f"{name}_dimension", "b", "c"]
-    assert name in repr(result)
+    assert repr(result).count(name) > repr(maihda.fit(people(), **KEYWORDS)).count(name)
 
 
 def test_counts_that_differ_a_millionfold_between_strata_are_fitted():
