@@ -87,6 +87,8 @@ CLEAN = {
     "experience from -1": experience,
     "even experience from -1": lambda rng, n: rng.integers(-1, 45, n),
     "age less schooling less 6": lambda rng, n: (rng.integers(18, 65, n) - rng.integers(8, 19, n) - 6).clip(-1),
+    "rare counts with a heavy tail": lambda rng, n: np.floor(rng.pareto(rng.uniform(1, 3), n)),
+    "days in a month": lambda rng, n: heaped(rng, rng.gamma(0.3, 15, n)).clip(max=30),
     "values of regions": lambda rng, n: rng.choice(rng.lognormal(3, 0.8, rng.integers(6, 40)).round(), n),
 }
 PLANTED = {
@@ -108,6 +110,13 @@ PLANTED = {
     "-9 beside -3 to 3": (lambda rng, n: used_scale(rng, n, -3, 3), [-9]),
     "-99 beside standard scores": (lambda rng, n: rng.normal(size=n), [-99]),
     "-9 among gains and losses": (lambda rng, n: rng.normal(20_000, 20_000, n).round(), [-9]),
+    "94, 97, 98 beside 1 to 5": (lambda rng, n: used_scale(rng, n, 1, 5), [94, 97, 98]),
+    "95 beside 0 to 10": (lambda rng, n: used_scale(rng, n, 0, 10), [95]),
+    "990 beside 1, 2": (lambda rng, n: used_scale(rng, n, 1, 2), [990]),
+    "-92, -91, -99 beside 1 to 4": (lambda rng, n: used_scale(rng, n, 1, 4), [-99, -92, -91]),
+    "-11, -9 beside 1 to 5": (lambda rng, n: used_scale(rng, n, 1, 5), [-11, -9]),
+    "-100, 94 beside 1 to 7": (lambda rng, n: used_scale(rng, n, 1, 7), [-100, 94]),
+    "990, 998 beside ages": (lambda rng, n: ages(rng, n, 80), [990, 998]),
     "666 beside ages": (lambda rng, n: ages(rng, n, 80), [666]),
     "888 beside blood pressures": (lambda rng, n: rng.normal(125, 18, n).round(), [888]),
     "999.9 beside weights": (lambda rng, n: rng.lognormal(4.3, 0.25, n).round(1), [999.9]),

@@ -14,12 +14,24 @@ Bools = NDArray[np.bool_]
 
 
 def product(*factors: Floats | None) -> Floats | None:
-    """None stands for ones."""
+    """The product of some arrays, in which None stands for ones."""
     present = [factor for factor in factors if factor is not None]
     return reduce(np.multiply, present) if present else None
 
 
+def either(*marks: Bools | None) -> Bools | None:
+    """The rows that any of these marks. None stands for no rows."""
+    present = [each for each in marks if each is not None]
+    return reduce(np.logical_or, present) if present else None
+
+
+def outside(marks: Bools, gaps: Bools | None) -> Bools:
+    """The marked rows that are not gaps."""
+    return marks if gaps is None else marks & ~gaps
+
+
 def or_ones(values: Floats | None, length: int) -> Floats:
+    """An array for which None stands for ones, written out."""
     return np.ones(length) if values is None else values
 
 

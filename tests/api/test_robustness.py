@@ -10,7 +10,7 @@ import maihda
 
 RANDOM = validation_script("robustness")
 KEYWORDS = {"outcome": "y", "strata": ["a", "b", "c"], "draws": 400}
-REFUSED = {  # all that the slice may refuse, with the cause; every other case must fit and give all that it is asked for
+REFUSED = {  # all that the slice may refuse, with the cause; every other case must fit and give all that is asked
     12: {"importance": "cannot be shuffled"},
     13: {"group": "has one category"},
     16: {"group": "use up all 4 strata"},

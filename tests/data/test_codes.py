@@ -107,6 +107,11 @@ def test_a_code_that_is_left_out_is_still_asked_about(missing):
     check_answers(survey(y=[7, 9]), (50, 30), missing=missing)
 
 
+@pytest.mark.parametrize("planted", [[94], [94, 97, 98], [90, 99], [-92, -91, -99], [-11, -9], [-100, 990]])
+def test_any_repeated_numbers_far_from_a_short_scale_are_asked_about(planted):
+    assert question(survey(y=planted)).answers[0].keywords == {"missing": {"y": sorted(planted)}}
+
+
 def test_a_value_that_the_user_has_given_a_meaning_is_not_questioned():
     data = survey(y=[88])
     assert size(data, recode={"y": {88: 0}}) == size(data, event=88) == size(data, order=[1, 2, 3, 4, 5, 88]) == N
@@ -120,6 +125,7 @@ def test_a_value_that_the_user_has_given_a_meaning_is_not_questioned():
         *("Inapplicable", "No response", "Proxy", "proxy respondent", "NIU (not in universe)", "Skipped on web"),
         *("-9. Missing", "[-1] keine Angabe", "Weiß nicht", "Ne sait pas", "NS/NC", "Não sabe", "Valid skip"),
         *("Prefer not to answer", "Unknown-refused", "Item not applicable", "Can't choose", "Нет ответа", "모름"),
+        *("Not sure", "Unsure", "Does not apply"),
     ],
 )
 def test_wordings_of_no_answer(label):
@@ -138,6 +144,9 @@ def test_wordings_of_no_answer(label):
         "Refused treatment",
         "Skipped meals",
         "Don't agree",
+        "Does not apply at all",
+        "Did not apply to me at all",
+        "Not sure at all",
         "A",
     ],
 )

@@ -32,7 +32,9 @@ def stacked(name, numbers=range(4)):
     return pl.concat(people().with_columns(pl.lit(number).alias(name)) for number in numbers)
 
 
-@pytest.mark.parametrize("name", [".imp", "_mi_m", "Imputation_", "_Imputation_"])
+@pytest.mark.parametrize(
+    "name", [".imp", "_mi_m", "Imputation_", "_Imputation_", "IMPNUM", "implicate", "imp_id", "imputation_number"]
+)
 def test_stacked_copies_need_imputation(name, tmp_path):
     stacked(name).sample(fraction=1, shuffle=True, seed=0).write_csv(path := tmp_path / "a.csv")
     error = question(path, "3 imputed copies")
@@ -40,6 +42,12 @@ def test_stacked_copies_need_imputation(name, tmp_path):
     assert [len(sample_of(path, **answer.keywords).stratum) for answer in error.answers] == [1800, 2400]
     assert len(sample_of(path, where={name: 2}).stratum) == 600
     question(path, "imputed copies", where={name: {"min": 1}})
+
+
+def test_a_vague_name_makes_copies_only_of_rows_that_agree():
+    question(stacked("m"), "3 imputed copies")
+    months = pl.concat(people(seed=month).with_columns(m=month) for month in range(1, 13))
+    assert len(sample_of(months).stratum) == 12 * 600
 
 
 def test_stacked_copies_in_groups():

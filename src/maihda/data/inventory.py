@@ -20,6 +20,8 @@ __all__ = ["Census", "Contents", "contents"]
 
 @dataclass(frozen=True)
 class Contents:
+    """What one column holds."""
+
     kind: str
     gaps: Bools
     distinct: int = 0
@@ -32,7 +34,7 @@ class Contents:
 
 def contents(raw: RawColumn, reader: CellReader, census: Census) -> Contents:
     dtype = raw.series.dtype
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+    if raw.is_opaque:
         return Contents("other", raw.series.is_null().to_numpy())
     if dtype == pl.String and (raw.is_literal or reader.has_no_codes) and reader.measured(raw).text is None:
         raw, reader = replace(raw, is_literal=False), replace(reader, has_no_codes=False)  # NA among numbers is a gap
@@ -69,8 +71,7 @@ def _categories(column: Column, census: Census) -> tuple[tuple[str, float | None
 
 def _numbers(column: Measured, suspects: list[float], census: Census, found: Contents) -> Contents:
     """The mean leaves out the values that are listed, such as 999."""
-    is_finite = np.isfinite(column.values)
-    is_special = np.isin(column.values, list(column.value_labels)) | ~is_finite
+    is_special = np.isin(column.values, list(column.value_labels)) | ~column.is_number()
     for code in suspects:
         is_special |= column.values == code
     special, plain = np.flatnonzero(is_special), np.flatnonzero(~is_special)

@@ -164,7 +164,7 @@ def unfold(cases: Floats, trials: Floats, repeats: Floats) -> tuple[Ints, Floats
     """Cases out of trials as rows of identical people: the row that each came from, their outcome and their number."""
     people = np.array([cases, trials - cases]) * repeats
     is_other, rows = np.nonzero(people)
-    return rows, 1.0 - is_other, people[is_other, rows]
+    return rows, np.where(is_other, 0.0, 1.0), people[is_other, rows]
 
 
 def _taken(part: Any, rows: Ints) -> Any:

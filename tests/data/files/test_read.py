@@ -133,7 +133,8 @@ def with_outcomes(cells, separator):
     ],
 )
 def test_the_decimal_mark_is_taken_from_the_column_or_the_user(saved, cells, separator, decimal, numbers):
-    assert sample_of(saved(with_outcomes(cells, separator)), decimal=decimal).outcome.values[:3].tolist() == numbers
+    sample = sample_of(saved(with_outcomes(cells, separator)), decimal=decimal, missing={"y": []})  # 1234 is no code
+    assert sample.outcome.values[:3].tolist() == numbers
 
 
 @pytest.mark.parametrize(("cell", "separator"), [("1,234", ","), ("1,234", ";"), ("1.234", ";")])

@@ -3,6 +3,7 @@
 import csv
 
 import numpy as np
+import pandas as pd
 import pytest
 from test_read_files import workbook
 
@@ -44,6 +45,7 @@ def table_of(request, tmp_path):
         [[], QUESTIONS],
         [["Sex of respondent", "Ethnic group", "", "", "Recent illness"]],
         [["Response", "Response", "Open-Ended Response", "Open-Ended Response", "Response"]],
+        [["Gender", "Ethnicity", "Years", "Years", "Sickness"]],
         [["", "", "years", "points", ""]],
     ],
 )
@@ -79,3 +81,17 @@ def test_surveymonkey_repeats_its_choices_under_the_header(table_of):
 def test_an_unusual_first_respondent_is_kept(table_of, first):
     table = table_of([NAMES, first, *PEOPLE], ("sex", "age"))
     assert (len(table), table.notes) == (len(PEOPLE) + 1, ())
+
+
+@pytest.mark.parametrize(
+    "extra", [[QUESTIONS], [QUESTIONS, TAGS], [["Gender", "Ethnicity", "Years", "Total", "Sickness"]]]
+)
+def test_question_text_that_pandas_read_as_people_is_skipped(extra, tmp_path):
+    frame = pd.DataFrame([*extra, *PEOPLE], columns=NAMES).astype(str)
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    for source in (frame, path):
+        table = read(source, Request(("sex", "eth", "ill")))
+        assert table.columns["sex"].series.to_list() == [person[0] for person in PEOPLE]
+        assert "skipped" in table.notes[0]
+        assert table.describe_row(0) == f"row {len(extra) + 1}"
+    assert len(read(frame[len(extra) :], Request(("sex", "eth", "ill")))) == len(PEOPLE)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maihda.arrays import Bools, Floats, Ints, number_groups, product
+from maihda.arrays import Bools, Floats, Ints, number_groups, outside, product
 from maihda.data.blame import without
 from maihda.data.building import where
 from maihda.data.cleaning import codes, recode, times
@@ -139,22 +139,22 @@ def cell_reader(name: str, table: RawTable, spec: Spec, notes: list[str]) -> Cel
 
 def choose_rows(columns: Mapping[str, Column], table: RawTable, spec: Spec, notes: list[str]) -> Choice:
     """Rows that are outside the study go first, so that only the others count as missing."""
-    outside: list[tuple[str, Bools | None]] = []
+    excluded: list[tuple[str, Bools | None]] = []
     gaps = [(f"missing {name}", column.gaps) for name, column in columns.items()]
     if spec.imputation:
-        outside.append((f"not imputed ({spec.imputation} is 0)", measured(columns[spec.imputation]).values == 0))
+        excluded.append((f"not imputed ({spec.imputation} is 0)", measured(columns[spec.imputation]).values == 0))
     for name, condition in spec.where.items():
         reader, rows = cell_reader(name, table, spec, notes), Rows(table.describe_row, notes, is_part=table.is_part)
         failures, unknown = where.judge(table.columns[name], condition, reader, spec.date_format, rows)
-        outside += failures
+        excluded += failures
         if name not in columns:
             gaps.append((f"missing {name}", unknown))
-    outside += [(f"{name} is 0", _is_zero(columns[name])) for name in (spec.frequency, spec.weights) if name]
+    excluded += [(f"{name} is 0", _is_zero(columns[name])) for name in (spec.frequency, spec.weights) if name]
     if size := spec.trials or spec.exposure:  # events in no trials or no time are kept, to be refused
-        outside.append((f"{size} is 0", _is_zero(columns[size]) & _is_zero(columns[spec.outcome])))
+        excluded.append((f"{size} is 0", _is_zero(columns[size]) & _is_zero(columns[spec.outcome])))
 
     exclusions: list[tuple[str, int]] = []
-    is_outside = _drop(outside, np.zeros(len(table), bool), table, exclusions)
+    is_outside = _drop(excluded, np.zeros(len(table), bool), table, exclusions)
     dropped = _drop(gaps, is_outside, table, exclusions)
     if not exclusions:
         return Choice(None, np.zeros(0, np.intp), np.zeros(0, np.intp), ())
@@ -203,8 +203,7 @@ def measured(column: Column) -> Measured:
 
 
 def _is_zero(column: Column) -> Bools:
-    is_zero: Bools = measured(column).values == 0
-    return is_zero if column.gaps is None else is_zero & ~column.gaps
+    return outside(measured(column).values == 0, column.gaps)
 
 
 def _drop(reasons: Reasons, dropped: Bools, table: RawTable, exclusions: list[tuple[str, int]]) -> Bools:

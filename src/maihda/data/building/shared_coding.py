@@ -3,7 +3,7 @@
 It is taken from the groups' analysed rows together. Each group is then prepared as if it were alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,20 +61,19 @@ def share(table: RawTable, parts: Sequence[GroupRows], spec: Spec) -> Shared:
         except Question:
             raise
         except MaihdaError:
-            faults = {part.label: fault for part in parts if (fault := _fault(part, spec))}
-            if not faults:
+            if not (faults := dict(_faults(parts, spec))):
                 raise
             if len(faults) == len(parts):
                 raise none_left(parts, faults) from None
             pooled = _pool(table, [part for part in parts if part.label not in faults], spec)
-    found, time = factors(pooled), pooled.time
+    found = factors(pooled)
     settled = replace(
         spec,
         family=pooled.outcome.family,
         bins={factor.name: factor.edges for factor in found if factor.edges},
         categorical=tuple(dict.fromkeys([*spec.categorical, *(each.name for each in found[len(spec.strata) :])])),
     )
-    if time:
+    if time := pooled.time:
         baseline = times.label(time.reference, time) if time.is_date else time.reference
         settled = replace(settled, reference_time=baseline, date_format=time.date_format)
     return Shared(pooled, settled, _whole_design(table, spec) if spec.psu else None)
@@ -104,12 +103,13 @@ def _alone(part: GroupRows, spec: Spec, design: WholeDesign | None = None) -> Sa
     return prepare_table(part.table, replace(spec, reference={}), ask=False, design=design)
 
 
-def _fault(part: GroupRows, spec: Spec) -> str | None:
-    try:
-        _alone(part, spec)
-    except MaihdaError as error:
-        return str(error)
-    return None
+def _faults(parts: Sequence[GroupRows], spec: Spec) -> Iterator[tuple[str, str]]:
+    """The label of each group that cannot be prepared, with the reason."""
+    for part in parts:
+        try:
+            _alone(part, spec)
+        except MaihdaError as error:
+            yield part.label, str(error)
 
 
 def _pool(table: RawTable, parts: Sequence[GroupRows], spec: Spec) -> Sample:

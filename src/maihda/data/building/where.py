@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from maihda.arrays import Bools, Ints
+from maihda.arrays import Bools, Ints, outside
 from maihda.data.cleaning import codes, times
 from maihda.data.cleaning.columns import CellReader, Measured, Rows, text_codes_of
 from maihda.data.cleaning.identifiers import read_identifiers
@@ -38,7 +38,7 @@ def judge(
         column = _cells(raw, reader)
         if condition.values:
             found, gaps = _any_of(column, condition.values, rows), column.gaps
-            failures.append((f"not {_named(column, condition.values)}", ~(found if gaps is None else found | gaps)))
+            failures.append((f"not {_named(column, condition.values)}", outside(~found, gaps)))
         if condition.excluded:
             failures.append((_named(column, condition.excluded), _any_of(column, condition.excluded, rows)))
     if condition.limits:
@@ -98,6 +98,5 @@ def _beyond(
         failures.append((words.format(number_label(limit)), fails))
         inside &= ~fails[known]
     if inside.any() and not condition.has_dates:
-        cells = cells.take(np.flatnonzero(inside))
-        codes.note_numbers(cells, rows.notes)
+        codes.note_numbers(cells.take(np.flatnonzero(inside)), rows.notes)
     return failures

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from maihda.data.cleaning.labels import GAPS, OTHER_GAPS, fold, tidy
+from maihda.data.cleaning.labels import ALL_GAPS, fold, tidy
 
 # These mean no answer wherever they stand in a label. They are written without accents or apostrophes.
 _PHRASES = (
@@ -31,10 +31,11 @@ _PHRASES = (
     r"brak (odpowiedzi|danych)|odmowa odpowiedzi|bez odpovedi|nem tudja|nem valaszol\w*|cevap yok",
     r"не знаю|нет ответа|отказ от ответа|затрудняюсь ответить",
 )
+_PHRASE = rf"\b(?:{'|'.join(_PHRASES)})\b"  # left for `re` to compile, since data without words never need it
 # These can be part of a real answer, as in "missing teeth", so they count only beside each other and _FILLERS.
 _WORDS = (
     r"missing|refused?|refusal|declined|unknown|unspecified|undetermined|unreported|unavailable|undisclosed|skip|skipped"
-    r"|proxy|blank|invalid|omitted|suppressed|withheld|ineligible|inap|iap|niu|dk|dna|dnk|na|nr|rf|ref|sysmis"
+    r"|unsure|proxy|blank|invalid|omitted|suppressed|withheld|ineligible|inap|iap|niu|dk|dna|dnk|na|nr|rf|ref|sysmis"
     r"|verweigert|fehlend|fehlt|unbekannt|entfallt|weigering|geweigerd|onbekend|nvt|refus|nsp|inconnue?|manquante?"
     r"|nsnc|nsnr|desconocido|ignorado|rechazo|recusa|recusou|rifiuto|mancante|uoppgitt|uoplyst|odmowa|nevim?|bilmiyor\w*"
     r"|отказ|不知道|拒绝回答|拒答|不适用|不適用|缺失|無回答|不詳|非該当|わからない|모름|무응답"
@@ -43,13 +44,22 @@ _FILLERS = (
     r"\d+|[a-z]|or|and|to|by|on|in|of|the|due|for|item|question|response|respondent|answer|data|value|code|system|user"
     r"|interview|wild|web|error|multiple|other|reason|schedule|spontaneous|vol|volunteered|only|but|applicable|wert"
 )
-_SPELLED_OUT = {r"\bn ?[/.] ?a\b": "na", r"\bd ?[/.] ?k\b": "dk", r"\bns ?/ ?n[cr]\b": "nsnc", r"\bk\. ?a\b": "na"}
-_SPELLED_OUT |= {r"\bn\.v\.t\b": "nvt", r"\bn\.i\.u\b": "niu"}
+_SPELLED_OUT = {
+    r"\bn ?[/.] ?a\b": "na",
+    r"\bd ?[/.] ?k\b": "dk",
+    r"\bns ?/ ?n[cr]\b": "nsnc",
+    r"\bk\. ?a\b": "na",
+    r"\bn\.v\.t\b": "nvt",
+    r"\bn\.i\.u\b": "niu",
+    r"\bnot (sure|certain)\b": "unsure",
+}
+# With a degree, as in "does not apply at all", these words are a point of a scale.
+_DEGREE = r"\b(?:at all|very|much|well|fully|completely|entirely|really|quite|rather|somewhat|mostly|often|always)\b"
 
 
 @lru_cache(maxsize=4096)
 def says_no_answer(label: str) -> bool:
-    if tidy(label) in {*GAPS, *OTHER_GAPS, "?", "-", "--", "..", "..."}:
+    if tidy(label) in {*ALL_GAPS, "?", "-", "--", "..", "..."}:
         return bool(tidy(label))
     if not any(map(str.isalpha, label)):
         return False
@@ -57,17 +67,12 @@ def says_no_answer(label: str) -> bool:
     text = unicodedata.normalize("NFC", text)
     for written, abbreviation in _SPELLED_OUT.items():
         text = re.sub(written, abbreviation, text)
-    phrase, word, filler = _patterns()
-    if phrase.search(" ".join(re.findall(r"[^\W_]+", text))):
+    if "appl" in text and re.search(_DEGREE, text):
+        return False
+    if re.search(_PHRASE, " ".join(re.findall(r"[^\W_]+", text))):
         return True
     for part in re.split(r"[/;,:()]| - ", text):
-        telling = [each for each in re.findall(r"[^\W_]+", part) if not filler.fullmatch(each)]
-        if telling and all(map(word.fullmatch, telling)):
+        telling = [each for each in re.findall(r"[^\W_]+", part) if not re.fullmatch(_FILLERS, each)]
+        if telling and all(re.fullmatch(_WORDS, each) for each in telling):
             return True
     return False
-
-
-@lru_cache(maxsize=1)
-def _patterns() -> tuple[re.Pattern[str], ...]:
-    """They are compiled when first needed, since data without words never need them."""
-    return re.compile(rf"\b(?:{'|'.join(_PHRASES)})\b"), re.compile(_WORDS), re.compile(_FILLERS)

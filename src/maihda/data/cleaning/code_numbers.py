@@ -18,7 +18,9 @@ _TAIL_PEOPLE = 10  # a tail is judged on at least this many people,
 _TAIL_SPAN = 0.15  # and on this share of the range, so that one heap of rounded answers does not pass for its end
 _SCALE_POINTS = 11  # the longest usual rating scale, 0 to 10
 _SPIKE = 10  # amid real values, a code is this many times as common as its neighbours
-_SAMPLE = 2_000  # the rows searched for such a spike before all are counted
+_FAR = 10  # a gap this wide parts whole numbers from the rest,
+_MOST_STRAYS = 10  # and a codebook has no more codes than this beyond it
+_SAMPLE = 2_000  # the rows searched for spikes and strays before all are counted
 
 
 def likely_codes(values: Floats, people: Floats | None = None, times: float = 1) -> Floats:
@@ -29,7 +31,7 @@ def likely_codes(values: Floats, people: Floats | None = None, times: float = 1)
     if not np.isfinite(ends).all():
         finite = np.isfinite(values)
         return likely_codes(values[finite], None if people is None else people[finite], times)
-    if not (looks_like_code(ends).any() or _may_have_spike(values)):
+    if not (looks_like_code(ends).any() or _may_have_spike(values) or _may_have_strays(values, people, ends)):
         return values[:0]
     distinct, counts = _tally(values, people)
     numbers, counts = distinct.astype(np.float64), np.maximum(counts / times, 1)
@@ -37,9 +39,11 @@ def likely_codes(values: Floats, people: Floats | None = None, times: float = 1)
     if len(numbers) < _SCALE_POINTS / 2 and (numbers[~is_code] % 1).any():  # a few doses, such as 1.5, 2.5 and 7
         is_code &= abs(numbers) > 10
     found = _spikes(numbers, counts, is_code)
+    is_stray = _strays(numbers, counts)
+    is_code |= is_stray
     # Each end is judged without the codes at the other, so the top is looked at again once the bottom is clear.
     for judge in (_at_top, _at_bottom, _at_top):
-        rest = np.flatnonzero(~found)
+        rest = np.flatnonzero(~found if judge is _at_bottom else ~(found | (is_stray & (numbers < 0))))
         found[rest] = judge(numbers[rest], counts[rest], is_code[rest])
     return distinct[found]
 
@@ -61,8 +65,7 @@ def _tally(values: Floats, people: Floats | None) -> tuple[Floats, Floats]:
 def _is_among(values: Floats, codes: Floats) -> Bools:
     """As `np.isin`, but in the type of the ascending `codes`, and without sorting them each time."""
     values = values.astype(codes.dtype)
-    is_among: Bools = codes[np.searchsorted(codes, values).clip(max=len(codes) - 1)] == values
-    return is_among
+    return np.asarray(codes.take(np.searchsorted(codes, values), mode="clip") == values)
 
 
 @lru_cache(maxsize=1)
@@ -84,14 +87,39 @@ def _customary_codes() -> tuple[Floats, Floats]:
 def _can_be_spike(numbers: Floats) -> Bools:
     """Amid real values, short codes and round ones cannot be told from heaps of rounded answers."""
     is_round = (numbers % 5 == 0) & (abs(numbers) < 10**5)
-    can_be: Bools = ((numbers < 0) | (numbers >= _LONG)) & ~is_round
-    return can_be
+    return np.asarray(((numbers < 0) | (numbers >= _LONG)) & ~is_round)
 
 
 def _may_have_spike(values: Floats) -> bool:
     distinct, counts = np.unique(values[:: len(values) // _SAMPLE + 1], return_counts=True)
     repeated = distinct[counts > 1]
     return bool(_can_be_spike(repeated[looks_like_code(repeated)].astype(np.float64)).any())
+
+
+def _may_have_strays(values: Floats, people: Floats | None, ends: Floats) -> bool:
+    if (ends % 1).all() or float(ends[1]) - float(ends[0]) <= _FAR:
+        return False
+    step = len(values) // _SAMPLE + 1
+    some = np.concatenate([values[::step], ends, ends]).astype(np.float64)  # a rare stray is one of the ends
+    return bool(_strays(*_tally(some, None if people is None else np.append(people[::step], np.ones(4)))).any())
+
+
+def _strays(numbers: Floats, counts: Floats) -> Bools:
+    """A few whole numbers far from most people's, such as 94 or -92, which may be codes though they are not customary.
+
+    They count beside a short scale if they are repeated, and beside any values if a customary code is among them.
+    """
+    run = np.append(0, np.cumsum(np.diff(numbers) >= _FAR))
+    people = np.bincount(run, counts)
+    is_usual = run == people.argmax()
+    usual = numbers[is_usual]
+    span = usual[-1] - usual[0]
+    is_far = (numbers % 1 == 0) & ((numbers >= usual[-1] + 2 * span) | (numbers <= usual[0] - span)) & ~is_usual
+    is_scale = span < min(_SCALE_POINTS, 2 * len(usual) - 1) and not (usual % 1).any()
+    are_few = (~is_usual).sum() <= _MOST_STRAYS and 2 * people.max() > people.sum()
+    if are_few and ((is_scale and (counts[is_far] >= 2).any()) or looks_like_code(numbers[is_far]).any()):
+        return np.asarray(is_far)
+    return np.zeros(len(numbers), bool)
 
 
 def _spikes(numbers: Floats, counts: Floats, is_code: Bools) -> Bools:
@@ -126,9 +154,7 @@ def _at_bottom(numbers: Floats, counts: Floats, is_code: Bools) -> Bools:
     if not left.any() or not is_code[left].all() or (~is_negative).sum() < 2 or _is_bipolar(numbers[~found]):
         return found
     is_series = (numbers[found] > -10).any() and left.sum() <= 3  # -1 and -2 beside -8 and -9
-    if is_series or _are_out_of_place(numbers[~found], counts[~found]):
-        return is_negative
-    return found
+    return is_negative if is_series or _are_out_of_place(numbers[~found], counts[~found]) else found
 
 
 def _is_bipolar(numbers: Floats) -> bool:

@@ -40,8 +40,6 @@ def suspect_categories(factor: Factor, weights: Floats | None, times: float = 1)
         named = {number: labels[place] for number, place in zip(values.tolist(), numbered, strict=True)}
         people = np.bincount(factor.codes, weights, len(labels))[numbered]
         codes = suspect_numbers(Measured("", values, None, named), people, times)
-    elif not numbered:
-        codes = []
     else:  # beside words, such a number is out of place, unless it could be a point of a scale
         is_scale = len(labels) - len(numbered) <= 2 and (abs(values) < 7).any()
         codes = values[looks_like_code(values) & ~(is_scale & (abs(values) < 10))].tolist()
@@ -54,7 +52,10 @@ def numbers_of(factor: Factor) -> list[float | None]:
 
 
 def note_numbers(column: Measured, notes: list[str]) -> None:
-    _note(column.name, [number_label(code) for code in suspect_numbers(column)], notes)
+    """Times and identifiers may lie far apart, so a gap alone makes no code of one."""
+    suspects = suspect_numbers(column)
+    if column.value_labels or looks_like_code(np.array(suspects)).any():
+        _note(column.name, [number_label(code) for code in suspects], notes)
 
 
 def note_categories(factor: Factor, weights: Floats | None, notes: list[str]) -> None:

@@ -13,16 +13,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from maihda.arrays import Bools, Floats, Ints
+from maihda.arrays import Bools, Floats, Ints, either, outside
 from maihda.data.cleaning import numerals
-from maihda.data.cleaning.labels import GAPS, OTHER_GAPS, as_number, key, listing, natural_order, number_label, tidy
+from maihda.data.cleaning.labels import ALL_GAPS, OTHER_GAPS, as_number, key, listing, natural_order, number_label, tidy
 from maihda.data.files.raw_table import RawColumn
 from maihda.data.sample import Factor
 from maihda.errors import Answer, MaihdaError
 from maihda.spec import MAX_CATEGORIES, Code, Range, RealValues
 
 MAX_SPELLINGS = 20 * MAX_CATEGORIES  # more distinct values than this are refused before any is looked at
-_ALL_GAPS = GAPS | OTHER_GAPS
 _WITH_UNIT = r"^[$€£¥]?\s?[+-]?[0-9][0-9.,]*\s?[%$€£\p{L}]{0,6}$"
 _FEW_AMOUNTS = 12  # up to this many, values such as `5 mg` or `$100` may be categories
 _LARGEST = 1e100  # sums of squares stay finite
@@ -76,14 +75,13 @@ class Coded:
         categories = [(self._label(codes, counts, notes), codes) for codes in spellings.values()]
         if not self.declared:
             categories.sort(key=lambda category: natural_order(category[0]))
-        recode = [0] * len(self.texts)
+        recode = np.zeros(len(self.texts), np.int16)
         for position, (_, codes) in enumerate(categories):
-            for code in codes:
-                recode[code] = position
+            recode[codes] = position
         return Factor(
             self.name,
             tuple([label for label, _ in categories]),
-            np.array(recode, np.int16).take(self.codes),
+            recode.take(self.codes),
             coded_as=tuple([self.numbers[codes[0]] for _, codes in categories]) if self.numbers else (),
             text_codes=self.text_codes,
         )
@@ -125,10 +123,8 @@ class Measured:
             return Coded(self.name, codes, texts, declared=True)
         numbers = distinct.astype(float).tolist()
         labels = [tidy(self.value_labels.get(number, "")) or text for number, text in zip(numbers, texts, strict=True)]
-        uses = Counter(map(key, labels))
-        for i, text in enumerate(texts):
-            if uses[key(labels[i])] > 1:  # different codes stay different categories
-                labels[i] += f" ({text})"
+        uses = Counter(map(key, labels))  # different codes stay different categories
+        labels = [f"{own} ({text})" if uses[key(own)] > 1 else own for own, text in zip(labels, texts, strict=True)]
         return Coded(self.name, codes, labels, numbers=numbers, declared=True)
 
     def is_words(self, rows: Rows) -> bool:
@@ -187,8 +183,7 @@ class Measured:
 
     def is_number(self) -> Bools:
         """Which cells are finite numbers, and not gaps."""
-        is_finite: Bools = np.isfinite(self.values)
-        return is_finite if self.gaps is None else is_finite & ~self.gaps
+        return outside(np.isfinite(self.values), self.gaps)
 
     def is_positive(self) -> Bools:
         return self.is_number() & (self.values > 0)
@@ -224,7 +219,7 @@ class CellReader:
         series, dtype = raw.series, raw.series.dtype
         if series.name.startswith(("^", "*")):  # Polars would take the name for a pattern
             return self.read(replace(raw, series=series.alias("")), as_numbers=as_numbers)
-        if isinstance(dtype, (pl.Categorical, pl.Enum, pl.String)):
+        if raw.is_text:
             return self._numerals_or_words(raw) if as_numbers else self._words(raw)
         if dtype.is_numeric():
             return self._numbers(series, raw.value_labels)
@@ -238,8 +233,8 @@ class CellReader:
 
     def measured(self, raw: RawColumn) -> Measured:
         """The column as numbers, among which NA and the like are always gaps."""
-        if isinstance(raw.series.dtype, (pl.Categorical, pl.Enum, pl.String)):
-            return self._numerals(raw, _ALL_GAPS)
+        if raw.is_text:
+            return self._numerals(raw, ALL_GAPS)
         column = self.read(raw, as_numbers=True)
         assert isinstance(column, Measured)
         return column
@@ -249,7 +244,7 @@ class CellReader:
         if raw.is_literal or self.has_no_codes:
             return frozenset({""})
         real = {tidy(str(value)) for code in self.missing if isinstance(code, RealValues) for value in code.values}
-        return _ALL_GAPS - (real - {""})
+        return ALL_GAPS - (real - {""})
 
     @cached_property
     def listed_keys(self) -> frozenset[str]:
@@ -285,9 +280,7 @@ class CellReader:
         codes, texts = _text_codes(self.name, raw.series)
         gaps = None
         if gap_codes := self._gap_texts(texts, raw, self.gap_words(raw)):
-            is_gap = np.zeros(len(texts), bool)
-            is_gap[gap_codes] = True
-            gaps = is_gap.take(codes)
+            gaps = np.isin(np.arange(len(texts)), gap_codes).take(codes)
             self.note_gaps([texts[code] for code in gap_codes if texts[code] and (codes == code).any()])
         return Coded(self.name, codes, texts, gaps, (), raw.declared, raw.ordered, text_codes_of(raw))
 
@@ -323,13 +316,11 @@ class CellReader:
             with contextlib.suppress(ValueError):
                 numbers = [float(key(code)) if isinstance(code, str) else code]
             found += [values == number for number in numbers]
-        for is_listed in found:
-            gaps = is_listed if gaps is None else gaps | is_listed
-        return gaps
+        return either(gaps, *found)
 
     def _numerals_or_words(self, raw: RawColumn) -> Measured:
         """Text that may be numbers or categories. Only among categories can NA be a value."""
-        if (gap_words := self.gap_words(raw)) != _ALL_GAPS:
+        if (gap_words := self.gap_words(raw)) != ALL_GAPS:
             column = replace(self, notes=[]).measured(raw)
             if column.text is not None and column.gaps is not None:
                 answers = column.take(np.flatnonzero(~column.gaps))
@@ -357,8 +348,9 @@ class CellReader:
         stray = (values.is_null() & ~text.is_in(gap_texts)).fill_null(False).to_numpy()
         if column.gaps is None or not stray.any():
             return column
-        gaps = column.gaps & ~stray
-        return replace(column, gaps=gaps, text=text, text_codes=text_codes_of(raw), has_labels=raw.is_categorical)
+        return replace(
+            column, gaps=column.gaps & ~stray, text=text, text_codes=text_codes_of(raw), has_labels=raw.is_categorical
+        )
 
 
 def text_codes_of(raw: RawColumn) -> dict[str, str]:

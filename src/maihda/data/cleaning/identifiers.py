@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from maihda.arrays import Bools, Floats, Ints, number_groups, number_values
+from maihda.arrays import Bools, Floats, Ints, either, number_groups, number_values
 from maihda.data.cleaning.columns import CellReader, Measured
 from maihda.data.cleaning.labels import key, listing
 from maihda.data.files.raw_table import RawColumn
@@ -30,10 +30,7 @@ def read_identifiers(raw: RawColumn, reader: CellReader) -> Measured:
         series = series.fill_null(strategy="forward").fill_null(strategy="backward")
     spelling, example = number_groups([as_codes(series.to_physical().to_numpy())])
     numbers, is_gap = _identify(series.gather(example).cast(pl.String), raw, reader)
-    gaps = is_gap.take(spelling) if is_gap.any() else None
-    return Measured(
-        reader.name, numbers.take(spelling), nulls if gaps is None else gaps | (False if nulls is None else nulls)
-    )
+    return Measured(reader.name, numbers.take(spelling), either(nulls, is_gap.take(spelling) if is_gap.any() else None))
 
 
 def as_codes(values: Floats) -> tuple[Ints, int]:

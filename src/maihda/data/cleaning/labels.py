@@ -11,6 +11,7 @@ OTHER_GAPS = frozenset(  # what programs write for a missing value; reading thes
     | {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"}  # a spreadsheet's errors
     | {f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"}
 )
+ALL_GAPS = GAPS | OTHER_GAPS
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u2060\ufeff"))
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---")  # what a spreadsheet's autocorrection changes
 _PLAIN_NUMBER = re.compile(r"\+?(-?)0*([0-9]+)(?:(?:\.|,(?![0-9]{3}$))([0-9]*?)0*)?")

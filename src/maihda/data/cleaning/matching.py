@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from maihda.arrays import Bools
+from maihda.arrays import Bools, outside
 from maihda.data.cleaning.columns import Coded, Column, Measured
 from maihda.data.cleaning.identifiers import keys_of
 from maihda.data.cleaning.labels import as_number, key, listing, natural_order, number_label, tidy
@@ -15,23 +15,19 @@ from maihda.spec import MAX_CATEGORIES, Value
 
 def cells_with(column: Column, value: Value) -> Bools:
     """A gap matches nothing. Text is tried as a label before it is tried as a code, and a number the other way."""
-    present = True if column.gaps is None else ~column.gaps
-    wanted = key(str(value))
-    if column.text_codes:
-        wanted = label_key(value, column.text_codes)
+    wanted = label_key(value, column.text_codes)
     if isinstance(column, Coded):
-        return np.asarray(np.array([key(text) == wanted for text in column.texts]).take(column.codes) & present)
+        return outside(np.array([key(text) == wanted for text in column.texts]).take(column.codes), column.gaps)
     labelled = [code for code, label in column.value_labels.items() if key(label) == wanted]
     number = number_of(value)
     is_code = number is not None and (not labelled or (not isinstance(value, str) and number in column.value_labels))
     found = np.zeros(len(column.values), bool)
     for code in [number] if is_code else labelled:
         found |= column.values == code
-    if column.text is None:
-        return found & present
-    texts = column.text.drop_nulls().unique()
-    spellings = texts.filter(keys_of(texts) == wanted).to_list()
-    return np.asarray((found | column.text.is_in(spellings).fill_null(False).to_numpy()) & present)
+    if column.text is not None:
+        texts = column.text.drop_nulls().unique()
+        found |= column.text.is_in(texts.filter(keys_of(texts) == wanted).to_list()).fill_null(False).to_numpy()
+    return outside(found, column.gaps)
 
 
 def label_key(value: Value, text_codes: Mapping[str, str]) -> str:

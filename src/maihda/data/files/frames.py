@@ -98,7 +98,7 @@ def _from_polars(series: pl.Series) -> RawColumn:
 def _from_pandas(column: Any) -> RawColumn:
     dtype = column.dtype
     if dtype.name == "category":
-        return _from_codes(column.array.codes, dtype.categories.tolist(), ordered=bool(dtype.ordered))
+        return categories_column(_gather(column.array.codes, dtype.categories.tolist()), ordered=bool(dtype.ordered))
     if dtype.name == "datetime64[s]":  # a resolution that Polars lacks
         return _from_pandas(column.astype("datetime64[ms]"))
     if dtype.kind in "iufbM" and isinstance(dtype, np.dtype) and dtype.itemsize <= 8:
@@ -127,11 +127,7 @@ def _from_arrow(column: Any, field: Any) -> RawColumn:
 def _from_dictionary(column: Any) -> RawColumn:
     whole = column.combine_chunks() if hasattr(column, "combine_chunks") else column  # with one dictionary
     codes = pl.Series(whole.indices).cast(pl.Int64).fill_null(-1).to_numpy()
-    return _from_codes(codes, whole.dictionary.to_pylist(), ordered=column.type.ordered)
-
-
-def _from_codes(codes: Ints, categories: list[Any], *, ordered: bool) -> RawColumn:
-    return categories_column(_gather(codes, categories), ordered=ordered)
+    return categories_column(_gather(codes, whole.dictionary.to_pylist()), ordered=column.type.ordered)
 
 
 def _gather(codes: Ints, values: Sequence[Any]) -> pl.Series:

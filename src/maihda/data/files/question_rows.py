@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from maihda.data.cleaning.labels import GAPS, OTHER_GAPS, fold, tidy
+from maihda.data.cleaning.code_labels import says_no_answer
+from maihda.data.cleaning.labels import ALL_GAPS, fold, tidy
 
 _QUALTRICS_TAG = '{"ImportId"'
 _SURVEYMONKEY_START = ["respondentid", "collectorid"]
 _SURVEYMONKEY_WORDS = ("response", "open-ended response")
 _NUMBER_OR_DATE = re.compile(r"[\W_]*\d[\W\d_etz]*(?:[ap]m)?")  # in lower case
 _FEWEST_ANSWERS = 4  # fewer cannot show what a column usually holds
+_ALL_UNLIKE = 3  # no respondent is alone in every answer, if there are this many columns with few values
 
 
 def count_question_rows(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
@@ -20,9 +22,7 @@ def count_question_rows(titles: Sequence[str], rows: Sequence[Sequence[str]]) ->
             return position + 1
     if rows and is_surveymonkey(titles) and not "".join(rows[0][:1]).strip():  # every respondent has a number
         return 1
-    if rows and _holds_questions(titles, rows[0], rows[1:]):
-        return 1
-    return 0
+    return 1 if rows and _holds_questions(titles, rows[0], rows[1:]) else 0
 
 
 def is_surveymonkey(titles: Sequence[str]) -> bool:
@@ -38,9 +38,12 @@ def skipped_note(count: int, source: str) -> str:
 def _holds_questions(titles: Sequence[str], row: Sequence[str], later: Sequence[Sequence[str]]) -> bool:
     """Whether a row has nothing that a respondent would give, and something that only a question would say.
 
-    One number, or one answer that somebody else gave too, makes it a respondent.
+    One number, or one answer that somebody else gave too, makes it a respondent. Short wordings, such as Gender, tell
+    only if every column has one.
     """
-    unlike, is_worded_as_question, above_numbers = 0, False, set()
+    unlike: list[str] = []
+    above_numbers = set()
+    is_worded_as_question = False
     for title, cell, cells in zip(titles, row, zip_longest(*later, fillvalue=""), strict=False):
         if not _is_answer(cell):
             continue
@@ -52,12 +55,13 @@ def _holds_questions(titles: Sequence[str], row: Sequence[str], later: Sequence[
         is_numeric = all(_NUMBER_OR_DATE.fullmatch(answer) for answer in answers)
         if not is_numeric and 2 * len(set(answers)) > len(answers):  # free text, where anything may be said
             continue
-        unlike += 1
+        unlike.append(fold(cell))
         if is_numeric:
             above_numbers.add(fold(cell))
         if re.search(r"\w ?[?？]", cell) or _restates(cell, title) or fold(cell) in _SURVEYMONKEY_WORDS:
             is_worded_as_question = True
-    return unlike >= 2 and (is_worded_as_question or len(above_numbers) >= 2)
+    is_all_unlike = len(set(unlike)) >= _ALL_UNLIKE and all(map(_is_answer, row)) and not any(map(says_no_answer, row))
+    return len(unlike) >= 2 and (is_worded_as_question or len(above_numbers) >= 2 or is_all_unlike)
 
 
 def _restates(cell: str, title: str) -> bool:
@@ -66,7 +70,7 @@ def _restates(cell: str, title: str) -> bool:
 
 
 def _is_answer(cell: str) -> bool:
-    return tidy(cell) not in GAPS and tidy(cell) not in OTHER_GAPS
+    return tidy(cell) not in ALL_GAPS
 
 
 def _letters(text: str) -> str:

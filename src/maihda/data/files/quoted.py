@@ -10,11 +10,11 @@ from dataclasses import replace
 import polars as pl
 
 from maihda.data.cleaning import numerals
-from maihda.data.cleaning.labels import GAPS, OTHER_GAPS
+from maihda.data.cleaning.labels import ALL_GAPS
 from maihda.data.files.raw_table import RawColumn
 from maihda.data.files.text import Text, blocks
 
-_WORDS = sorted((GAPS | OTHER_GAPS) - {""})
+_WORDS = sorted(ALL_GAPS - {""})
 # CSV readers do not say which cells were quoted, so a character that Unicode reserves for such uses is put in them.
 _MARK = "\ufdd0"
 _MARKED = [word + _MARK for word in _WORDS]

@@ -65,6 +65,8 @@ class Request:
 
 @dataclass(frozen=True)
 class RawColumn:
+    """A column's cells, with what its source says about them."""
+
     series: pl.Series
     value_labels: Mapping[float, str] = field(default_factory=dict)
     is_categorical: bool = False  # stored as categories, even if they look like numbers
@@ -73,6 +75,15 @@ class RawColumn:
     label: str | None = None  # what the file calls the variable
     is_literal: bool = False  # its gaps are null or blank, so that text such as NA is a value
     text_codes: Mapping[str, str] = field(default_factory=dict)  # the code behind each label, if the codes are text
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.series.dtype, (pl.String, pl.Categorical, pl.Enum))
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether the cells are neither numbers, text nor dates."""
+        return self.series.dtype.is_nested() or self.series.dtype in (pl.Object, pl.Binary, pl.Duration)
 
     @classmethod
     def of(cls, series: pl.Series) -> "RawColumn":

@@ -5,11 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from maihda.data.blame import without
 from maihda.data.files import columnar, delimited, kinds, statistical, workbook
 from maihda.data.files.frames import read_frame
+from maihda.data.files.header import HEAD_ROWS
+from maihda.data.files.question_rows import count_question_rows, skipped_note
 from maihda.data.files.raw_table import RawTable, Request
 from maihda.errors import MaihdaError
 from maihda.runner import stage
@@ -39,7 +42,7 @@ def read(data: object, request: Request) -> RawTable:
         table = replace(data, columns={name: columns[i] for name, i in request.locate(list(data.columns)).items()})
     else:
         _refuse_idle_options(request, None)
-        table = read_frame(data, request)
+        table = _past_questions(read_frame(data, request), request)
     if not table.columns or not len(table):
         raise MaihdaError(f"{table.source or 'The table'} is empty: it has column names but no rows. Check its source.")
     return table
@@ -54,7 +57,7 @@ def _read_file(path: Path, request: Request) -> RawTable:
             raise MaihdaError(f"{path.name} is empty. Save or download it again.")
         kind = kinds.kind_of(path)
         _refuse_idle_options(request, kind)
-        return replace(READERS[kind](path, request), source=path.name, path=path.resolve())
+        return _past_questions(replace(READERS[kind](path, request), source=path.name, path=path.resolve()), request)
     except FileNotFoundError:
         raise MaihdaError(f"There is no file {str(path)!r}. Check its name and folder.") from None
     except PermissionError as error:
@@ -67,6 +70,21 @@ def _read_file(path: Path, request: Request) -> RawTable:
         if error.errno is None:  # how Polars reports some damage
             raise kinds.damaged(path, error) from error
         raise MaihdaError(f"{path} cannot be opened: {error.strerror}.") from error
+
+
+def _past_questions(table: RawTable, request: Request) -> RawTable:
+    """The table without the question text that another program read as its first rows, which made every column text.
+
+    Text files and sheets lose theirs while they are read. Rows to predict for must each keep their place.
+    """
+    names = [name for name in table.columns if name in request.names or request.every]
+    if table.line_of or not request.strict or not all(table.columns[name].is_text for name in names):
+        return table
+    heads = [[cell or "" for cell in table.columns[name].series.head(HEAD_ROWS).to_list()] for name in names]
+    if not (count := count_question_rows(names, list(zip(*heads, strict=True)))):
+        return table
+    notes = (*table.notes, skipped_note(count, table.source or "the table"))
+    return replace(table.take(np.arange(count, len(table))), notes=notes)
 
 
 def _refuse_idle_options(request: Request, kind: kinds.Kind | None) -> None:

@@ -13,16 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from maihda.arrays import Floats, Ints, number_groups, or_ones
+from maihda.arrays import Floats, Ints, number_groups
 from maihda.data.questions.question import Question, as_flag
 from maihda.data.sample import Factor, Grouping, Sample
 from maihda.errors import Answer
 from maihda.spec import Spec
 
 _FILLED = 0.7  # an outer level has this share of the numbers up to its highest, if it numbers its own
-_CERTAIN = (
-    4.5  # standard errors, for the resemblance within cells: a false question needs a chance of about 1 in 10,000
-)
+_CERTAIN = 4.5  # standard errors of the resemblance within cells, so that about 1 question in 10,000 is false
 _EVIDENT = 3.0  # and for the resemblance across them, which shows a crossed design
 _HINT = 2.0  # or only hints at one
 _SHARED = 1 / 3  # crossed cells share at least this much of their resemblance
@@ -31,7 +29,7 @@ _LEAST_CORRELATION = 0.02  # less is within the reach of households, whose membe
 _SAMPLE_NAMES = r"c(ou)?ntry|nation|land|pais|pays|region|state|province|site|survey|study|cohort|wave|year"
 _MOST_LEVELS = 400  # the first few hundred numbers, in so many rows, are evidence enough
 _MOST_ROWS = 50_000
-_ROUNDS = 50
+_ROUNDS = 50  # of backfitting, which converges slowly where strata are segregated by cluster
 
 
 class _Evidence(NamedTuple):
@@ -45,7 +43,7 @@ class _Evidence(NamedTuple):
 
 def check_numbering(sample: Sample, spec: Spec, paths: dict[str, list[str]], notes: list[str]) -> None:
     """`paths` has each context's column and then the PSU's, each after those that it is declared to be within."""
-    if "crossed" in spec.confirm or not (found := list(_evidence(sample, paths))):
+    if not paths or "crossed" in spec.confirm or not (found := list(_evidence(sample, paths))):
         return
     # Each of two may seem to be within the other. Failing other signs, clusters outnumber countries, and come last.
     certain = [each for each in found if each.is_certain]
@@ -66,9 +64,8 @@ def _evidence(sample: Sample, paths: dict[str, list[str]]) -> Iterator[_Evidence
     if sample.survey and sample.survey.psu and len(paths) > len(contexts):
         inners.append(sample.survey.psu)
     predictors = [each for each in (*sample.covariates, *sample.slopes) if isinstance(each, Factor)]
-    for each in sample.dimensions if inners else ():
-        if re.search(_SAMPLE_NAMES, each.name, re.IGNORECASE):
-            predictors.append(replace(each, codes=each.codes[sample.stratum]))
+    samples = [each for each in sample.dimensions if re.search(_SAMPLE_NAMES, each.name, re.IGNORECASE)]
+    predictors += [replace(each, codes=each.codes[sample.stratum]) for each in samples]
     outers = [*contexts, *(Grouping(each.name, each.codes, len(each.labels)) for each in predictors)]
     for inner, outer in product(inners, outers):
         if outer.name in paths[inner.name] or inner.name in paths.get(outer.name, ()):
@@ -101,11 +98,7 @@ def _judge(sample: Sample, rows: Ints, inner: Grouping, outer: Grouping, *, roun
     levels = inner.codes[example]
     if not _starts_afresh(levels, outer.codes[example]):
         return None
-    people = or_ones(None if sample.frequency is None else sample.frequency[rows], len(rows))
-    values = sample.outcome.values[rows]
-    for size in (sample.outcome.trials, sample.outcome.exposure):
-        if size is not None:
-            values = values / size[rows]
+    people, values = sample.repeats[rows], sample.outcome.values[rows] / sample.outcome.size[rows]
     residuals = _residuals(values, people, [sample.stratum[rows], outer.codes], inner.codes, rounds)
     if not (spread := math.sqrt(np.average(residuals**2, weights=people))):
         return None
@@ -124,8 +117,7 @@ def _residuals(values: Floats, people: Floats, removed: Sequence[Ints], kept: In
     """The values less the effects of some groupings. Further rounds of backfitting tell them from those of `kept`."""
 
     def means(values: Floats, groups: Ints) -> Floats:
-        of_rows: Floats = (np.bincount(groups, values * people) / np.bincount(groups, people).clip(1))[groups]
-        return of_rows
+        return np.take(np.bincount(groups, values * people) / np.bincount(groups, people).clip(1), groups)
 
     own = np.zeros(len(values))
     for _ in range(rounds):

@@ -1,5 +1,6 @@
 """Imputed copies that are stacked in one table, though `imputation` does not name them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,8 +15,9 @@ from maihda.data.roles.copies import read_copies
 from maihda.errors import Answer
 from maihda.spec import Spec
 
-# What mice, Stata, SPSS, SAS and IVEware call the column, and what becomes of those names in other programs.
-_NAMES = (".imp", "_imp", "x.imp", "imp", "_mi_m", "mi_m", "_mj", "imputation_", "_imputation_", "imputation", "_mult_")
+# What mice, Stata, SPSS, SAS, IVEware and surveys call the column, and what becomes of those names in other programs.
+_NAME = r"[._x]*(?:imp|imput(?:e|ed|ation)|implicate|mi[._]m|mj|mult)[._ ]*(?:n|no|nr|num|number|id|index)?"
+_VAGUE_NAME = r"[._]?(?:m|mi|copy)[._ ]*(?:num|number|id)?"  # which may well mean something else
 _NEARLY_EQUAL = 0.8  # copies stay this close in size when some rows are deleted by their imputed values
 
 
@@ -25,7 +27,7 @@ class RequestWithCopies(Request):
 
     def locate(self, header: Sequence[str]) -> dict[str, int]:
         found = super().locate(header)
-        return found | {title: i for i, title in enumerate(header) if fold(title) in _NAMES and i not in found.values()}
+        return found | {title: i for i, title in enumerate(header) if _is_named_so(title) and i not in found.values()}
 
 
 def check_stacking(table: RawTable, spec: Spec, kept: Ints | None) -> None:
@@ -33,17 +35,27 @@ def check_stacking(table: RawTable, spec: Spec, kept: Ints | None) -> None:
     if spec.imputation or "unstacked" in spec.confirm:
         return
     for name, raw in table.columns.items():
-        dtype = raw.series.dtype
-        if (
-            fold(name) not in _NAMES
-            or name in (*spec.modelled, *spec.design)
-            or dtype.is_nested()
-            or dtype.is_temporal()
-        ):
+        is_readable = raw.is_text or raw.series.dtype.is_numeric()
+        if not (_is_named_so(name) and is_readable) or name in (*spec.modelled, *spec.design):
             continue
         numbers = read_copies(raw, CellReader(name, (), None, ".", [])).values
-        if (copies := _count_copies(numbers, table.repeats)) and np.ptp(numbers if kept is None else numbers[kept]):
+        copies = _count_copies(numbers, table.repeats)
+        are_analysed = copies and np.ptp(numbers if kept is None else numbers[kept])
+        if are_analysed and (re.fullmatch(_NAME, fold(name)) or _are_alike(table, spec, numbers)):
             raise _question(name, copies, spec)
+
+
+def _is_named_so(title: str) -> bool:
+    return bool(re.fullmatch(f"{_NAME}|{_VAGUE_NAME}", fold(title)))
+
+
+def _are_alike(table: RawTable, spec: Spec, numbers: Ints) -> bool:
+    """Whether the last two copies are of one size, and most of their rows agree in the model's columns."""
+    one, other = (table.take(np.flatnonzero(numbers == number)) for number in np.unique(numbers)[-2:])
+    if len(one) != len(other) or table.repeats is not None:  # collapsed rows have lost their order
+        return one.rows_in_source() == other.rows_in_source()
+    pairs = [(one.columns[name].series, other.columns[name].series) for name in spec.modelled if name in table.columns]
+    return bool(np.mean(np.all([first.eq_missing(second) for first, second in pairs], axis=0)) > 1 / 2)
 
 
 def _count_copies(numbers: Ints, repeats: Ints | None) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from maihda.data.cleaning.identifiers import keys_of
-from maihda.data.cleaning.labels import GAPS, OTHER_GAPS, key, tidy
+from maihda.data.cleaning.labels import ALL_GAPS, key, tidy
 from maihda.data.cleaning.times import holds_dates
 from maihda.data.files.raw_table import RawColumn, RawTable
 from maihda.errors import MaihdaError, unknown
@@ -15,25 +15,21 @@ from maihda.spec import MAX_CATEGORIES, Code, Spec
 def check_listed(table: RawTable, spec: Spec) -> None:
     """Text for one column must match in that column, and text for all columns in one of them."""
     if isinstance(spec.missing, tuple):
-        columns = [raw for name, raw in table.columns.items() if spec.missing_codes(name)]
-        _check(spec.missing, columns, None)
-        return
-    for name, codes in spec.missing.items():
-        if name in table.columns:
-            _check(codes, [table.columns[name]], name)
+        _check(spec.missing, [raw for name, raw in table.columns.items() if spec.missing_codes(name)], None)
+    else:
+        for name in [name for name in spec.missing if name in table.columns]:
+            _check(spec.missing[name], [table.columns[name]], name)
 
 
 def can_match(code: Code, columns: Iterable[RawColumn]) -> bool:
     """A number need not occur, since a codebook lists codes that nobody gave. Nor need a declared label."""
-    if not isinstance(code, str) or tidy(code) in GAPS | OTHER_GAPS or _is_number(code):
+    if not isinstance(code, str) or tidy(code) in ALL_GAPS or _is_number(code):
         return True
     return any(key(code) in keys_of(_texts(raw)) or _holds_number(raw, key(code)) for raw in columns)
 
 
 def _check(codes: Iterable[Code], columns: list[RawColumn], name: str | None) -> None:
-    for code in codes:
-        if can_match(code, columns):
-            continue
+    if code := next((code for code in codes if not can_match(code, columns)), None):
         place = repr(name) if name else "the columns that it applies to"
         texts = [text for raw in columns for text in _texts(raw).head(MAX_CATEGORIES) if not _is_number(text)]
         hint = unknown("value", code, texts) if texts else "List numbers one by one, or as {'min': -9, 'max': -1}."
@@ -51,7 +47,7 @@ def _texts(raw: RawColumn) -> pl.Series:
     if isinstance(dtype, pl.Enum):
         declared += dtype.categories.to_list()
     texts = pl.Series(declared, dtype=pl.String)
-    if dtype.is_numeric() or dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+    if dtype.is_numeric() or raw.is_opaque:
         return texts
     cells = series.drop_nulls().unique(maintain_order=True)
     if holds_dates(raw):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from maihda.arrays import Ints, number_groups
+from maihda.arrays import Bools, Ints, number_groups
 from maihda.data.cleaning.columns import Measured, Rows
 from maihda.data.cleaning.identifiers import as_codes
 from maihda.data.sample import Grouping, Sample
@@ -24,7 +24,7 @@ class Nesting:
 
     @property
     def paths(self) -> dict[str, list[str]]:
-        """The contexts', then the PSU's if it is not one of them."""
+        """Each context's columns, and then the PSU's if it is not one of them."""
         return self.contexts | {self.psu[-1]: self.psu} if self.psu else self.contexts
 
     @property
@@ -35,7 +35,8 @@ class Nesting:
 def nesting(spec: Spec, found: Container[str]) -> Nesting:
     """A dimension or covariate may be the outer part of a name such as country/cluster, but is then no context."""
     within: dict[str, list[str]] = {}
-    predictors, contexts, psu = (*spec.strata, *spec.covariates, *spec.slopes), [], None
+    contexts, psu = [], None
+    predictors = (*spec.strata, *spec.covariates, *spec.slopes)
     taken = (*spec.modelled, spec.weights, spec.imputation)
     for written in spec.nestable:
         # A group of `fit_groups` lacks the columns of `by`, which are constant in it.
@@ -103,12 +104,11 @@ def make_contexts(
     return tuple([replace(context, name=_level_name(context.name, paths)) for context in contexts])
 
 
-def departures(values: Ints, grouping: Grouping) -> Ints:
+def departures(values: Ints, grouping: Grouping) -> Bools:
     """Which rows differ from one row of their level. None do if the values are constant within levels."""
     example = np.empty(grouping.levels, values.dtype)
     example[grouping.codes] = values
-    differs: Ints = example.take(grouping.codes) != values
-    return differs
+    return np.asarray(example.take(grouping.codes) != values)
 
 
 def _check_levels(context: Grouping, observations: float) -> None:
