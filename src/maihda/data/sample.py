@@ -40,6 +40,12 @@ class Grouping:
     codes: Ints
     levels: int
 
+    def examples(self) -> Ints:
+        """One row of each level."""
+        rows = np.empty(self.levels, np.intp)
+        rows[self.codes] = np.arange(len(self.codes), dtype=np.uint32)
+        return rows
+
 
 @dataclass(frozen=True)
 class Time:

@@ -46,8 +46,7 @@ class WholeDesign:
 def placed(survey: Survey, chosen: Selection, design: WholeDesign | None) -> Survey:
     """The analysed rows' survey with its place in the whole `design`, which by default is that of their own table."""
     assert survey.psu is not None
-    example = np.empty(survey.psu.levels, np.intp)
-    example[survey.psu.codes] = np.arange(len(survey.psu.codes))
+    example = survey.psu.examples()
     in_table = example if chosen.kept is None else chosen.kept[example]
     if design is None:  # one row of each analysed unit is enough, which spares a second pass over them all
         rows = np.append(in_table, chosen.choice.dropped)

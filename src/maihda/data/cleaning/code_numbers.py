@@ -23,15 +23,19 @@ _MOST_STRAYS = 10  # and a codebook has no more codes than this beyond it
 _SAMPLE = 2_000  # the rows searched for spikes and strays before all are counted
 
 
-def likely_codes(values: Floats, people: Floats | None = None, times: float = 1) -> Floats:
-    """The likely codes among some numbers. Each stands for its `people`, of whom each is seen so many `times`."""
+def likely_codes(values: Floats, people: Floats | None = None, times: float = 1, *, strays: bool = True) -> Floats:
+    """The likely codes among some numbers. Each stands for its `people`, of whom each is seen so many `times`.
+
+    Without `strays`, only customary codes are looked for.
+    """
     if not len(values):
         return values
     ends = np.array([values.min(), values.max()])
     if not np.isfinite(ends).all():
         finite = np.isfinite(values)
-        return likely_codes(values[finite], None if people is None else people[finite], times)
-    if not (looks_like_code(ends).any() or _may_have_spike(values) or _may_have_strays(values, people, ends)):
+        return likely_codes(values[finite], None if people is None else people[finite], times, strays=strays)
+    is_suspect = looks_like_code(ends).any() or _may_have_spike(values)
+    if not (is_suspect or (strays and _may_have_strays(values, people, ends))):
         return values[:0]
     distinct, counts = _tally(values, people)
     numbers, counts = distinct.astype(np.float64), np.maximum(counts / times, 1)
@@ -39,7 +43,7 @@ def likely_codes(values: Floats, people: Floats | None = None, times: float = 1)
     if len(numbers) < _SCALE_POINTS / 2 and (numbers[~is_code] % 1).any():  # a few doses, such as 1.5, 2.5 and 7
         is_code &= abs(numbers) > 10
     found = _spikes(numbers, counts, is_code)
-    is_stray = _strays(numbers, counts)
+    is_stray = _strays(numbers, counts) & strays
     is_code |= is_stray
     # Each end is judged without the codes at the other, so the top is looked at again once the bottom is clear.
     for judge in (_at_top, _at_bottom, _at_top):
@@ -97,7 +101,7 @@ def _may_have_spike(values: Floats) -> bool:
 
 
 def _may_have_strays(values: Floats, people: Floats | None, ends: Floats) -> bool:
-    if (ends % 1).all() or float(ends[1]) - float(ends[0]) <= _FAR:
+    if float(ends[1]) - float(ends[0]) <= _FAR or (ends % 1).all():
         return False
     step = len(values) // _SAMPLE + 1
     some = np.concatenate([values[::step], ends, ends]).astype(np.float64)  # a rare stray is one of the ends

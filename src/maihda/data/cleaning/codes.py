@@ -17,14 +17,16 @@ _AMOUNT = (
 )
 
 
-def suspect_numbers(column: Measured, people: Floats | None = None, times: float = 1) -> list[float]:
+def suspect_numbers(
+    column: Measured, people: Floats | None = None, times: float = 1, *, strays: bool = True
+) -> list[float]:
     """The likely codes among a column's numbers, in ascending order. The arguments are those of `likely_codes`."""
     values, labels = column.values, column.value_labels
     suspects = [code for code, label in labels.items() if says_no_answer(label) and (values == code).any()]
     if suspects:
         others = ~np.isin(values, np.array(suspects).astype(values.dtype))
         values, people = values[others], None if people is None else people[others]
-    for value in likely_codes(values, people, times):
+    for value in likely_codes(values, people, times, strays=strays):
         code = float(str(value))  # str keeps a 32-bit 999.9 from becoming 999.90002
         if not re.fullmatch(_AMOUNT.format(number_label(code)), key(labels.get(code, ""))):
             suspects.append(code)
@@ -35,6 +37,8 @@ def suspect_categories(factor: Factor, weights: Floats | None, times: float = 1)
     """The places of the likely codes among a factor's categories. `weights` are the people behind each of its codes."""
     labels, numbers = factor.labels, numbers_of(factor)
     numbered = [place for place, number in enumerate(numbers) if number is not None]
+    if not numbered:
+        return [place for place, label in enumerate(labels) if says_no_answer(label)]
     values = np.array([numbers[place] for place in numbered], float)
     if 2 * len(numbered) > len(labels) + 1 or len(numbered) == len(labels):
         named = {number: labels[place] for number, place in zip(values.tolist(), numbered, strict=True)}
@@ -53,9 +57,7 @@ def numbers_of(factor: Factor) -> list[float | None]:
 
 def note_numbers(column: Measured, notes: list[str]) -> None:
     """Times and identifiers may lie far apart, so a gap alone makes no code of one."""
-    suspects = suspect_numbers(column)
-    if column.value_labels or looks_like_code(np.array(suspects)).any():
-        _note(column.name, [number_label(code) for code in suspects], notes)
+    _note(column.name, [number_label(code) for code in suspect_numbers(column, strays=False)], notes)
 
 
 def note_categories(factor: Factor, weights: Floats | None, notes: list[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from maihda.data.cleaning.columns import Measured, Rows
 from maihda.data.roles.contexts import make_grouping
-from maihda.data.sample import Survey
+from maihda.data.sample import Grouping, Survey
 from maihda.errors import MaihdaError
 
 
@@ -25,4 +25,12 @@ def make_survey(
             keyword="psu",
             column=units.name,
         )
-    return Survey(weights.floats() if weights else None, units, make_grouping([strata], rows) if strata else None)
+    return Survey(weights.floats() if weights else None, units, _design_strata(strata, units, rows) if strata else None)
+
+
+def _design_strata(column: Measured, units: Grouping | None, rows: Rows) -> Grouping:
+    """A unit lies within one design stratum, so one row of each is enough to number them."""
+    if units is None:
+        return make_grouping([column], rows)
+    of_units = make_grouping([column.take(units.examples())], rows)
+    return Grouping(column.name, of_units.codes.take(units.codes), of_units.levels)
