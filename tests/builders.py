@@ -5,6 +5,11 @@ import runpy
 import tempfile
 from pathlib import Path
 
+from maihda.data.prepare import prepare
+from maihda.disclosure.protected import protect
+from maihda.present.reports.further import requested
+from maihda.spec import Spec
+
 ROOT = Path(__file__).resolve().parents[1]
 FIXTURES, ORACLES = ROOT / "tests" / "fixtures", ROOT / "tests" / "oracles"
 RELEASED = FIXTURES / "released"
@@ -14,6 +19,24 @@ SHARED_DATA = ROOT.parent / "shared" / "data"  # real and published data sets, w
 def validation_script(name):
     """The names that a script in validation/ defines."""
     return runpy.run_path(str(ROOT / "validation" / f"{name}.py"))
+
+
+def spec(**keywords):
+    """An analysis of y by a and b, unless the keywords say otherwise."""
+    return Spec.from_keywords(**{"outcome": "y", "strata": ["a", "b"]} | keywords)
+
+
+def sample_of(data, **keywords):
+    return prepare(data, spec(**keywords))
+
+
+def shown(result, *include, **options):
+    """A result as a report sees it."""
+    return protect(result, options=requested(result.spec, include=include, **options))
+
+
+def estimates(table):
+    return table["estimate"].to_numpy()
 
 
 def saved_json(result, **options):

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-from builders import ORACLES, validation_script
+from builders import ORACLES, estimates, validation_script
 from numpy.testing import assert_allclose
 from oracles.agreement import MODELS, rows
 from scipy import special, stats
@@ -40,10 +40,6 @@ def plain_growth(family):
 @cache
 def in_schools(family):
     return fit(family=family, context=["school", "area"])
-
-
-def estimates(table):
-    return table["estimate"].to_numpy()
 
 
 def by_term(table, **where):

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from builders import ORACLES
+from builders import ORACLES, estimates
 from numpy.testing import assert_allclose
 from oracles.agreement import MODELS, rows
 from polars.testing import assert_frame_equal
@@ -25,10 +25,6 @@ every_family = pytest.mark.parametrize("family", OUTCOMES)
 
 def fit(data=PEOPLE, family="gaussian", **keywords):
     return maihda.fit(data, **{"outcome": OUTCOMES[family], "strata": STRATA, "family": family, "draws": 0, **keywords})
-
-
-def estimates(table):
-    return table["estimate"].to_numpy()
 
 
 def coefficients(result, model):

@@ -4,10 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
+from builders import sample_of
 
 import maihda
-from maihda.data.prepare import prepare
-from maihda.spec import Spec
 
 ROWS = np.arange(600)
 PANEL = {"person": "id", "time": "day"}
@@ -17,10 +16,6 @@ def people(**columns):
     rng, person = np.random.default_rng(0), ROWS // 3
     data = {"a": person % 2, "b": person % 3, "y": rng.normal(size=len(ROWS)), "id": person}
     return pl.DataFrame(data | {name: np.resize(values, len(ROWS)) for name, values in columns.items()})
-
-
-def sample_of(data, **keywords):
-    return prepare(data, Spec.from_keywords(**{"outcome": "y", "strata": ["a", "b"], **keywords}))
 
 
 def refusal(data, **keywords):

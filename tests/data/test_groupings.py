@@ -5,13 +5,13 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from builders import sample_of, spec
 
 from maihda.data.cleaning import times
 from maihda.data.cleaning.identifiers import keys_of
 from maihda.data.cleaning.labels import key
 from maihda.data.prepare import encode, prepare
 from maihda.errors import MaihdaError
-from maihda.spec import Spec
 
 DAYS = [date(2019, 12, 25), date(2020, 3, 4), date(2021, 7, 1), date(2022, 11, 30)]
 YEARS = np.array([(day - date(1970, 1, 1)).days / 365.25 for day in DAYS])
@@ -25,14 +25,6 @@ def panel(occasions=(0, 1, 2, 3), people=60):
     numbers = {"y": rng.normal(size=len(wave)), "x": rng.normal(size=len(wave))}
     groups = {"a": person % 2, "b": person % 3, "school": 10 + person % 7, "room": rng.integers(1, 4, len(wave))}
     return pl.DataFrame({"id": person + 100, "t": pl.Series(occasions).gather(wave), **numbers, **groups})
-
-
-def spec(**keywords):
-    return Spec(**{"outcome": "y", "strata": ["a", "b"], **keywords})
-
-
-def sample_of(frame, **keywords):
-    return prepare(frame, spec(**keywords))
 
 
 def ranks(frame, *names):

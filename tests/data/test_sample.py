@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import polars as pl
 import pytest
+from builders import sample_of, spec
 
 from maihda.arrays import number_groups
 from maihda.data.prepare import encode, prepare
@@ -24,14 +25,6 @@ def survey(**columns):
         series = pl.Series(name, values)
         frame = frame.with_columns(series.gather(np.arange(N) % len(series)))
     return frame
-
-
-def spec(**keywords):
-    return Spec(**{"outcome": "y", "strata": ["a", "b"], **keywords})
-
-
-def sample_of(frame, **keywords):
-    return prepare(frame, spec(**keywords))
 
 
 def row_labels(sample, dimension):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -29,8 +31,7 @@ def survey(family="gaussian", size=600, seed=0):
     return pl.DataFrame(columns | {"y": y, "x": rng.normal(30, 5, size), "school": rng.integers(25, size=size)})
 
 
-def fit(table, **keywords):
-    return maihda.fit(table, **{"outcome": "y", "strata": STRATA, "method": "bayes"} | keywords)
+fit = partial(maihda.fit, outcome="y", strata=STRATA, method="bayes")
 
 
 def adjusted(table):

@@ -3,18 +3,18 @@
 import json
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from builders import shown
 
 import maihda
 from maihda.cli import main
-from maihda.disclosure.protected import protect
 from maihda.present.formats import html, terminal
 from maihda.present.reports import analysis_report
-from maihda.present.reports.further import requested
 
 RUN = ["run", "survey.csv", "--outcome", "y", "--strata", "a", "b", "c", "--draws", "400"]
 
@@ -32,12 +32,7 @@ def survey(pattern=0.0):
     return pl.DataFrame(rows, schema=["a", "b", "c", "y"], orient="row")
 
 
-def fit(data, **keywords):
-    return maihda.fit(data, **{"outcome": "y", "strata": ["a", "b", "c"], "draws": 400} | keywords)
-
-
-def shown(result, *include):
-    return protect(result, options=requested(result.spec, include=include))
+fit = partial(maihda.fit, outcome="y", strata=["a", "b", "c"], draws=400)
 
 
 def findings(result, *include):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -19,8 +20,7 @@ SMALL = {"sex": "Male", "ethnicity": "Asian", "income": "Low"}
 IS_SMALL = pl.all_horizontal(pl.col(name) == label for name, label in SMALL.items())
 
 
-def fit(data, **keywords):
-    return maihda.fit(data, **{"strata": STRATA, "draws": 200} | keywords)
+fit = partial(maihda.fit, strata=STRATA, draws=200)
 
 
 def words(result):

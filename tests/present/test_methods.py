@@ -1,6 +1,7 @@
 """The other methods, as they are reported and saved."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,7 @@ def survey(small=("r", "v"), people=1):
     return pl.DataFrame(rows + [(*small, 157.7)] * people, schema=["a", "b", "y"], orient="row")
 
 
-def fit(data, **keywords):
-    return maihda.fit(data, **{"outcome": "y", "strata": ["a", "b"], "draws": 200} | keywords)
+fit = partial(maihda.fit, outcome="y", strata=["a", "b"], draws=200)
 
 
 def shown(result, **options):

@@ -5,13 +5,9 @@ import sys
 
 import numpy as np
 import pytest
+from builders import spec
 
 from maihda.errors import MaihdaError
-from maihda.spec import Spec
-
-
-def spec(**keywords):
-    return Spec.from_keywords(**{"outcome": "y", "strata": ["a", "b"], **keywords})
 
 
 def test_lists_and_lone_values_become_tuples():

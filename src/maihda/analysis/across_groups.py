@@ -38,7 +38,7 @@ def pairs(labels: Sequence[str], versus: str | None = None) -> list[tuple[str, s
 
 
 def difference(first: Floats, second: Floats) -> Floats:
-    """From two independent estimates with their limits, by the method of variance estimates recovery.
+    """The difference of two independent estimates with limits, by the method of variance estimates recovery.
 
     Each limit uses the sides of the two intervals that bear on it, so skew and boundaries carry over (Zou and Donner
     2008).

@@ -41,7 +41,7 @@ def pinned(equations: Equations) -> int | None:
 
 
 def unpinned(equations: Equations, stratum: int) -> Equations:
-    """With a pinned stratum's case put out of reach. To leave out cases alone would bias what is published.
+    """Put a pinned stratum's case out of reach. To leave out cases alone would bias what is published.
 
     A minority with many in small strata must survive, so those people are dealt afresh among them. Otherwise the
     hidden strata of the stratum's smallest category are left out, or all of them if that one has most of the cases.
@@ -65,7 +65,7 @@ def _is_scattered_minority(equations: Equations, strata: Bools) -> bool:
 
 
 def shuffled(sample: Sample, deck: Ints) -> Sample:
-    """With the people of each deck's strata dealt among those strata, in a way that owes nothing to where they were."""
+    """Deal the people of each deck's strata among those strata, in a way that owes nothing to where they were."""
     sample, strata = unfolded(sample), deck != NOWHERE
     rows = np.repeat(
         np.arange(len(sample.stratum)), np.where(strata[sample.stratum], sample.repeats, 1).astype(np.intp)

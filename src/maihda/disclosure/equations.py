@@ -25,7 +25,7 @@ PLAIN = 0.0  # a simple mean weighs everybody alike
 
 @dataclass(frozen=True)
 class Equations:
-    """Of the rows of one sample that are `kept`. Several samples may be rows of one table, which the sums run over."""
+    """The sums over the `kept` rows of one sample. Several samples may be rows of one table, which sums run over."""
 
     sample: Sample
     terms: Terms  # of the adjusted model
@@ -115,7 +115,7 @@ class Equations:
             yield Sums(self.spread(group), sparse.csr_array(own - discount[within]))
 
     def without(self, rows: Bools) -> Self:
-        """With some more of the table's rows left out."""
+        """Leave out some more of the table's rows."""
         return replace(self, kept=self.kept & ~rows)
 
     def hidden_rows(self) -> Bools:
@@ -127,7 +127,7 @@ class Equations:
         return np.asarray(self.spread(np.where(strata[self.sample.stratum], 0, NOWHERE)) != NOWHERE)
 
     def spread(self, group: Ints) -> Ints:
-        """From the sample's rows to the table's."""
+        """Carry groups from the sample's rows to the table's."""
         result = np.full(len(self.kept), NOWHERE)
         result[self.places] = group
         result[~self.kept] = NOWHERE

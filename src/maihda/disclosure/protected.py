@@ -214,7 +214,7 @@ class Protected:
 
     @_once
     def pair_effects(self) -> pl.DataFrame:
-        """Of every combination of the published categories, some of which the structured model may lack."""
+        """It has every combination of the published categories, some of which the structured model may lack."""
         table = self._rounded(self._results_of("structured").pair_effects())
         rows = [
             (first.name, second.name, *labels)

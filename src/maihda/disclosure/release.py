@@ -134,7 +134,7 @@ class Release:
     @cached_property
     @numerical
     def further(self) -> Sampled:
-        """For the methods that tell pairs of dimensions apart, and so expose more people than main effects do."""
+        """The sample for methods that tell pairs of dimensions apart, and so expose more people than main effects."""
         if self.main is None:
             raise Withheld(f"It would reveal the outcomes of fewer than {self.min_cell} people. {_SHOW_ALL}")
         count, equations = len(self._equations.sample.dimensions), self._equations

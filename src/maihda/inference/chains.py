@@ -209,7 +209,7 @@ class Chains:
 
 
 def effective_size(series: Floats) -> Floats:
-    """For (sweeps, chains, quantities), from the autocorrelation over all chains, summed while it is positive."""
+    """The effective sizes of (sweeps, chains, quantities) draws. The autocorrelation is summed while it is positive."""
     sweeps, chains, _ = series.shape
     centred = series - series.mean(axis=(0, 1))
     variance = (centred**2).mean(axis=(0, 1)) + 1e-300

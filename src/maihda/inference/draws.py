@@ -12,7 +12,7 @@ from maihda.engine.estimate import Fit
 
 
 def normals(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-    """By Box and Muller's method in single precision, which vectorises: four times as fast as NumPy's own."""
+    """Standard normal draws by Box and Muller's method in single precision: four times as fast as NumPy's own."""
     size = math.prod(shape)
     radius, angle = rng.random((2, (size + 1) // 2), np.float32)
     radius, angle = np.sqrt(-2 * np.log(1 - radius)), angle * np.float32(2 * np.pi)
@@ -93,7 +93,7 @@ class Draws:
         return self._map(lambda array: array.mean(axis=0, keepdims=True, dtype=float))
 
     def _map(self, function: Callable[[Floats], Floats]) -> Self:
-        """Of each array, with the draws on its first axis."""
+        """Apply a function to each array, which it gets with the draws on the first axis."""
         return replace(
             self,
             covariances=[function(covariance) for covariance in self.covariances],
@@ -107,7 +107,7 @@ class Draws:
         )
 
     def rescaled(self, centre: float, unit: float) -> Self:
-        """For the outcome centre + unit × y."""
+        """The same draws for the outcome centre + unit × y."""
         coefficients = self.coefficients * unit
         coefficients[:, 0] += centre
         return replace(

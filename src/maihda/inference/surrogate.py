@@ -38,7 +38,7 @@ class Surrogate:
             yield part, *self.solve(theta[part], residual_sd[part])
 
     def log_likelihood(self, theta: Floats, residual_sd: Floats) -> Floats:
-        """With every effect integrated out."""
+        """The log-likelihood of each set of variances, with every effect integrated out."""
         deviance = 2 * (self.rows - self.design.n_dense + self.design.n_random) * np.log(residual_sd)
         for part, factor, mean in self.batches(theta, residual_sd):
             deviance[part] += factor.log_determinant(self.design.n_dense)

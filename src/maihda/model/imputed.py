@@ -45,7 +45,8 @@ def _refuse_uneven(sample: Sample) -> None:
     assert copy is not None
     factors = [replace(dimension, codes=dimension.codes[sample.stratum]) for dimension in sample.dimensions]
     factors += [column for column in (*sample.covariates, *sample.slopes) if isinstance(column, Factor)]
-    factors += [Factor(outcome.name, outcome.labels, outcome.values.astype(np.intp))] * bool(outcome.labels)
+    if outcome.labels:
+        factors.append(Factor(outcome.name, outcome.labels, outcome.values.astype(np.intp)))
     for factor in factors:
         seen = np.zeros((len(factor.labels), copy.levels), bool)
         seen[factor.codes, copy.codes] = True
@@ -78,7 +79,7 @@ class Fits(Fit):
 
     @cached_property
     def theta(self) -> Floats:
-        """Of the mean covariance matrices."""
+        """The variance parameters that give the mean of the copies' covariance matrices."""
         roots = self.design.roots(np.array([fit.theta for fit in self.fits]) / np.sqrt(len(self.fits)))
         return self.design.theta([np.linalg.qr(np.concatenate(root.mT))[1].T for root in roots])
 

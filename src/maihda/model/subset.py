@@ -8,7 +8,6 @@ import numpy as np
 from maihda.data.sample import Factor, Numeric, Outcome, Sample
 from maihda.errors import MaihdaError
 from maihda.model.pair import Pair, fit_pair
-from maihda.spec import Spec
 
 
 def crude(pair: Pair) -> Pair:
@@ -68,7 +67,7 @@ def _is_constant(column: Factor | Numeric) -> bool:
 
 def _refitted(pair: Pair, sample: Sample, dropped: Collection[str]) -> Pair:
     sample = replace(sample, covariates=tuple(each for each in sample.covariates if each.name not in dropped))
-    refitted = fit_pair(sample, _without(replace(pair.spec, priors={}), dropped))
+    refitted = fit_pair(sample, replace(pair.spec, priors={}).without_columns(dropped))
     if not pair.spec.priors:
         return refitted
     # A prior goes with its term, and with the reference category that the term is measured from.
@@ -86,15 +85,3 @@ def references(sample: Sample) -> set[tuple[str, str]]:
     """Each categorical column with its reference category."""
     columns = (*sample.dimensions, *sample.covariates, *sample.slopes)
     return {(each.name, each.labels[each.reference]) for each in columns if isinstance(each, Factor)}
-
-
-def _without(spec: Spec, covariates: Collection[str]) -> Spec:
-    by_column = {
-        keyword: {name: value for name, value in getattr(spec, keyword).items() if name not in covariates}
-        for keyword in ("reference", "recode", "bins", "missing", "labels")
-        if not isinstance(getattr(spec, keyword), tuple)
-    }
-    kept, categorical = (
-        tuple(n for n in names if n not in covariates) for names in (spec.covariates, spec.categorical)
-    )
-    return replace(spec, covariates=kept, categorical=categorical, **by_column)  # type: ignore[arg-type]

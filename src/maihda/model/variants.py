@@ -12,8 +12,10 @@ from maihda.model.model import Model
 from maihda.model.pair import Pair
 from maihda.spec import Spec
 
-MOST_TRIPLES = 35
-MOST_COLUMNS = 500
+MOST_TRIPLES = 35  # as seven dimensions have
+MOST_COLUMNS = 500  # of the random terms together
+VARIANCE_LEFT = 2.71  # the 5% critical value of a likelihood-ratio test on the boundary
+SIZE = 0.05  # shared among the tests of the three-way terms
 
 
 def terms_up_to(order: int, dimensions: int, lowest: int = 1) -> tuple[tuple[int, ...], ...]:
@@ -26,25 +28,22 @@ def structured(pair: Pair, name: str) -> Model:
     If the pairs leave stratum variance, the three-way terms that clearly account for it are added. No term has all the
     dimensions, since that is the strata themselves.
     """
-    dimensions, lowest, spec = (
-        pair.cells.sample.dimensions,
-        1 if name == "random" else 2,
-        replace(pair.spec, quadrature=None),
-    )
+    dimensions = pair.cells.sample.dimensions
+    lowest = 1 if name == "random" else 2
+    spec = replace(pair.spec, quadrature=None)
     fixed = DimensionTerms(dimensions, terms_up_to(lowest - 1, len(dimensions)))
 
     def fitted(terms: tuple[tuple[int, ...], ...]) -> Model:
         return fit_model(name, spec, pair.cells, fixed, DimensionTerms(dimensions, terms))
 
-    pairs, triples = (
-        terms_up_to(min(2, len(dimensions) - 1), len(dimensions), lowest),
-        terms_up_to(3, len(dimensions), 3),
-    )
+    pairs = terms_up_to(min(2, len(dimensions) - 1), len(dimensions), lowest)
+    triples = terms_up_to(3, len(dimensions), 3)
     model = fitted(pairs)
     columns = sum(math.prod(len(dimensions[index].labels) - 1 for index in term) for term in pairs + triples)
-    if len(dimensions) < 4 or len(triples) > MOST_TRIPLES or columns > MOST_COLUMNS or model.mle.evidence(0) < 2.71:
+    has_room = len(dimensions) > 3 and len(triples) <= MOST_TRIPLES and columns <= MOST_COLUMNS
+    if not has_room or model.mle.evidence(0) < VARIANCE_LEFT:
         return model
-    deeper, critical = fitted(pairs + triples).mle, special.ndtri(0.05 / len(triples)) ** 2
+    deeper, critical = fitted(pairs + triples).mle, special.ndtri(SIZE / len(triples)) ** 2
     first = len(pair.cells.levels) + len(pairs)
     clear = tuple(term for index, term in enumerate(triples, first) if deeper.evidence(index) > critical)
     return fitted(pairs + clear) if clear else model

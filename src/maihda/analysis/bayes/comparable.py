@@ -94,7 +94,7 @@ def _outcome_scale(table: Sequence[Mapping[str, Any]]) -> _Scale | None:
 
 
 def _column_scale(table: Sequence[Mapping[str, Any]], name: str) -> _Scale | None:
-    """From a study's Table 1, which lists a column of a few values by value. Small cells may have hidden it."""
+    """A column's scale in a study's Table 1, which lists a few values one by one. Small cells may have hidden it."""
     rows = [row for row in table if row["variable"] == name]
     if len(rows) == 1 and rows[0]["sd"]:
         return _Scale(rows[0]["mean"], rows[0]["sd"])

@@ -131,7 +131,7 @@ def _discrepancies(model: Model, observed: Observed) -> Iterator[_Discrepancy]:
         return np.asarray((squares / np.maximum(variance, 1e-300)).sum(axis=0) / (variance > 0).sum(axis=0))
 
     def groupings() -> list[Ints]:
-        """By each dimension, and by the quartiles of each covariate."""
+        """The observations grouped by each dimension, and by the quartiles of each covariate."""
         columns = cells.layout.covariates[:10, observed.cell]
         quartiles = [np.searchsorted(np.unique(np.quantile(column, [0.25, 0.5, 0.75])), column) for column in columns]
         return [*(dimension.codes[stratum] for dimension in cells.sample.dimensions), *quartiles]
@@ -159,7 +159,7 @@ def _moment(power: int, batch: _Batch, y: Floats) -> Floats:
 
 
 def _misfit(groupings: Callable[[], list[Ints]], batch: _Batch, y: Floats) -> Floats:
-    """Of the worst table of a grouping by the outcome's categories."""
+    """The misfit of the worst table of a grouping by the outcome's categories."""
     response = batch.model.cells.response
     chances = -np.diff([*response.above(response.link.inverse, batch.eta, batch.draws)], axis=0, prepend=1, append=0)
     worst = np.full(y.shape[1], -np.inf)

@@ -68,7 +68,7 @@ class Comparison:
         self._fitted: dict[str, Fitted] = {}
 
     def chosen(self, methods: str | Sequence[str] | None) -> list[str]:
-        """By default, all that apply."""
+        """The methods that were named, or by default all that apply."""
         if methods is None:
             return [method for method in METHODS if not self._objection(method)]
         methods = list(
@@ -81,7 +81,7 @@ class Comparison:
                 raise unknown("method called", method, METHODS)
             if objection := self._objection(method):
                 raise MaihdaError(objection)
-        return methods + ["regression"] * bool(self.interactions and "regression" not in methods)
+        return [*methods, "regression"] if self.interactions and "regression" not in methods else methods
 
     def fitted(self, method: str) -> Fitted:
         """A method that fails has a status and no estimates."""

@@ -42,7 +42,7 @@ class RegressionCoding:
 
     @cached_property
     def _parts(self) -> list[tuple[tuple[int, int], ...]]:
-        """For each coefficient, its (column, category) factors."""
+        """Each coefficient's (column, category) factors."""
         levels = [
             [code for code in range(len(c.labels)) if code != c.reference] if isinstance(c, Factor) else [0]
             for c in self.columns
@@ -114,7 +114,7 @@ class Regression:
 
 
 def regression(inputs: Inputs, terms: Terms, link: str) -> Regression:
-    """With the log link, a binary outcome gets Zou's (2004) modified Poisson regression and robust errors."""
+    """Fit a single-level model. A binary outcome with the log link gets Zou's (2004) modified Poisson."""
     sample, people = inputs.sample, inputs.people
     coding = RegressionCoding(
         inputs.columns, (*terms, *((index,) for index in range(len(sample.dimensions), len(inputs.columns))))

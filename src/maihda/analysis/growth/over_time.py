@@ -89,7 +89,7 @@ def mean_yardstick(model: Model) -> float:
 
 
 def _sampling_variances(model: Model) -> Floats:
-    """Of each stratum's slope at the baseline, estimated from its own people alone. NaN if they cannot give one."""
+    """The variance of each stratum's slope at the baseline, from its own people alone. NaN if they cannot give one."""
     time, axes = _time(model.cells), model.cells.axes
     if not axes.stratum_slope:
         raise MaihdaError("With stratum_slope=False the strata have no slopes to measure.")

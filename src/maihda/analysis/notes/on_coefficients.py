@@ -9,6 +9,8 @@ from maihda.data.sample import Factor
 from maihda.model.pair import Pair
 from maihda.model.priors.defaults import INFINITE_ERROR
 
+MOST_LISTED = 8
+
 
 def extremes(pair: Pair) -> Iterator[str]:
     """Categories in which everyone has the lowest or the highest outcome have no finite coefficient."""
@@ -34,10 +36,12 @@ def extremes(pair: Pair) -> Iterator[str]:
                     found.append(f"{factor.name}={factor.labels[code]} {what}")
                 else:
                     found.append(f"a very small category of {factor.name} has too few people to estimate")
+    listed = "; ".join(list(dict.fromkeys(found))[:MOST_LISTED])
+    if len(set(found)) > MOST_LISTED:
+        listed += "; and more"
     if found and pair.spec.is_bayes:
-        yield f"Some coefficients rest on their prior on one side: {'; '.join(list(dict.fromkeys(found))[:8])}."
+        yield f"Some coefficients rest on their prior on one side: {listed}."
     elif found:
-        listed = "; ".join(list(dict.fromkeys(found))[:8]) + "; and more" * (len(set(found)) > 8)
         yield (
             f"Some coefficients have no finite estimate: {listed}. Their size, standard errors and p-values mean "
             "nothing. Read the inner limit of their intervals instead, or merge categories."

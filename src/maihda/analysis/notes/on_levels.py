@@ -103,10 +103,8 @@ def _growth(pair: Pair) -> Iterator[str]:
         )
         return
     assert axes.time is not None
-    slope, noise = (
-        null.variance(null.point, "stratum", axes.directions()[axes.time.name])[0],
-        over_time.mean_yardstick(null),
-    )
+    slope = null.variance(null.point, "stratum", axes.directions()[axes.time.name])[0]
+    noise = over_time.mean_yardstick(null)
     comparison = f"The sampling variance of one stratum's slope ({noise:.2g}) is"
     if noise > over_time.YARDSTICK_SWAMPS * slope:
         yield (

@@ -63,7 +63,7 @@ def notes(sample: Sample, min_cell: int) -> Iterator[str]:
     ]
     detail = f", but {max(examples, key=lambda example: round(example[0], 9))[1]}" if examples else ""
     yield (
-        f"Missing data fall unevenly on the strata{', by ' * bool(names)}{' and '.join(map(repr, names))}: "
+        f"Missing data fall unevenly on the strata{', by ' if names else ''}{' and '.join(map(repr, names))}: "
         f"{loss.dropped.sum() / loss.rows.sum():.1%} of rows were dropped in all{detail}. If those dropped differ "
         "from those kept, comparisons between strata are biased. Consider multiple imputation (`imputation`)."
     )

@@ -84,7 +84,8 @@ def notes(pair: Pair) -> Iterator[str]:
         yield (
             f"The results pool {copy.levels} imputed copies. That is valid if the imputation model had the main "
             "effects and a random effect for the strata: main effects alone halve the interaction variance, and a "
-            "dummy for each stratum invents it." + " More copies would steady the results." * (copy.levels < FEW_COPIES)
+            "dummy for each stratum invents it."
+            + (" More copies would steady the results." if copy.levels < FEW_COPIES else "")
         )
     if pair.cells.response.is_logged:
         yield (

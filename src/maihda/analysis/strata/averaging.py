@@ -45,7 +45,7 @@ class Population:
 
 
 def normal_spread(variance: Floats) -> Offsets:
-    """By the trapezoid rule, which unlike Gauss–Hermite's stays accurate for a logistic curve and a large SD."""
+    """Nodes for averaging over a normal effect. Unlike Gauss–Hermite's, the trapezoid rule's suit a large SD."""
     sd = np.sqrt(variance)
     large = min(float(np.quantile(sd, 0.99)), 8.0)
     step = min(0.9, 1.1 / max(large, 1.0))

@@ -25,7 +25,7 @@ class Group(NamedTuple):
 
 
 class _Means(NamedTuple):
-    """Of each group, then the highest and the lowest stratum mean: (groups + 2, draws)."""
+    """Each group's mean, then the highest and the lowest stratum mean: (groups + 2, draws)."""
 
     point: Floats
     drawn: Floats | None
@@ -113,10 +113,8 @@ def select(model: Model, keyword: str, selection: Selection) -> Group:
     for name, given in selection.items():
         if name not in names:
             raise unknown("dimension", name, names)
-        values, index = (
-            list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given],
-            names.index(name),
-        )
+        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        index = names.index(name)
         rows = {other: [factor.labels[0]] * len(values) for other, factor in zip(names, sample.dimensions, strict=True)}
         factor = sample.dimensions[index]
         try:

@@ -19,8 +19,8 @@ def auc(model: Model, with_strata: bool = True) -> Floats:
     cells, response = model.cells, model.cells.response
     people, covariates, strata = cells.totals(response.population), cells.layout.covariates, cells.layout.terms[0]
     cases = cells.totals(response.weighted(response.outcome.values))
-    fixed, own = _predictors(model, model.point, strata, covariates)
-    tied, _ = number_values(np.round(fixed[0] + with_strata * own[0], 10))
+    fixed, whole = _predictors(model, model.point, strata, covariates)
+    tied, _ = number_values(np.round((whole if with_strata else fixed)[0], 10))
     estimate = _area(np.bincount(tied, cases), np.bincount(tied, people - cases))[None]
     if model.draws is None:
         return summarise(model, estimate, None)
@@ -34,23 +34,22 @@ def auc(model: Model, with_strata: bool = True) -> Floats:
     ).reshape(-1, len(sizes))
     draws = model.draws.take(slice(min(MOST_DRAWS, max(MOST_VALUES // len(sizes), 100))))
     merged = Term(strata.codes[examples], strata.levels, tuple(means[: len(strata.slopes)]))
-    fixed, own = _predictors(model, draws, merged, means[len(strata.slopes) :])
-    chances = Predictor(model, draws).curve((), {}, np.eye(len(cells.axes.names))[0])((fixed + own).T).T
-    order = np.argsort(fixed + with_strata * own)
+    fixed, whole = _predictors(model, draws, merged, means[len(strata.slopes) :])
+    chances = Predictor(model, draws).curve((), {}, np.eye(len(cells.axes.names))[0])(whole.T).T
+    order = np.argsort(whole if with_strata else fixed)
     expected = np.take_along_axis(sizes * chances, order, axis=1)
     return summarise(model, estimate, _area(expected, sizes[order] - expected))
 
 
 def _predictors(model: Model, draws: Draws, strata: Term, covariates: Floats) -> tuple[Floats, Floats]:
-    """(draws, groups): the fixed part and the stratum's effect."""
+    """The (draws, groups) predictors, without and with the strata's own effects."""
     by_stratum = draws.coefficients[:, : model.n_features].reshape(-1, len(model.effects.matrix)) @ model.effects.matrix
     fixed = strata.predictor(by_stratum.reshape(len(draws), strata.width, -1))
-    return fixed + draws.coefficients[:, model.n_features :] @ covariates, strata.predictor(
-        np.moveaxis(draws.strata, -1, 0)
-    )
+    fixed = fixed + draws.coefficients[:, model.n_features :] @ covariates
+    return fixed, fixed + strata.predictor(np.moveaxis(draws.strata, -1, 0))
 
 
 def _area(cases: Floats, others: Floats) -> Floats:
-    """For groups in ascending order of risk; ties within a group count half."""
+    """The AUC of groups that are in ascending order of risk. Ties within a group count half."""
     below = np.cumsum(others, axis=-1) - others / 2
     return np.asarray(np.vecdot(cases, below) / (cases.sum(axis=-1) * others.sum(axis=-1)))

@@ -14,10 +14,8 @@ def reliability(model: Model, position: Floats, level: str = "stratum") -> Float
     term, z = list(model.cells.levels).index(level), position[model.cells.levels[level]]
     root = model.design.roots(model.fit.theta[None])[term][0]
     along = root @ (root.T @ z)
-    recovered, weights = (
-        along @ np.tensordot(along, model.fit.information[term], 1),
-        model.copies[0].design.layout.terms[term].weights,
-    )
+    recovered = along @ np.tensordot(along, model.fit.information[term], 1)
+    weights = model.copies[0].design.layout.terms[term].weights
     return np.asarray(np.clip(recovered / (1 if weights is None else weights) / (along @ z + 1e-300), 0, 1 - 1e-15))
 
 
@@ -36,21 +34,21 @@ def may_be_zero(model: Model, position: Floats, level: str = "stratum") -> bool:
 
 
 def reaching(model: Model, position: Floats, interval: Floats, level: str = "stratum") -> Floats:
-    """For a quantity that vanishes with a variance."""
+    """The interval of a quantity that vanishes with a variance, reaching zero if that variance may vanish."""
     if may_vanish(model, position, level):
         interval[1] = 0
     return interval
 
 
 def p_value(statistic: Floats | float, fewer: int, more: int) -> Floats:
-    """Against an even mixture of two χ² distributions, which a test on the boundary follows."""
+    """The p-value under an even mixture of two χ² distributions, which a test on the boundary follows."""
     statistic = np.maximum(statistic, 0)
     return np.asarray((special.chdtrc(more, statistic) + (special.chdtrc(fewer, statistic) if fewer else 0)) / 2)
 
 
 @cache
 def critical_value(width: int, level: float) -> float:
-    """For one variance of a covariance matrix this wide, with its covariances."""
+    """The critical value for testing one variance of a covariance matrix this wide, with its covariances."""
     grid = np.linspace(60, 0, 6001)
     return float(np.interp(1 - level, p_value(grid, width - 1, width), grid))
 

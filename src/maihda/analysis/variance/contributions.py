@@ -104,7 +104,7 @@ def _averaged(orders: list[list[int]], index: int) -> dict[Subset, float]:
 
 
 def _drawn_pcv(pair: Pair) -> Callable[[Subset], Floats] | None:
-    """Without refitting: the share of each draw's stratum effects that a subset of the main effects explains.
+    """The share of each draw's stratum effects that a subset of the main effects explains, without refitting.
 
     Its two rows are without and with the allowance for what so many coefficients would explain by chance.
     """

@@ -32,7 +32,7 @@ def pairs(model: Model) -> pl.DataFrame:
 
 
 def pair_effects(model: Model) -> pl.DataFrame:
-    """On the link scale. Within a pair they sum to zero over each dimension, so they hold no main effect."""
+    """The pairs' effects on the link scale. They sum to zero over each dimension, so they hold no main effect."""
     pooled, parts, start = _pooled(model), [], 0
     for term, size in zip(pooled.terms, pooled.sizes, strict=True):
         if len(term) > 2:

@@ -1,6 +1,6 @@
 """How the variance divides between strata and people, and how much of the strata's part is additive.
 
-Each function takes a position (see `model.axes`), or where it makes sense a direction.
+Each function takes a position (see `model.design.axes`), or where it makes sense a direction.
 """
 
 from typing import NamedTuple
@@ -113,15 +113,12 @@ class _Variation(NamedTuple):
         """It is exact at the estimates, and log-linear around them."""
         model, draws, position = self
         cells, features, link = model.cells, model.effects.matrix, model.cells.response.link
-        estimate, columns = (
-            model.point.coefficients,
-            cells.layout.covariates[: len(cells.layout.covariates) - len(cells.axes.of_fixed)],
-        )
+        estimate = model.point.coefficients
+        columns = cells.layout.covariates[: len(cells.layout.covariates) - len(cells.axes.of_fixed)]
         place = slice(model.n_features, model.n_features + len(columns))
         eta = (model.effects_at(estimate, position)[0] @ features)[cells.stratum] + estimate[0, place] @ columns
         counts = cells.totals(cells.response.base) * link.inverse(eta)
         shares, change = counts / counts.sum(), draws.coefficients - estimate
-        moved = model.effects_at(change, position) @ (features @ np.bincount(cells.stratum, shares)) + change[
-            :, place
-        ] @ (columns @ shares)
+        moved = model.effects_at(change, position) @ (features @ np.bincount(cells.stratum, shares))
+        moved += change[:, place] @ (columns @ shares)
         return np.asarray(counts.sum() / cells.n_observations * link.inverse(moved + self.total() / 2))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 MAX_VALUES = 400_000_000  # covariate columns × cells
 MAX_CROSSED_LEVELS = 5000  # of all terms that the largest is not nested in
 MAX_CROSSED_VALUES = 100_000_000  # those times the largest term's
+PROBE, DISTINCT = 2000, 900  # a column with so many distinct values among so many rows would not collapse
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,7 @@ def _number_cells(sample: Sample, response: Response) -> tuple[Ints, Ints]:
     """Each row's cell and one row of each cell, with the cells in the order of their strata."""
     columns = (*sample.covariates, *sample.slopes)
     numbers = response.keys() + [column.values for column in columns if not isinstance(column, Factor)]
-    if sample.person or any(len(np.unique(values[:: len(values) // 2000 + 1])) > 900 for values in numbers):
+    if sample.person or any(len(np.unique(values[:: len(values) // PROBE + 1])) > DISTINCT for values in numbers):
         example = np.argsort(sample.stratum.astype(np.min_scalar_type(sample.n_strata)), kind="stable")
         cell = np.empty_like(example)  # nothing to collapse
         cell[example] = np.arange(len(example))

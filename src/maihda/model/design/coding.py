@@ -41,11 +41,8 @@ class Coding:
 
         for column, entry in enumerate(axes.of_stratum):
             for name, place in ({"": slice(0, 1)} | self.effects.places).items():
-                add(
-                    ":".join(filter(None, [name, axes.names[entry] * bool(entry)])),
-                    place,
-                    column * len(self.effects.matrix),
-                )
+                term = ":".join(filter(None, [name, axes.names[entry]])) if entry else name
+                add(term, place, column * len(self.effects.matrix))
         for covariate, place in zip(cells.covariates, cells.places, strict=True):
             add(covariate.name, place, self.n_features)
         for column, entry in enumerate(axes.of_fixed, -len(axes.of_fixed)):

@@ -12,6 +12,7 @@ from maihda.errors import MaihdaError
 from maihda.model.design.dimension_terms import Name, contrasts
 
 STRAYS = 0.025  # the share at each end of a category's range that may be slips of the pen
+GLANCE_ROWS, GLANCE_STRAYS = 1000, 0.15  # so few rows nearly always show an overlap, which spares sorting them all
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Covariate:
     powers: Floats | None = None  # (columns, 1 + degree), for a polynomial in the standardised value
 
     def columns(self, values: Floats | Ints, category: Ints | int = 0) -> Floats:
-        """`category` is each value's category of the dimension `within`."""
+        """The model's (columns, values). `category` is each value's category of the dimension `within`."""
         if self.table is not None:
             return self.table.take(values, axis=1)
         assert self.centres is not None
@@ -62,7 +63,7 @@ def polynomial(time: Time, values: Floats, people: Floats | None, degree: int) -
     powers = np.linalg.inv(np.linalg.cholesky(raw * weights @ raw.T))[1:]
     order, shift = np.arange(degree + 1), (time.reference - centre) / sd
     expansion = special.comb(order[:, None], order) * shift ** np.maximum(order[:, None] - order, 0) / sd**order
-    names = [Name(time.name + f"^{power}" * (power > 1), time.name) for power in range(1, degree + 1)]
+    names = [Name(f"{time.name}^{power}" if power > 1 else time.name, time.name) for power in range(1, degree + 1)]
     return Covariate(time.name, names, "time", (powers @ expansion).T, None, np.array([centre]), sd, None, powers)
 
 
@@ -79,10 +80,8 @@ def numeric(column: Numeric, values: Floats, people: Floats | None, stratum: Int
         dimension = sample.dimensions[within]
         category = dimension.codes[stratum]
         centres = np.bincount(category, values if people is None else values * people) / np.bincount(category, people)
-        centred, coding = (
-            values - centres[category],
-            f"numeric, linear, centred within the categories of {dimension.name}",
-        )
+        centred = values - centres[category]
+        coding = f"numeric, linear, centred within the categories of {dimension.name}"
         if np.abs(centred).max() <= 1e-12 * np.abs(centres).max():
             raise MaihdaError(
                 f"The covariate {column.name!r} repeats the dimension {dimension.name!r}: it has one value in each "
@@ -98,7 +97,7 @@ def numeric(column: Numeric, values: Floats, people: Floats | None, stratum: Int
 def _splitting_dimension(values: Floats, people: Floats | None, stratum: Ints, sample: Sample) -> int | None:
     """The dimension, if any, across whose categories the covariate's ranges do not overlap, strays apart."""
     candidates = sorted(range(len(sample.dimensions)), key=lambda index: -len(sample.dimensions[index].labels))
-    glance = [(len(values) // 1000, 0.15)] if len(values) > 4000 else []  # a few rows nearly always show an overlap
+    glance = [(len(values) // GLANCE_ROWS, GLANCE_STRAYS)] if len(values) > 4 * GLANCE_ROWS else []
     for step, strays in (*glance, (1, STRAYS)):
         order = step * np.argsort(values[::step])
         weights = np.ones(len(order)) if people is None else people[order]

@@ -22,7 +22,7 @@ MAX_VALUES = 50_000_000  # columns × strata
 
 
 class Name(NamedTuple):
-    """Of a reported coefficient."""
+    """The name of a reported coefficient, and the variable and category that it is for."""
 
     term: str
     variable: str | None = None

@@ -45,7 +45,7 @@ class Cases(Response):
         ).clip(0, 1)
 
     def log_density(self, y: Floats, size: Floats, eta: Floats, draws: Draws) -> Floats:
-        """Without the binomial coefficient, so that it is the same for cases out of trials as for their people."""
+        """It lacks the binomial coefficient, so that it is the same for cases out of trials as for their people."""
         assert isinstance(self.link, Latent)
         return size * self.link.bernoulli(y / size, eta, 0)[0]
 

@@ -17,6 +17,7 @@ from maihda.model.outcomes.response import Response, Variation, total
 from maihda.model.survey.weight_scaling import Weights
 
 MOST_EVENTS = 1e18  # that NumPy can draw
+LOG_NO_DISPERSION = -12  # the log of 1/θ, below which the search is on its way to the Poisson model
 
 
 class Count(Response):
@@ -106,7 +107,7 @@ class OverdispersedCount(Count):
         return {"theta": lambda draws: 1 / self.dispersion(draws)}
 
     def notes(self, point: Draws) -> Iterator[str]:
-        if point.shape.max() < -12:
+        if point.shape.max() < LOG_NO_DISPERSION:
             yield (
                 "The counts show no overdispersion, so θ has no finite estimate and the results are the Poisson "
                 "model's."

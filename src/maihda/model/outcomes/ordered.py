@@ -66,7 +66,7 @@ class Ordered(Response):
         return family.derivatives(eta.T, draws.shape, 0)[0].T
 
     def moments(self, size: Floats, eta: Floats, draws: Draws) -> tuple[Floats, Floats]:
-        """Of the category's code."""
+        """The mean and variance of the category's code."""
         above = np.array([*self.above(self.link.inverse, eta, draws)])
         mean = above.sum(axis=0)
         return mean, np.tensordot(2 * np.arange(len(above)) + 1, above, 1) - mean**2

@@ -103,7 +103,7 @@ class Response(ABC):
 
     @abstractmethod
     def observations(self, layout: Layout, cell: Ints | None, example: Ints | slice) -> Observations:
-        """From each row's cell and one row of each cell."""
+        """The cells' outcomes as the engine takes them, given each row's `cell` and an `example` row of each cell."""
 
     def level_one(self, variation: Variation) -> Floats:
         """The variance among people that the VPC's denominator holds."""
@@ -115,7 +115,7 @@ class Response(ABC):
         raise NotImplementedError
 
     def parameters(self) -> dict[str, Callable[[Draws], Floats]]:
-        """The family's own, which are reported among the measures and saved with the draws."""
+        """The family's own parameters, which are reported among the measures and saved with the draws."""
         return {}
 
     def reported(self, names: list[Name], matrix: Floats, freedom: Floats) -> tuple[list[Name], Floats, Floats]:
@@ -131,7 +131,7 @@ class Response(ABC):
         return {}
 
     def checks(self, size: Floats) -> dict[str, str]:
-        """The family's own diagnostics, by their names in `analysis.diagnostics`, with the advice if they fail."""
+        """The family's own diagnostics, by their names in `analysis.checks.diagnostics`, with advice for a failure."""
         return {}
 
     def notes(self, point: Draws) -> Iterator[str]:
@@ -158,7 +158,7 @@ class Response(ABC):
 
     @abstractmethod
     def log_density(self, y: Floats, size: Floats, eta: Floats, draws: Draws) -> Floats:
-        """Of (observations, draws). `size` is each observation's trials or exposure."""
+        """The (observations, draws) log-likelihoods. `size` is each observation's trials or exposure."""
 
     @abstractmethod
     def moments(self, size: Floats, eta: Floats, draws: Draws) -> tuple[Floats, Floats]:

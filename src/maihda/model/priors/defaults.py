@@ -1,5 +1,6 @@
 """A model's priors: the defaults, widened where the data need it, and whatever the user stated."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +14,9 @@ from maihda.inference.prior_densities import Priors, SdPrior, fitting_sd
 from maihda.model.design.coding import Coding
 from maihda.model.priors.stated import Terms, informed
 
-INTERCEPT_SD = 10.0
+INTERCEPT_SD = 10.0  # on the link's scale
+LARGE_EFFECTS = 2.0  # the length of a term's coefficients, beyond which a prior SD of one would pull them in
+WEAK_SD = 5.0
 INFINITE_ERROR = 30.0  # a standard error, on the link's scale, that only an estimate on its way to infinity has
 
 
@@ -26,6 +29,8 @@ class Alternative(NamedTuple):
 
 @dataclass(frozen=True)
 class Prior:
+    """The priors of one model, on the engine's scale. A Gaussian model's coefficients have flat ones by default."""
+
     coding: Coding
     mle: Fit
     stated: dict[str, object]
@@ -33,10 +38,8 @@ class Prior:
 
     @cached_property
     def priors(self) -> Priors:
-        size, observations = (
-            self.mle.design.of_shape.start - self.mle.design.n_random,
-            self.coding.cells.observations,
-        )
+        size = self.mle.design.of_shape.start - self.mle.design.n_random
+        observations = self.coding.cells.observations
         precision, pull = np.zeros((size, size)), np.zeros(size)
         if not isinstance(observations, CrossProducts):
             sds = np.full(size, self.alternative.coefficient_sd)
@@ -55,27 +58,26 @@ class Prior:
         if isinstance(family, CrossProducts):
             return {}
         estimates = self.mle.solution.effects.dense[0, place]
-        large = {name: block for name, block in self.coding.blocks.items() if estimates[block] @ estimates[block] > 4}
+        large = {
+            name: block for name, block in self.coding.blocks.items() if math.hypot(*estimates[block]) > LARGE_EFFECTS
+        }
         if not large:
             return {}
         if self.mle.optimum.converged and self.mle.covariance.diagonal()[: len(estimates)].max() < INFINITE_ERROR**2:
             covariance = self.mle.covariance
         else:  # the likelihood has no finite maximum, but a very weak prior shows how large the effects must be
-            theta, weak = (
-                np.clip(self.mle.theta, -1, 1),
-                Priors(np.eye(len(estimates)) / 25, np.zeros(len(estimates))),
-            )
+            theta = np.clip(self.mle.theta, -1, 1)
+            weak = Priors(np.eye(len(estimates)) / WEAK_SD**2, np.zeros(len(estimates)))
             stand_in = Approximation(self.mle.design, family, weak, theta, family.start()[1]).surrogate()
             factor, mean = stand_in.solve(theta[None], np.ones(1))
-            estimates, covariance = (
-                factor.colour(mean).dense[0, place],
-                factor.root[0, :, place].T @ factor.root[0, :, place],
-            )
+            estimates = factor.colour(mean).dense[0, place]
+            covariance = factor.root[0, :, place].T @ factor.root[0, :, place]
         sds = {name: fitting_sd(estimates[block], covariance[block, block]) for name, block in large.items()}
         return {name: (large[name], sd) for name, sd in sds.items() if sd > 1}
 
     @cached_property
     def terms(self) -> Terms:
+        """The names that a stated prior may have, with what turns the engine's parameters into the user's."""
         (names, matrix), response, axes = self.coding.reported, self.coding.cells.response, self.coding.cells.axes
         coefficients = {
             name.term: (row * response.scale, row[0] * response.centre) for name, row in zip(names, matrix, strict=True)

@@ -13,6 +13,7 @@ from maihda.arrays import Floats
 from maihda.errors import MaihdaError
 from maihda.inference.prior_densities import SD_DENSITIES, Priors, SdPrior
 
+MOST_LISTED = 60  # terms in an error
 _CALL = re.compile(r"\s*([\w\- ]+?)\s*\((.*)\)\s*")
 _SIGNED = {"mean", "meanlog"}
 
@@ -38,7 +39,7 @@ def refuse_unknown(stated: Mapping[str, object], terms: Mapping[str, Terms]) -> 
         model, _, rest = name.partition(".")
         valid = names.get(model, plain)
         if (rest if model in names else name) not in valid:
-            listed = ", ".join(map(repr, valid[:60])) + ", ..." * (len(valid) > 60)
+            listed = ", ".join(map(repr, valid[:MOST_LISTED])) + (", ..." if len(valid) > MOST_LISTED else "")
             raise MaihdaError(f"A prior names {name!r}, which is not in the model. The valid names are {listed}.")
 
 
@@ -63,7 +64,7 @@ def informed(priors: Priors, stated: Mapping[str, object], terms: Terms) -> Prio
 
 
 def _parse(name: str, prior: object, families: dict[str, list[str]]) -> tuple[str, tuple[float, ...]]:
-    """From "normal(0, 1)", ("normal", 0, 1) or, for a coefficient, (0, 1)."""
+    """A prior's name and parameters, from "normal(0, 1)", ("normal", 0, 1) or, for a coefficient, (0, 1)."""
     parts = list(prior) if isinstance(prior, tuple | list) else []
     if isinstance(prior, str) and (call := _CALL.fullmatch(prior)):
         parts = [call[1], *call[2].split(",")]

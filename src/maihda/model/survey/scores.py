@@ -130,7 +130,10 @@ class Scores:
 
     @cached_property
     def _between_clusters(self) -> Variance:
-        """With replacement, within design strata. A lone cluster is compared with the whole sample."""
+        """The variance if clusters are drawn with replacement within design strata.
+
+        A lone cluster is compared with the whole sample.
+        """
         cluster, design_stratum, sizes = self._clusters
         counts = np.bincount(design_stratum, sizes)
         is_shared = counts > 1.5
@@ -150,10 +153,8 @@ class Scores:
         keys = [(sample.stratum, sample.n_strata), (cluster, len(copies))]
         pairs, example = number_groups(keys) if self._psu_given else self._units  # a person has one stratum
         totals, cluster, stratum = np.bincount(pairs, weights), cluster[example], sample.stratum[example]
-        sizes, reliability = (
-            np.bincount(stratum, totals),
-            (self.fit.theta[0] ** 2 * self.fit.information[0][0, 0])[stratum],
-        )
+        sizes = np.bincount(stratum, totals)
+        reliability = (self.fit.theta[0] ** 2 * self.fit.information[0][0, 0])[stratum]
         leverage = reliability * totals / copies[cluster] / sizes[stratum]
         if self._psu_given:
             # The rest of the estimate is the additive fit, which a cluster pulls through all its strata.

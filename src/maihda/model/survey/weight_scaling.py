@@ -40,7 +40,7 @@ def weigh(sample: Sample, scaling: str, design_effects: Floats | None) -> Weight
 
 
 def _refuse_unfit(scaling: str, weights: Floats, people: Floats, strata: int) -> None:
-    """For weights that are not scaled within each stratum."""
+    """Refuse weights that a fit cannot bear unless they are scaled within each stratum."""
     total = float(weights @ people)
     if total**2 / (weights**2 @ people) < min(FEW_PEOPLE, people.sum() / 10):
         raise MaihdaError(

@@ -213,7 +213,7 @@ def _error_rises(bagger: Bagger, trees: int, rng: np.random.Generator) -> Floats
 
 
 def _shuffled(cells: Tallies, rng: np.random.Generator) -> Tallies:
-    """With the outcomes dealt to the people at random."""
+    """The same tallies with the outcomes dealt to the people at random."""
     if cells.is_binary:
         n = cells.n.astype(np.int64)
         cases = rng.multivariate_hypergeometric(n, int(cells.total.sum()))

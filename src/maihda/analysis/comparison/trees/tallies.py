@@ -49,7 +49,7 @@ class Tallies:
 
     @classmethod
     def collapsed(cls, variables: list[Variable], columns: list[Ints], y: Floats, count: Ints, is_binary: bool) -> Self:
-        """From rows of codes, each with an outcome and a number of people."""
+        """Tally rows of codes, each with an outcome and a number of people."""
         cell, example = number_groups(zip(columns, (len(variable.values) for variable in variables), strict=True))
         by_cell = np.array([codes[example] for codes in columns], np.intp)
         tally, row = number_groups([(cell, len(example)), (y.astype(np.int8), 2) if is_binary else number_values(y)])
