@@ -81,3 +81,8 @@ def _renumber(key: Ints, size: int) -> tuple[NDArray[np.intp], int]:
     seen[key] = True
     rank = np.cumsum(seen) - 1
     return (key if rank[-1] == size - 1 else rank.take(key)), int(rank[-1]) + 1
+
+
+def bounded_exp(values: Floats) -> Floats:
+    """The exponential, which stops just short of overflowing: a table holds no infinity."""
+    return np.asarray(np.exp(np.minimum(values, 700)))

@@ -10,7 +10,8 @@ from builders import sample_of, spec
 from maihda.data.cleaning import times
 from maihda.data.cleaning.identifiers import keys_of
 from maihda.data.cleaning.labels import key
-from maihda.data.prepare import encode, prepare
+from maihda.data.encode import encode
+from maihda.data.prepare import prepare
 from maihda.errors import MaihdaError
 
 DAYS = [date(2019, 12, 25), date(2020, 3, 4), date(2021, 7, 1), date(2022, 11, 30)]

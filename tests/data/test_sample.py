@@ -9,7 +9,8 @@ import pytest
 from builders import sample_of, spec
 
 from maihda.arrays import number_groups
-from maihda.data.prepare import encode, prepare
+from maihda.data.encode import encode
+from maihda.data.prepare import prepare
 from maihda.errors import MaihdaError
 from maihda.spec import Spec
 

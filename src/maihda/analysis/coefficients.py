@@ -10,8 +10,7 @@ from maihda.analysis import tables
 from maihda.analysis.checks.criteria import criteria
 from maihda.analysis.intervals import direction, measure
 from maihda.analysis.variance.boundary import on_boundary
-from maihda.analysis.variance.vpc_pcv import LARGEST_LOG
-from maihda.arrays import Floats
+from maihda.arrays import Floats, bounded_exp
 from maihda.engine.layout import Term
 from maihda.errors import MaihdaError
 from maihda.model.design.dimension_terms import Name
@@ -42,7 +41,7 @@ def _of_model(model: Model, exponentiate: bool) -> pl.DataFrame:
         if model.source.has_t_intervals:
             interval[1:] = interval[0] - half, interval[0] + half
     if exponentiate:
-        interval = np.exp(np.minimum(interval, LARGEST_LOG))
+        interval = bounded_exp(interval)
     labels = {
         field: pl.Series([name[index] for name in names], dtype=pl.String) for index, field in enumerate(Name._fields)
     }

@@ -8,7 +8,6 @@ from maihda.analysis.comparison.methods import Comparison, Interactions
 from maihda.analysis.strata import new_rows
 from maihda.analysis.strata.estimates import Strata
 from maihda.analysis.variance import depth
-from maihda.errors import unknown
 from maihda.model import variants
 from maihda.model.model import Model
 from maihda.model.pair import Pair
@@ -42,11 +41,9 @@ class Store:
 
     def model(self, name: str) -> Model:
         if name in ("null", "adjusted"):
-            return self.drawn.null if name == "null" else self.drawn.adjusted
+            return variants.named(self.drawn, name)
         if name not in self._models:
-            if name not in ("structured", "random"):
-                raise unknown("model called", name, ("null", "adjusted", "structured", "random"))
-            self._models[name] = variants.structured(self.pair, name)
+            self._models[name] = variants.named(self.pair, name)
         return self._models[name]
 
     def strata(self, model: str, scale: str, at: Mapping[str, object] | None) -> Strata:

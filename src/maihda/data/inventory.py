@@ -15,8 +15,6 @@ from maihda.data.roles.predictors import MANY_CATEGORIES
 from maihda.data.sample import Factor
 from maihda.spec import MAX_CATEGORIES
 
-__all__ = ["Census", "Contents", "contents"]
-
 
 @dataclass(frozen=True)
 class Contents:

@@ -30,8 +30,6 @@ class Census:
     def observations(self) -> Floats | None:
         return product(self.trials, self.frequency)
 
-    weights = observations  # under the name that `Rows` gives them
-
     def headcount(self, n_rows: int) -> Floats:
         """The distinct people whom each row stands for in its copy. A panel's person is shared among their rows."""
         if self.person:

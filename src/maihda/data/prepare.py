@@ -9,7 +9,6 @@ from maihda.data.building.selection import Selection, count_copies, measured, se
 from maihda.data.building.whole_design import WholeDesign, placed
 from maihda.data.cleaning import times
 from maihda.data.cleaning.labels import tidy
-from maihda.data.encode import encode
 from maihda.data.files.raw_table import RawTable, Request
 from maihda.data.files.read import read
 from maihda.data.people import Census
@@ -25,8 +24,6 @@ from maihda.data.roles.predictors import make_covariate, make_slopes, make_strat
 from maihda.data.roles.survey import make_survey
 from maihda.data.sample import Numeric, Sample, Survey
 from maihda.spec import Spec
-
-__all__ = ["check_whole", "encode", "prepare", "prepare_simulated", "prepare_table", "request_for"]
 
 
 def prepare(data: object, spec: Spec) -> Sample:

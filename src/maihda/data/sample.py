@@ -151,7 +151,7 @@ class Sample:
         return Census(self.frequency, self.person, self.outcome.trials)
 
     @property
-    def people(self) -> Floats | None:
+    def observations(self) -> Floats | None:
         """The observations in each row, of which a panel's person has several. None means one."""
         return self.census.observations
 

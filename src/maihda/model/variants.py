@@ -6,12 +6,14 @@ from itertools import combinations
 
 from scipy import special
 
+from maihda.errors import unknown
 from maihda.model.design.dimension_terms import DimensionTerms
 from maihda.model.fit_model import fit_model
 from maihda.model.model import Model
 from maihda.model.pair import Pair
 from maihda.spec import Spec
 
+NAMES = ("null", "adjusted", "structured", "random")
 MOST_TRIPLES = 35  # as seven dimensions have
 MOST_COLUMNS = 500  # of the random terms together
 VARIANCE_LEFT = 2.71  # the 5% critical value of a likelihood-ratio test on the boundary
@@ -20,6 +22,13 @@ SIZE = 0.05  # shared among the tests of the three-way terms
 
 def terms_up_to(order: int, dimensions: int, lowest: int = 1) -> tuple[tuple[int, ...], ...]:
     return tuple(term for size in range(lowest, order + 1) for term in combinations(range(dimensions), size))
+
+
+def named(pair: Pair, name: str) -> Model:
+    """One of the pair, or a further model that is fitted now."""
+    if name not in NAMES:
+        raise unknown("model called", name, NAMES)
+    return {"null": pair.null, "adjusted": pair.adjusted}.get(name) or structured(pair, name)
 
 
 def structured(pair: Pair, name: str) -> Model:

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from maihda.analysis.comparison.methods import METHODS, TREES, Comparison
+from maihda.analysis.comparison.methods import TREES, Comparison
 from maihda.analysis.strata.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats, Ints
 from maihda.data.prepare import prepare_simulated
@@ -15,7 +15,7 @@ from maihda.model import variants
 from maihda.model.pair import Pair, fit_pair
 from maihda.simulation.study_design import Replicate, StudyDesign
 from maihda.spec import Spec
-from maihda.spec.report_options import CONVENTIONAL
+from maihda.spec.report_options import CONVENTIONAL, METHODS
 from maihda.threads import numerical
 
 ALL_METHODS = (*METHODS, *CONVENTIONAL)

@@ -13,9 +13,10 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 
+from maihda.data.encode import encode
 from maihda.data.files import raw_table
 from maihda.data.files import text as text_files
-from maihda.data.prepare import encode, prepare
+from maihda.data.prepare import prepare
 from maihda.errors import MaihdaError
 from maihda.spec import Spec
 

@@ -33,7 +33,7 @@ class Inputs:
 
     @cached_property
     def people(self) -> Floats:
-        return or_ones(self.sample.people, len(self.sample.stratum))
+        return or_ones(self.sample.observations, len(self.sample.stratum))
 
     def individuals(self) -> tuple[Ints, Floats, Floats]:
         """Rows of identical people: the sample's row, their outcome and their number."""

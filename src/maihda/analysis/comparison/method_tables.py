@@ -10,7 +10,7 @@ from scipy import special
 from maihda.analysis import tables
 from maihda.analysis.comparison.inputs import values_of
 from maihda.analysis.comparison.methods import TREES, Comparison
-from maihda.arrays import Ints
+from maihda.arrays import Ints, bounded_exp
 from maihda.errors import MaihdaError, unknown
 from maihda.runner import progress
 
@@ -44,7 +44,7 @@ def coefficients(comparison: Comparison, methods: Methods) -> pl.DataFrame:
             parts.append(
                 tables.table(
                     {"method": [method] * len(units), "term": [fit.coding.names[index] for index in fit.kept]}
-                    | tables.interval(np.exp(np.minimum(interval, 700)) if fit.link.ratio else interval)
+                    | tables.interval(bounded_exp(interval) if fit.link.ratio else interval)
                     | {"std_error": error, "p_value": 2 * special.ndtr(-np.abs(estimate / error))}
                 )
             )

@@ -17,6 +17,7 @@ from maihda.model import variants
 from maihda.model.design.dimension_terms import with_margins
 from maihda.model.pair import Pair
 from maihda.spec import terms_of
+from maihda.spec.report_options import METHODS
 
 if TYPE_CHECKING:
     from maihda.analysis.comparison.trees.learn import Learner
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 MULTILEVEL = ("null", "adjusted", "structured")
 REGRESSIONS = ("main_effects", "main_effects_logistic", "saturated", "regression")
 TREES = ("cart", "ctree", "chaid")
-METHODS = ("simple", *MULTILEVEL, *REGRESSIONS, *TREES, "forest")
 IMPOSSIBLE_RISK = 10.0  # a log link may pass 1, but only coefficients on their way to infinity take it this far
 
 Interactions = Sequence[str | Sequence[str]]
@@ -125,14 +125,7 @@ class Comparison:
         return Fitted(interval, lambda people: means[people.targets.stratum])
 
     def _multilevel(self, method: str) -> Fitted:
-        pair = self.pair
-        model = (
-            variants.structured(pair, method)
-            if method == "structured"
-            else pair.null
-            if method == "null"
-            else pair.adjusted
-        )
+        model = variants.named(self.pair, method)
         if not model.fit.optimum.converged:
             raise MaihdaError("It did not converge.")
         interval = summarised(model, Predictor.estimate, Targets.observed(model))

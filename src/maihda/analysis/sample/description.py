@@ -14,7 +14,8 @@ from maihda.data.cleaning.columns import Column, Rows
 from maihda.data.cleaning.labels import tidy
 from maihda.data.files.raw_table import RawTable, Request
 from maihda.data.files.read import read
-from maihda.data.inventory import Census, Contents, contents
+from maihda.data.inventory import Contents, contents
+from maihda.data.people import Census
 from maihda.data.questions.unmatched_missing import check_listed
 from maihda.data.roles.contexts import make_grouping
 from maihda.data.roles.outcome import counts
@@ -66,7 +67,7 @@ def inventory(data: object, strata: Any, keywords: Mapping[str, Any]) -> Invento
     sizes: Ints = np.zeros(0, np.int64)
     if strata is not None:
         columns, exclusions, complete, census = _select(table, (*used, *spec.strata), spec)
-        rows = replace(Rows(table.describe_row, []).take(complete), weights=census.weights)
+        rows = replace(Rows(table.describe_row, []).take(complete), weights=census.observations)
         stratum, dimensions = make_strata([columns[name] for name in spec.strata], spec, rows)
         sizes = census.count(stratum, len(dimensions[0].codes))
     return Inventory(

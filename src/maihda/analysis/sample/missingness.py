@@ -34,7 +34,7 @@ def table(cells: Cells) -> pl.DataFrame:
 
 
 def _no_loss(sample: Sample, people: Floats) -> Loss:
-    rows = np.bincount(sample.stratum, sample.people)
+    rows = np.bincount(sample.stratum, sample.observations)
     labels, codes = zip(*((factor.labels, factor.codes) for factor in sample.dimensions), strict=True)
     return Loss(labels, codes, rows, np.zeros(len(rows)), people, np.zeros(len(rows)))
 

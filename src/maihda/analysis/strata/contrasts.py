@@ -10,7 +10,7 @@ from maihda.analysis import tables
 from maihda.analysis.intervals import limits, summarise
 from maihda.analysis.strata.predictor import Predictor, Targets, summarised
 from maihda.arrays import Bools, Floats
-from maihda.data.prepare import encode
+from maihda.data.encode import encode
 from maihda.errors import MaihdaError, unknown
 from maihda.inference.draws import Draws
 from maihda.model.model import Model

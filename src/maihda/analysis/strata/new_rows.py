@@ -11,7 +11,7 @@ from maihda.analysis.growth.over_time import refuse_distant
 from maihda.analysis.strata.predictor import Predictor, Targets, summarised
 from maihda.arrays import Floats, Ints, number_groups, number_values
 from maihda.data.cleaning.times import to_series
-from maihda.data.prepare import encode
+from maihda.data.encode import encode
 from maihda.data.sample import Factor, Numeric, Sample, Time
 from maihda.errors import MaihdaError, unknown
 from maihda.model.model import Model

@@ -12,13 +12,12 @@ from maihda.analysis.intervals import holding, limits, variance_measure
 from maihda.analysis.strata.averaging import normal_spread
 from maihda.analysis.strata.predictor import Predictor
 from maihda.analysis.variance.boundary import may_vanish, reaching, reliability
-from maihda.arrays import Floats
+from maihda.arrays import Floats, bounded_exp
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
 from maihda.model.pair import Pair
 
 NEGLIGIBLE_RELIABILITY = 1e-3  # of the null model's strata, below which there is no variance to explain
-LARGEST_LOG = 700  # whose exponential does not overflow
 
 
 def variance(model: Model, position: Floats, level: str = "stratum") -> Floats:
@@ -60,7 +59,7 @@ def outcome_vpc(model: Model, position: Floats) -> Floats:
 
 def median_ratio(model: Model, position: Floats) -> Floats:
     """The median odds or rate ratio between two strata."""
-    return np.asarray(np.exp(np.minimum(np.sqrt(2 * variance(model, position)) * special.ndtri(0.75), LARGEST_LOG)))
+    return bounded_exp(np.sqrt(2 * variance(model, position)) * special.ndtri(0.75))
 
 
 def pcv(pair: Pair, position: Floats) -> Floats:

@@ -62,7 +62,7 @@ class Response(ABC):
 
     @cached_property
     def people(self) -> Floats | None:
-        return self.sample.people
+        return self.sample.observations
 
     @cached_property
     def population(self) -> Floats | None:

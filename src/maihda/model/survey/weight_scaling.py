@@ -25,7 +25,7 @@ def weigh(sample: Sample, scaling: str, design_effects: Floats | None) -> Weight
     raw = sample.survey.weights if sample.survey else None
     given = scaled = kish_sizes = None
     if raw is not None and (np.ptp(raw) > 0 or scaling == "none"):
-        people, given = sample.headcount, raw / np.average(raw, weights=sample.people)
+        people, given = sample.headcount, raw / np.average(raw, weights=sample.observations)
         totals = np.bincount(sample.stratum, people * given)
         kish_sizes = totals**2 / np.bincount(sample.stratum, people * given * given)
         if scaling in ("effective", "size"):

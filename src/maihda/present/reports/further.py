@@ -6,7 +6,6 @@ from numbers import Integral
 from pkgutil import resolve_name
 from typing import Any
 
-from maihda.analysis.comparison.methods import METHODS
 from maihda.disclosure.protected import Protected
 from maihda.disclosure.release import Withheld
 from maihda.errors import MaihdaError, unknown
@@ -14,7 +13,7 @@ from maihda.present import figure_files
 from maihda.present.document import Finding, Section
 from maihda.present.further_analyses import FURTHER
 from maihda.spec import Spec, terms_of
-from maihda.spec.report_options import ReportOptions
+from maihda.spec.report_options import METHODS, ReportOptions
 
 OPTIONAL = tuple(FURTHER)  # what `include` and --with can name, besides "all"
 _EXCUSED: dict[str, tuple[type[MaihdaError], ...]] = {"all": (MaihdaError,), "small cells": (Withheld,), "none": ()}
