@@ -17,7 +17,7 @@ LONE = {("q", "t", "y"): 1}
 @pytest.fixture
 def declare(monkeypatch):
     def doubled(self):
-        return self.strata().select(*DIMENSIONS, "n", doubled=2 * pl.col("observed"))
+        return self.strata().select(*DIMENSIONS, doubled=2 * pl.col("observed"), expected="observed")
 
     def as_about(about):
         monkeypatch.setitem(TABLES, "doubled", None)  # so that it is removed afterwards
@@ -35,7 +35,8 @@ def test_a_new_table_of_strata_hides_the_small_ones(declare):
     declare(About.STRATA)
     result = maihda.fit(survey(LONE, seed=0), outcome="y", strata=DIMENSIONS, draws=0)
     assert result.doubled()["doubled"].null_count() == 0
-    assert protect(result).doubled().filter(pl.col("doubled").is_null()).select(DIMENSIONS).rows() == list(LONE)
+    for column in ("doubled", "expected"):
+        assert protect(result).doubled().filter(pl.col(column).is_null()).select(DIMENSIONS).rows() == list(LONE)
 
 
 def test_a_new_table_of_other_people_is_not_published(declare):

@@ -316,3 +316,11 @@ def test_the_unweighted_measures_stand_beside_the_weighted():
     table = survey()
     both = fit(table, weights="weight", psu="region").weighting()
     assert both.filter(weighting="unweighted").drop("weighting").equals(fit(table).measures())
+
+
+@pytest.mark.parametrize("roles", [{"covariates": ["region"]}, {"context": ["region"]}])
+def test_a_design_stratum_keeps_its_role_in_the_unweighted_model(roles):
+    keywords = {"outcome": "activity", "strata": ["sex", "income"], "draws": 0} | roles
+    weighted = maihda.fit(maihda.example(2000), weights="weight", design_strata="region", **keywords)
+    plain = weighted.weighting().filter(weighting="unweighted").drop("weighting")
+    assert plain.equals(maihda.fit(maihda.example(2000), **keywords).measures())

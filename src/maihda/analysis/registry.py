@@ -21,6 +21,7 @@ class About(Enum):
 
     SAMPLE = auto()  # everybody at once: it is only rounded
     STRATA = auto()  # one stratum each, named by its dimensions' columns: the small ones are hidden
+    PREDICTIONS = auto()  # the same, but the `expected` columns, which come from the fixed part alone, stay
     OTHERS = auto()  # any other people: it is not published unless `Protected` has a method for it
 
 

@@ -122,7 +122,7 @@ class Results:
         """Each model's log-likelihood, information criteria and convergence; if Bayesian, its DIC, WAIC and LOO."""
         return coefficients.fits(self.pair)
 
-    @table(About.STRATA)
+    @table(About.PREDICTIONS)
     def strata(
         self, model: str = "adjusted", scale: str = "outcome", at: Mapping[str, object] | None = None
     ) -> pl.DataFrame:
@@ -289,7 +289,7 @@ class Results:
         chosen = self._store.model(model)
         return contrasts.contrasts(chosen, new_rows.observed_at(chosen, at), versus, group, weighting)
 
-    @table(About.STRATA)
+    @table(About.PREDICTIONS)
     def slopes(self, model: str = "adjusted", scale: str = "link") -> pl.DataFrame:
         """Each stratum's slopes, their additive part and the rest. For growth, also its level at the baseline."""
         return slopes.slopes(self._store.model(model), scale)
@@ -304,7 +304,7 @@ class Results:
         """The VPC, PCV and stratum variance at these times, or by default across the observed ones."""
         return over_time.over_time(self._store.drawn, times)
 
-    @table(About.STRATA)
+    @table(About.PREDICTIONS)
     def trajectories(self, model: str = "adjusted", times: object = None, scale: str = "outcome") -> pl.DataFrame:
         """Each stratum's mean at these times, or by default across the observed ones."""
         return over_time.trajectories(self._store.model(model), times, scale)

@@ -71,9 +71,9 @@ class Protected:
     def _registered(self, *, name: str, **options: Any) -> pl.DataFrame:
         model = options.get("model")
         table: pl.DataFrame = getattr(self._results_of(model), name)(**options)
-        if TABLES[name] is About.STRATA:
-            return self._by_stratum(table, self._sample_of(model))
-        return self._rounded(table, to_intervals=False)
+        if TABLES[name] is About.SAMPLE:
+            return self._rounded(table, to_intervals=False)
+        return self._by_stratum(table, self._sample_of(model), with_additive=TABLES[name] is About.PREDICTIONS)
 
     @cached_property
     def hidden(self) -> int:
@@ -180,7 +180,7 @@ class Protected:
     def strata(self, *, model: str = "adjusted", scale: str = "outcome") -> pl.DataFrame:
         """A small stratum keeps its additive prediction, even if it was left out."""
         results, sampled = self._results_of(model), self._sample_of(model)
-        table = self._by_stratum(results.strata(model, scale), sampled, with_thin=model == "adjusted")
+        table = self._by_stratum(results.strata(model, scale), sampled, model == "adjusted", with_additive=True)
         if sampled and self.left_out + (sampled is not self._main):
             absent = self._rounded(results._expected(self._strata, model, scale))
             table = table.with_columns(pl.coalesce(name, absent[name]) for name in _ADDITIVE)
@@ -326,8 +326,10 @@ class Protected:
         known = (pl.col(each.column).is_in(list(each.labels)) for each in self.overview.dimensions)
         return self._labels(self._release.eligible).filter(*known)
 
-    def _by_stratum(self, table: pl.DataFrame, sampled: Sampled | None, with_thin: bool = False) -> pl.DataFrame:
-        """Hide by default: whatever the columns, a small stratum keeps only its identities and additive prediction.
+    def _by_stratum(
+        self, table: pl.DataFrame, sampled: Sampled | None, with_thin: bool = False, with_additive: bool = False
+    ) -> pl.DataFrame:
+        """Hide by default: whatever the columns, a small stratum keeps only its identities, and if asked `expected`.
 
         Every table has the same strata, in the order of the categories, since the order given may follow the estimates.
         """
@@ -335,10 +337,11 @@ class Protected:
         rows = self._strata.join(table[keys].unique(maintain_order=True), how="cross") if keys else self._strata
         joined = rows.join(self._rounded(table), rows.columns, "left", nulls_equal=True, maintain_order="left")
         hide = ~self._is_among(joined, self._shown(sampled, with_thin))
-        kept = [*rows.columns, *(_ADDITIVE if sampled else ())]
+        kept = [*rows.columns, *(_ADDITIVE if sampled and with_additive else ())]
         own = [name for name in table.columns if name not in (*kept, "n")]
         table = blank(joined[table.columns].with_columns(suppressed=hide), hide, own)
-        table = blank(table, ~self._is_among(table, self._shown(sampled, with_thin=True)), ["n"])
+        if "n" in table.columns:
+            table = blank(table, ~self._is_among(table, self._shown(sampled, with_thin=True)), ["n"])
         return _close_ranks(table) if "rank" in table.columns and hide.any() else table
 
 

@@ -44,7 +44,11 @@ def fit_model(
 
 
 def _with_design(cells: Cells, spec: Spec, effects: DimensionTerms) -> Cells:
-    """Clusters lower the strata's effective sizes for the estimates too. Otherwise only the intervals are changed."""
+    """Clusters lower the strata's effective sizes for the estimates too. Otherwise only the intervals are changed.
+
+    So the cells are deflated from the start only with `psu` and the default `weight_scaling`. In the other cases the
+    draws come from `Model.deflated`.
+    """
     survey = cells.sample.survey
     if survey is None or spec.intervals == "conventional" or (not survey.psu and cells.response.weights.scaled is None):
         return cells

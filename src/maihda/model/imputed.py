@@ -53,7 +53,9 @@ def _refuse_uneven(sample: Sample) -> None:
         if not seen.all():
             raise MaihdaError(
                 f"The category {factor.labels[int(seen.all(axis=1).argmin())]!r} of {factor.name!r} occurs in only "
-                "some of the imputed copies, so they cannot be pooled. Merge it with another, with `recode`."
+                "some of the imputed copies, so they cannot be pooled. Merge it with another, with `recode`.",
+                keyword="recode",
+                column=factor.name,
             )
 
 

@@ -26,6 +26,7 @@ def is_restricted(spec: Spec, cells: Cells) -> bool:
 def find_mle(name: str, spec: Spec, cells: Cells, effects: DimensionTerms, pooled: DimensionTerms | None = None) -> Fit:
     """The fit with these fixed `effects` of the dimensions, and a variance for each of the `pooled` terms."""
     if (variance := cells.design_variance) and effects is variance.effects:
+        # The design was measured on this very fit. It made the fit here too, on cells that had no design yet.
         return variance.deflated_mle if cells.is_deflated else variance.plain_mle
     width, features = len(cells.axes.of_stratum), effects.matrix[:, None]
     if width > 1:
@@ -43,29 +44,35 @@ def find_mle(name: str, spec: Spec, cells: Cells, effects: DimensionTerms, poole
         fit = estimate(
             design,
             cells.observations,
-            is_restricted(spec, cells),
-            spec.quadrature,
-            has_people and not spec.quadrature and not spec.is_bayes,
-            spec.is_bayes,
+            restricted=is_restricted(spec, cells),
+            nodes=spec.quadrature,
+            propagate=has_people and not spec.quadrature and not spec.is_bayes,
+            rough=spec.is_bayes,
         )
     except np.linalg.LinAlgError:
         fit = None
     if is_exact and (fit is None or fit.solution.residual < NO_RESIDUAL):
         raise MaihdaError(
             f"{outcome!r} does not vary within the {'people' if has_people else 'strata'}, or the other columns "
-            "determine it, so there is no residual variation to partition. Use individual measurements, not means."
+            "determine it, so there is no residual variation to partition. Use individual measurements, not means.",
+            keyword="outcome",
+            column=outcome,
         )
     if fit is None and total(cells.response.counted(cells.sample.outcome.values)) > MOST_EVENTS:
         raise MaihdaError(
             f"{outcome!r} adds up to more than {MOST_EVENTS:.0e} events, too many to fit as counts. Check the column "
-            "and any `frequency`, or model it as gaussian."
+            "and any `frequency`, or model it as gaussian.",
+            keyword="outcome",
+            column=outcome,
         )
     if fit is None:
         hint = " Maximum likelihood, the default `method`, often copes where REML does not."
         raise MaihdaError(
             f"The {name} model has no finite estimates: the groups and covariates predict {outcome!r} perfectly or "
             "nearly so, as when a category has no events. Merge categories, or use fewer covariates."
-            + (hint if spec.method == "reml" else "")
+            + (hint if spec.method == "reml" else ""),
+            keyword="outcome",
+            column=outcome,
         )
     return fit
 

@@ -31,6 +31,11 @@ FEWEST_WHOLE_DRAWS = 100  # the same, when they hold every context's and person'
 
 @dataclass(frozen=True, eq=False)
 class Model(Coding):
+    """A quantity's estimate is its value at `point`, or in a Bayesian fit its centre over `draws`: `central` gives
+    whichever applies. `fit` is the likelihood at those estimates, for what needs curvatures or tests. It differs from
+    `mle` only in a Bayesian fit, or where `pooled` terms without evidence were set to zero.
+    """
+
     name: str
     spec: Spec
     restricted: bool  # whether the likelihood is REML's
@@ -141,7 +146,7 @@ class Model(Coding):
         return self.source.replicate(self)
 
     @cached_property
-    def whole(self) -> Draws:
+    def draws_with_all_effects(self) -> Draws:
         """Posterior draws that hold the effects of contexts and people too."""
         others = sum(term.width * term.levels for term in self.design.layout.terms[1:])
         if not others and self.draws:

@@ -70,7 +70,8 @@ def fit_pair(sample: Sample, spec: Spec) -> Pair:
         raise MaihdaError(
             f"The effects of {' and '.join(map(repr, spec.strata))} use up all {sample.n_strata} strata, so nothing is "
             "left to measure interaction with. MAIHDA needs at least two dimensions that cross, and `effects` must "
-            "leave out their highest interaction."
+            "leave out their highest interaction.",
+            keyword="effects" if spec.effects else "strata",
         )
     _refuse_unfit(spec, sample)
     cells = make_cells(sample, spec, effects)
@@ -85,15 +86,19 @@ def refit(pair: Pair, model: Model, spec: Spec) -> Model:
 
 def _refuse_unfit(spec: Spec, sample: Sample) -> None:
     if spec.method == "reml" and (spec.quadrature or 1) > 1:
-        raise MaihdaError("REML uses the Laplace approximation. Remove `quadrature`, or use method='ml'.")
+        raise MaihdaError(
+            "REML uses the Laplace approximation. Remove `quadrature`, or use method='ml'.", keyword="quadrature"
+        )
     if (spec.quadrature or 1) > 1 and (sample.contexts or sample.person or sample.slopes):
         raise MaihdaError(
             "Quadrature is for models whose only random effect is the strata's intercept. Remove `quadrature`, or use "
-            "quadrature=1 for Laplace's approximation."
+            "quadrature=1 for Laplace's approximation.",
+            keyword="quadrature",
         )
     is_rate_table = sample.outcome.family == "poisson"
     if len(sample.stratum) == sample.n_strata and sample.headcount.max() == 1 and not is_rate_table:
         raise MaihdaError(
             "Every stratum has one row, so variation between strata cannot be told from variation within them. Use one "
-            "row for each person, or give `trials` or `frequency` for a table of counts."
+            "row for each person, or give `trials` or `frequency` for a table of counts.",
+            keyword="strata",
         )

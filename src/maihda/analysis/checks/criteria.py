@@ -17,7 +17,7 @@ CHUNK = 64
 def criteria(model: Model) -> dict[str, float]:
     if not model.cells.has_likelihood:
         return dict.fromkeys(("dic", "p_dic", "waic", "p_waic", "looic", "looic_se", "p_loo", "high_pareto_k"), np.nan)
-    response, observed, draws = model.cells.response, Observed.of(model.cells), model.whole
+    response, observed, draws = model.cells.response, Observed.of(model.cells), model.draws_with_all_effects
     if response.has_cases:
         observed = observed.as_people()
 

@@ -109,8 +109,8 @@ def _replicated(model: Model) -> Iterator[Check]:
     copies = rng.binomial(observed.count.astype(np.int64), min(MOST_OBSERVATIONS / observed.count.sum(), 1))
     observed = observed.take(np.repeat(np.arange(len(observed)), copies))
     discrepancies, results = list(_discrepancies(model, observed)), []
-    for start in range(0, min(REPLICAS, len(model.whole)), BATCH):
-        draws = model.whole.take(slice(start, start + BATCH))
+    for start in range(0, min(REPLICAS, len(model.draws_with_all_effects)), BATCH):
+        draws = model.draws_with_all_effects.take(slice(start, start + BATCH))
         batch = _Batch(model, draws, observed.size[:, None], predictors(model, draws, observed.cell))
         replica = response.simulate(batch.size, batch.eta, draws, rng)
         real = np.broadcast_to(observed.y[:, None], replica.shape)

@@ -45,7 +45,7 @@ class Observed:
 
 
 def predictors(model: Model, draws: Draws, cell: Ints) -> Floats:
-    """(cells, draws), with every random effect. The draws must be the model's `whole` ones."""
+    """(cells, draws), with every random effect. The draws must be the model's `draws_with_all_effects`."""
     layout = model.cells.layout
     terms = [
         Term(term.codes[cell], term.levels, tuple(column[cell] for column in term.slopes)) for term in layout.terms

@@ -36,10 +36,10 @@ def unweighted(pair: Pair) -> Pair:
     """The same analysis as if of a simple random sample."""
     if pair.sample.survey is None:
         return pair
+    # The clusters' columns may have roles in the model too, so only their keywords go, and what might name them.
     labels = {name: label for name, label in pair.spec.labels.items() if name in pair.spec.modelled}
-    spec = replace(pair.spec, missing=(), labels=labels)  # these may name the design's columns
-    spec = replace(spec, weights=None, weight_scaling="effective", psu=None, design_strata=None)
-    return fit_pair(replace(pair.sample, survey=None), spec)
+    spec = replace(pair.spec, missing=(), labels=labels, psu=None, design_strata=None)
+    return fit_pair(replace(pair.sample, survey=None), spec.without_columns([spec.weights] if spec.weights else []))
 
 
 def weighting(pair: Pair, weighted: pl.DataFrame, plain: Pair) -> pl.DataFrame:

@@ -30,7 +30,11 @@ PROBE, DISTINCT = 2000, 900  # a column with so many distinct values among so ma
 
 @dataclass(frozen=True)
 class Cells:
-    """The layout's terms are the strata, then the contexts, then the people of a panel."""
+    """The layout's terms are the strata, then the contexts, then the people of a panel.
+
+    People are counted in several ways: `people` by cell and `shares` by row; and by stratum `headcounts`, `sizes` (the
+    same, whole), `represented` (under the weights) and `effective_sizes` (what they are worth).
+    """
 
     sample: Sample
     response: Response
@@ -203,7 +207,8 @@ def _refuse_too_wide(sample: Sample, cells: int) -> None:
     if width * cells > MAX_VALUES:
         raise MaihdaError(
             f"The covariates need {width:,} columns for {cells:,} rows, and the limit is {MAX_VALUES:,} for the "
-            "two multiplied. Merge categories, or use fewer covariates."
+            "two multiplied. Merge categories, or use fewer covariates.",
+            keyword="covariates",
         )
 
 
@@ -220,5 +225,6 @@ def _refuse_too_crossed(sample: Sample, layout: Layout) -> None:
         raise MaihdaError(
             f"Crossing {largest} with {' and '.join(crossed)} needs too much memory. The limits are "
             f"{MAX_CROSSED_LEVELS:,} effects for all but the largest grouping, and {MAX_CROSSED_VALUES:,} for those "
-            "times the largest's. Use coarser contexts, or fewer."
+            "times the largest's. Use coarser contexts, or fewer.",
+            keyword="context",
         )

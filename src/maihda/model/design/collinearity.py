@@ -28,14 +28,19 @@ def refuse_collinear(design: Design, cells: Cells) -> None:
     if each > 1 and first < len(owners):
         raise MaihdaError(
             f"The effect of {owners[first]} cannot be estimated in every category of the dimensions: in at least one "
-            "it does not vary enough. Merge categories, or drop that slope."
+            "it does not vary enough. Merge categories, or drop that slope.",
+            keyword="slopes",
         )
-    owners += [repr(covariate.name) for covariate in cells.covariates for _ in covariate.names]
-    owners += [repr(axes.names[entry]) for entry in axes.of_fixed]
+    columns = [covariate.name for covariate in cells.covariates for _ in covariate.names]
+    columns += [axes.names[entry] for entry in axes.of_fixed]
+    column = dict(enumerate(columns, len(owners))).get(first)
+    owners += map(repr, columns)
     weights = np.linalg.solve(gram[:first, :first], gram[:first, first])
     sources = dict.fromkeys(owners[index] for index in range(1, first) if abs(weights[index]) > 1e-6)
     sources.pop(owners[first], None)
     raise MaihdaError(
         f"The covariate {owners[first]} repeats {' and '.join(sources) or 'the intercept'}, wholly or in part, so "
-        "their effects cannot be told apart. Remove one of them."
+        "their effects cannot be told apart. Remove one of them.",
+        keyword="covariates",
+        column=column,
     )

@@ -85,7 +85,9 @@ def numeric(column: Numeric, values: Floats, people: Floats | None, stratum: Int
         if np.abs(centred).max() <= 1e-12 * np.abs(centres).max():
             raise MaihdaError(
                 f"The covariate {column.name!r} repeats the dimension {dimension.name!r}: it has one value in each "
-                "category. Remove it."
+                "category. Remove it.",
+                keyword="covariates",
+                column=column.name,
             )
     sd = float(
         np.sqrt(centred @ centred / len(centred) if people is None else centred * people @ centred / people.sum())

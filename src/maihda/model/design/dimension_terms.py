@@ -59,7 +59,8 @@ class DimensionTerms:
             raise MaihdaError(
                 f"The dimensions' effects need {columns:,} coefficients for {strata:,} strata. The limits are "
                 f"{MAX_COLUMNS:,} coefficients, and {MAX_VALUES:,} for the two multiplied. Merge categories, or name "
-                "fewer `effects`."
+                "fewer `effects`.",
+                keyword="strata",
             )
 
     @cached_property
@@ -156,7 +157,9 @@ class DimensionTerms:
             if len(number_groups([(d.codes, len(d.labels)) for d in (coarse, fine)])[1]) == len(fine.labels):
                 raise MaihdaError(
                     f"The dimension {coarse.name!r} is implied by {fine.name!r}: each category of {fine.name!r} "
-                    f"falls in one category of {coarse.name!r}. Remove one of them from `strata`."
+                    f"falls in one category of {coarse.name!r}. Remove one of them from `strata`.",
+                    keyword="strata",
+                    column=coarse.name,
                 )
 
 

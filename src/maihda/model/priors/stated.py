@@ -40,7 +40,9 @@ def refuse_unknown(stated: Mapping[str, object], terms: Mapping[str, Terms]) -> 
         valid = names.get(model, plain)
         if (rest if model in names else name) not in valid:
             listed = ", ".join(map(repr, valid[:MOST_LISTED])) + (", ..." if len(valid) > MOST_LISTED else "")
-            raise MaihdaError(f"A prior names {name!r}, which is not in the model. The valid names are {listed}.")
+            raise MaihdaError(
+                f"A prior names {name!r}, which is not in the model. The valid names are {listed}.", keyword="priors"
+            )
 
 
 def informed(priors: Priors, stated: Mapping[str, object], terms: Terms) -> Priors:
@@ -77,9 +79,11 @@ def _parse(name: str, prior: object, families: dict[str, list[str]]) -> tuple[st
         values = ()
     if family not in families or len(values) != len(families[family]):
         forms = ", ".join(f"{known}({', '.join(arguments)})" for known, arguments in families.items())
-        raise MaihdaError(f"{prior!r} is not a prior for {name!r}. The valid ones are {forms}.")
+        raise MaihdaError(f"{prior!r} is not a prior for {name!r}. The valid ones are {forms}.", keyword="priors")
     for argument, value in zip(families[family], values, strict=True):
         if not math.isfinite(value) or (value <= 0 and argument not in _SIGNED):
             need = "finite" if argument in _SIGNED else "positive and finite"
-            raise MaihdaError(f"The prior {prior!r} for {name!r} is impossible: its {argument} must be {need}.")
+            raise MaihdaError(
+                f"The prior {prior!r} for {name!r} is impossible: its {argument} must be {need}.", keyword="priors"
+            )
     return family, values

@@ -83,7 +83,11 @@ class Scores:
         return max(float(counts.sum() - (counts > 1.5).sum()), 1.0)
 
     def _smoothed(self, column: int, features: Floats | None) -> Floats:
-        """Each stratum's ratio of the actual to the assumed variance, shrunk toward that of strata like it."""
+        """Each stratum's ratio of the actual to the assumed variance, shrunk toward that of strata like it.
+
+        The actual variance is that of the clusters' totals of the scores for one `column` of the strata's effects, less
+        what a regression on any `features` takes up. A ratio on f degrees of freedom has a precision of f / 2.
+        """
         cells, strata = self.cells, self.cells.sample.n_strata
         place = slice(column * strata, (column + 1) * strata)
         between = Variance(self._between_clusters.totals[:, place], self._between_clusters.signs)

@@ -45,10 +45,13 @@ def _refuse_unfit(scaling: str, weights: Floats, people: Floats, strata: int) ->
     if total**2 / (weights**2 @ people) < min(FEW_PEOPLE, people.sum() / 10):
         raise MaihdaError(
             f"A few weights dwarf the rest, so with weight_scaling={scaling!r} the model would rest on fewer than "
-            f"{FEW_PEOPLE} people. Check the weights for a mistake or a missing-value code, or remove `weight_scaling`."
+            f"{FEW_PEOPLE} people. Check the weights for a mistake or a missing-value code, or remove "
+            "`weight_scaling`.",
+            keyword="weight_scaling",
         )
     if scaling == "none" and not strata < total <= MOST_PEOPLE:
         raise MaihdaError(
             f"With weight_scaling='none' the weights count as people, and they sum to {total:.3g}, which is too "
-            f"{'many' if total > strata else f'few for {strata:,} strata'}. Remove `weight_scaling`."
+            f"{'many' if total > strata else f'few for {strata:,} strata'}. Remove `weight_scaling`.",
+            keyword="weight_scaling",
         )

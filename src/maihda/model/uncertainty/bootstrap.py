@@ -33,7 +33,9 @@ MOST_ROWS = 5_000_000
 class Bootstrap(Posterior):
     def replicate(self, model: "Model") -> Replicates:
         if model.cells.n_observations > MOST_ROWS and not model.cells.response.has_cases:
-            raise MaihdaError(f"The bootstrap is limited to {MOST_ROWS:,} rows. Use the default intervals.")
+            raise MaihdaError(
+                f"The bootstrap is limited to {MOST_ROWS:,} rows. Use the default intervals.", keyword="intervals"
+            )
         seeds = model.rng("bootstrap").integers(2**62, size=min(model.spec.draws, MOST_REPLICATES)).tolist()
         function = _Replicator(model.spec, model.cells, model.design, model.effects, model.pooled, model.point)
         results = replicate(function, seeds, label=f"Bootstrapping the {model.name} model")
@@ -45,14 +47,17 @@ class Bootstrap(Posterior):
         return Replicates(own, null, failures)
 
     def variance_draws(self, model: "Model", most: int | None = None) -> Draws:
-        return self.paired_draws(model, model)[1]
+        _, own = self.paired_draws(model, model)
+        return own
 
     def paired_draws(self, null: "Model", adjusted: "Model") -> tuple[Draws, Draws]:
         """Both models are fitted to each replicate of the adjusted model."""
         assert adjusted.replicates is not None
         own, of_null, failures = adjusted.replicates
         if own is None or of_null is None:
-            raise MaihdaError(f"Most bootstrap replicates failed. {failures[0]} Use the default intervals.")
+            raise MaihdaError(
+                f"Most bootstrap replicates failed. {failures[0]} Use the default intervals.", keyword="intervals"
+            )
         return of_null, own
 
 

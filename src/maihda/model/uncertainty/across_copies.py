@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Pooled(Source):
+class AcrossCopies(Source):
     @classmethod
     def of(cls, each: Source) -> Self:
         """The pool of copies whose own draws come from `each`."""
