@@ -16,7 +16,7 @@ def make_cells(sample: Sample, spec: Spec, effects: DimensionTerms) -> Cells:
     """`effects` are the adjusted model's, whose residuals show what the sampling design costs."""
     cells = _of_copies(sample, spec, effects)
     parts = {part: _of_copies(each, spec, effects) for part, each in cells.response.further_parts().items()}
-    return replace(cells, parts=parts)
+    return replace(cells, parts=parts) if parts else cells
 
 
 def _of_copies(sample: Sample, spec: Spec, effects: DimensionTerms) -> Cells:

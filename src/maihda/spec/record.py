@@ -479,6 +479,8 @@ class Spec:
         """A list for all columns spares those that hold no answers, in which 7 or 99 is a number like any other."""
         if not isinstance(self.missing, tuple):
             return self.missing.get(column, ())
+        if not self.missing:
+            return ()
         spared = (*columns_in(_NESTING, vars(self)), *self.design, self.person, self.time, self.trials, self.frequency)
         return () if column in spared else self.missing
 
@@ -528,4 +530,5 @@ def only_about(option: Option, value: Any, columns: Collection[str]) -> Any:
 
 def _written_names(spec: Spec, options: Collection[Option]) -> tuple[str, ...]:
     """The names in these options, with school/class as one."""
-    return tuple([name for option in options for name in as_tuple(option.name, getattr(spec, option.name))])
+    given = vars(spec)
+    return tuple([name for each in options if given[each.name] for name in as_tuple(each.name, given[each.name])])
