@@ -10,8 +10,8 @@ from pathlib import Path
 from PIL import Image
 
 import maihda
-from maihda.api.save_options import SAVE_OPTIONS
 from maihda.api.signatures import HEADING
+from maihda.present.further_analyses import SAVE_OPTIONS
 from maihda.spec import OPTIONS
 from maihda.spec.report_options import ENDINGS_HELP
 

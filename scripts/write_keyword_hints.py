@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 
-from maihda.api.save_options import SAVE_OPTIONS
+from maihda.present.further_analyses import SAVE_OPTIONS
 from maihda.spec import OPTIONS
 
 PATH = Path(__file__).resolve().parents[1] / "src" / "maihda" / "api" / "keyword_hints.pyi"

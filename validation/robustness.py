@@ -28,7 +28,7 @@ from scipy import special
 
 import maihda
 from maihda.present.formats import FORMATS
-from maihda.present.reports.further import OPTIONAL
+from maihda.present.further_analyses import FURTHER
 
 CAP = 120  # seconds, after which an analysis counts as hung
 LINKS = {
@@ -455,7 +455,7 @@ def _analyse(case, record):
         slow_or_unsuited = ["importance", "cross_validate", *["sensitivity"] * (not result.spec.is_bayes)]
         slow_or_unsuited += ["structured"] * (len(result.spec.strata) < 3)
         if case.chance(0.5):
-            options["include"] = case.pick([name for name in OPTIONAL if name not in slow_or_unsuited])
+            options["include"] = case.pick([name for name in FURTHER if name not in slow_or_unsuited])
         record.attempt(f"save {suffix}", partial(_save, result, suffix, **options))
 
 

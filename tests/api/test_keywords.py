@@ -10,7 +10,7 @@ import pytest
 from builders import ROOT
 
 import maihda
-from maihda.api.save_options import SAVE_OPTIONS
+from maihda.present.further_analyses import SAVE_OPTIONS
 from maihda.spec import DESCRIBING, OPTIONS
 
 GOOD = """\

@@ -111,6 +111,17 @@ def test_help_lists_the_methods_and_formats_that_exist():
     assert {ending for endings in ENDINGS.values() for ending in endings} == set(FORMATS)
 
 
+@pytest.mark.parametrize("keyword", [name for name in REPORT_OPTIONS if name != "figures"])  # only a report knows those
+def test_a_reports_bad_value_is_refused_with_its_keyword(keyword):
+    with pytest.raises(MaihdaError) as caught:
+        requested(spec(), **{keyword: [object()]})
+    assert caught.value.keyword == keyword
+
+
+def test_a_report_takes_sets_empty_lists_and_none():
+    assert requested(spec(), include={"depth"}, interactions=[], folds=None) == requested(spec(), include="depth")
+
+
 @pytest.mark.parametrize("keyword", ["folds", "permutations"])
 def test_a_reports_numbers_have_their_declared_range(keyword):
     least = REPORT_OPTIONS[keyword].span[0]

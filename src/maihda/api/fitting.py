@@ -6,15 +6,14 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Unpack
 
 from maihda.analysis.bayes.priors_from_study import priors_from, read_results
-from maihda.api.save_options import SAVE_OPTIONS
 from maihda.api.signatures import takes
 from maihda.data.prepare import prepare
 from maihda.data.sample import Sample
 from maihda.disclosure.release import Releasable
 from maihda.errors import MaihdaError
 from maihda.model.pair import fit_pair
+from maihda.present.further_analyses import SAVE_OPTIONS
 from maihda.spec import OPTIONS, Spec
-from maihda.spec.schema import without_none
 from maihda.threads import numerical
 
 if TYPE_CHECKING:
@@ -79,13 +78,13 @@ class Analysis(Releasable):
         """
         from maihda.present.save import save
 
-        save(self, *paths, **without_none(options))
+        save(self, *paths, **options)
 
     def draft(self, **options: "Unpack[SaveKeywords]") -> str:
         """Methods, results and references for a paper, as plain text. The options are those of `save`."""
         from maihda.present.reports.analysis_report import draft_text
 
-        return draft_text(self, **without_none(options))
+        return draft_text(self, **options)
 
     def __repr__(self) -> str:
         from maihda.present.formats.terminal import summary

@@ -11,7 +11,6 @@ import polars as pl
 from maihda.analysis import across_groups as across
 from maihda.analysis.registry import TABLES
 from maihda.api.fitting import Analysis, analyse, read_keywords
-from maihda.api.save_options import SAVE_OPTIONS
 from maihda.api.signatures import takes
 from maihda.data.building.shared_coding import none_left, share
 from maihda.data.building.splitting import GroupRows, count_people, split
@@ -19,11 +18,12 @@ from maihda.data.cleaning.labels import key, listing, number_label
 from maihda.data.files.read import read
 from maihda.data.prepare import request_for
 from maihda.errors import MaihdaError, NotAnalysed, unknown
+from maihda.present.further_analyses import SAVE_OPTIONS
 from maihda.runner import progress
 from maihda.runner.attempts import reason_for
 from maihda.spec import OPTIONS, Spec
 from maihda.spec.record import BY_COLUMN
-from maihda.spec.schema import Role, without_none
+from maihda.spec.schema import Role
 from maihda.spec.values import is_name
 from maihda.threads import numerical
 
@@ -223,7 +223,7 @@ class Groups(Mapping[str, Analysis]):
         """Write the results. The formats and the options are those of `Analysis.save`, and apply in each group."""
         from maihda.present.reports.groups_report import save
 
-        save(self, *paths, **without_none(options))
+        save(self, *paths, **options)
 
     def __repr__(self) -> str:
         from maihda.present.reports.groups_report import summary

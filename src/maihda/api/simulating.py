@@ -83,12 +83,12 @@ class _Presented(ABC):
         self, *paths: str | PathLike[str], figures: str | Sequence[str] | None = None, width: str | float | None = None
     ) -> None:
         """Write the results, in the format that each path's ending names."""
-        from maihda.present.figure_files import chosen
+        from maihda.present.reports.further import read_options
         from maihda.present.save import check_destinations, save_document
 
-        files = chosen(figures, width)
+        options = read_options({"figures": figures, "width": width})
         check_destinations(paths, None)
-        save_document(replace(self._document(), figure_files=files), *paths)
+        save_document(replace(self._document(), options=options), *paths)
 
     def __repr__(self) -> str:
         from maihda.present.formats.terminal import written

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from cyclopts import Parameter
 
-from maihda.api.save_options import SAVE_OPTIONS
+from maihda.present.further_analyses import SAVE_OPTIONS
+from maihda.spec.option_kinds import WIDTH
 from maihda.spec.record import BY, OPTIONS
 from maihda.spec.report_options import ENDINGS_HELP
 from maihda.spec.schema import Option
@@ -24,7 +25,8 @@ def _flag(option: Option) -> Any:
         consume_multiple=1 if option.kind.holds else False,
         show_default=option.shown_default.strip("'") or False,
     )
-    return Annotated[list[str] if option.kind.holds else option.annotation, parameter]
+    single = str if option.kind is WIDTH else option.annotation  # a width may be typed by name
+    return Annotated[list[str] if option.kind.holds else single, parameter]
 
 
 def _flags(options: Iterable[Option]) -> Any:

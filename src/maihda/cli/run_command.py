@@ -10,11 +10,11 @@ from cyclopts import Parameter
 
 from maihda.api.analysis_files.entry import Entry
 from maihda.api.analysis_files.keys import KEYS
-from maihda.api.save_options import SAVE_OPTIONS
 from maihda.cli.flag_values import keywords_of
 from maihda.cli.flags import Out, RunFlags, Spread
 from maihda.cli.streams import deliver, say, say_written, working
 from maihda.errors import MaihdaError
+from maihda.present.further_analyses import SAVE_OPTIONS
 from maihda.spec import OPTIONS, Spec
 
 

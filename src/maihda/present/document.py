@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from maihda.present.figure_files import FigureFiles
+from maihda.spec.report_options import ReportOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Drawing
@@ -162,7 +162,7 @@ class Document:
     software: str
     draft: Callable[[], tuple[Passage, ...]] = tuple  # late, because a summary needs none
     parts: "tuple[Document, ...]" = ()  # the reports that a combined one holds, after its own contents
-    figure_files: FigureFiles = field(default_factory=FigureFiles)
+    options: ReportOptions = field(default_factory=ReportOptions)  # they say which figures get files, and how wide
     main_data: str = ""  # the key of `data` that a lone table should be, if not the first
     settings: Mapping[str, object] = field(default_factory=dict)  # further keys of the JSON
     draws: Callable[[], Mapping[str, Any]] | None = None  # named arrays

@@ -4,10 +4,12 @@ The command line reads this for its help, so it imports no numerical library: se
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from maihda.present.text.prose import listed
 from maihda.spec import Spec
+from maihda.spec.report_options import REPORT_OPTIONS
 
 if TYPE_CHECKING:
     from maihda.disclosure.protected import Protected
@@ -176,3 +178,8 @@ FURTHER = {  # in the order of a report
         obstacles=(_needs_plain_sample, _needs_one_occasion),
     ),
 }
+
+_INCLUDE = REPORT_OPTIONS["include"]
+_HELP = f"{_INCLUDE.help} " + " ".join(f"{name}: {analysis.help}." for name, analysis in FURTHER.items())
+# The options of `save`, with these analyses as the choices of `include`.
+SAVE_OPTIONS = REPORT_OPTIONS | {"include": replace(_INCLUDE, choices=(*FURTHER, "all"), help=_HELP, python_help=_HELP)}

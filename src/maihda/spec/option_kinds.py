@@ -13,6 +13,8 @@ from maihda.spec.schema import Option, OptionKind
 
 Columns = tuple[str, ...]
 Reader = Callable[[Option, Any, Columns], Any]
+_JOURNAL_COLUMNS = {"single": 89.0, "middle": 140.0, "double": 183.0}  # millimetres
+_NARROWEST, _WIDEST = 70, 400  # millimetres, of a figure
 
 
 def _refused(option: Option, wanted: str, given: object) -> MaihdaError:
@@ -95,8 +97,29 @@ def _priors(option: Option, given: Any, _: Columns) -> dict[str, object]:
     return {name: tuple(prior) if isinstance(prior, list) else prior for name, prior in flat.items()}
 
 
-def _as_given(_: Option, given: Any, __: Columns) -> Any:
+def _selection(option: Option, given: Any, strata: Columns) -> Any:
+    if not isinstance(given, Mapping) or not given:
+        raise MaihdaError(
+            f'`{option.name}` must give categories by dimension, like {{"sex": "Male"}}.', keyword=option.name
+        )
+    for name in given:
+        if name not in strata:
+            raise unknown("dimension", name, strata, keyword=option.name)
     return given
+
+
+def _figures(_: Option, given: Any, __: Columns) -> tuple[str, ...]:
+    """Names or numbers, as text. Only a report knows which figures there are."""
+    return tuple(map(str, given if isinstance(given, list | tuple) else [given]))
+
+
+def _width(option: Option, given: Any, _: Columns) -> float:
+    """A figure's width in millimetres."""
+    text = str(given).removesuffix("mm").strip()
+    millimetres = float(text) if text.replace(".", "", 1).isdecimal() else _JOURNAL_COLUMNS.get(text, 0)
+    if not _NARROWEST <= millimetres <= _WIDEST:
+        raise _refused(option, f"{', '.join(_JOURNAL_COLUMNS)} or {_NARROWEST} to {_WIDEST} millimetres", given)
+    return millimetres
 
 
 _CELL = "str | float | np.generic"
@@ -168,7 +191,6 @@ CODES = OptionKind(
 )
 PRIORS = OptionKind("priors", f"{_BY_NAME} | str | PathLike[str] | Analysis", _priors, holds=dict)
 
-# These can be checked only against a report, so `present` does that.
-SELECTION = OptionKind("selection", _BY_NAME, _as_given, holds=dict)
-FIGURES = OptionKind("figures", "str | int | Sequence[str | int]", _as_given, holds=list)
-WIDTH = OptionKind("width", "str | float", _as_given)
+SELECTION = OptionKind("selection", _BY_NAME, _selection, holds=dict)
+FIGURES = OptionKind("figures", "str | int | Sequence[str | int]", _figures, holds=list)
+WIDTH = OptionKind("width", "str | float", _width)

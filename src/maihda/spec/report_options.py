@@ -28,11 +28,17 @@ ENDINGS_HELP = " ".join(f"{held}: {either(endings)}." for held, endings in ENDIN
 
 @dataclass(frozen=True)
 class ReportOptions:
-    """The keywords of `save`. `present` checks them, since it knows what a report of each analysis can hold."""
+    """The keywords of `save`. The annotations give the normalised types."""
 
-    include: Annotated[  # api/save_options.py adds its choices
+    include: Annotated[  # present/further_analyses.py adds its choices
         tuple[str, ...],
-        Option(kinds.CHOICES, "Output", "Further analyses to add, or all that apply: all.", flag="--with"),
+        Option(
+            kinds.CHOICES,
+            "Output",
+            "Further analyses to add, or all that apply: all.",
+            flag="--with",
+            choice_noun="further analysis",
+        ),
     ] = ()
     versus: Annotated[
         Selection | None,
@@ -53,12 +59,13 @@ class ReportOptions:
         ),
     ] = None
     methods: Annotated[
-        str | Sequence[str] | None,
+        tuple[str, ...] | None,
         Option(
             kinds.CHOICES,
             "Other methods",
             "The methods to compare or cross-validate, if not all that apply: {choices}.",
             choices=METHODS,
+            choice_noun="method",
         ),
     ] = None
     interactions: Annotated[
@@ -84,16 +91,16 @@ class ReportOptions:
         Option(kinds.WHOLE, "Other methods", "The shuffles behind the forest's p-values."),
     ] = 100
     figures: Annotated[
-        str | int | Sequence[str | int] | None,
+        tuple[str, ...],
         Option(
             kinds.FIGURES,
             "Output",
             f"The figures to save as {either(ENDINGS['Figures'])}, by name or number, if not all: strata 3.",
             f"The figures to save as {either(ENDINGS['Figures'])}, by name or number, if not all: `['strata', 3]`.",
         ),
-    ] = None
+    ] = ()
     width: Annotated[
-        str | float | None,
+        float | None,  # in millimetres
         Option(kinds.WIDTH, "Output", "Those files' width: single, middle or double (the default), or millimetres."),
     ] = None
 

@@ -12,6 +12,7 @@ from maihda.errors import MaihdaError
 from maihda.spec.limits import MAX_CATEGORIES
 
 Value = str | int | float | bool  # a cell of the data, as the user names it
+_TAKE_SETS = ("event", "missing", "include", "methods")  # in the other keywords, the order matters
 
 
 def nested_names(context: str) -> tuple[str, ...]:
@@ -39,7 +40,7 @@ def is_whole(value: Any) -> bool:
 def as_tuple(keyword: str, given: Any) -> tuple[Any, ...]:
     if isinstance(given, (tuple, list)):
         return tuple(given)
-    if isinstance(given, Mapping) or (isinstance(given, (set, frozenset)) and keyword not in ("event", "missing")):
+    if isinstance(given, Mapping) or (isinstance(given, (set, frozenset)) and keyword not in _TAKE_SETS):
         raise MaihdaError(f"`{keyword}` must be a list, not a {type(given).__name__}.", keyword=keyword)
     if given is None:
         return ()

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from maihda.api.save_options import SAVE_OPTIONS
 from maihda.errors import MaihdaError, unknown
-from maihda.present.further_analyses import FURTHER
+from maihda.present.further_analyses import FURTHER, SAVE_OPTIONS
 from maihda.spec.record import BY, OPTIONS
 from maihda.spec.values import is_name
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from maihda.disclosure.protected import protect
 from maihda.disclosure.release import Releasable
-from maihda.errors import MaihdaError, unknown
+from maihda.errors import unknown
 from maihda.present.figures import (
     accuracy_figures,
     curve_figures,
@@ -16,7 +16,9 @@ from maihda.present.figures import (
     ranked_figures,
 )
 from maihda.present.further_analyses import FURTHER
-from maihda.spec.report_options import ReportOptions
+from maihda.present.reports.further import read_options
+from maihda.spec import OPTIONS
+from maihda.spec.schema import check_known
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,11 +48,8 @@ def plot(result: Releasable, name: str, *, min_cell: int | None = None, **option
         raise unknown("figure", name, _FIGURES)
     own = list(inspect.signature(_FIGURES[name]).parameters)[1:]
     shared = FURTHER[name].options if name in FURTHER and not own else ()  # it takes those of its section of the report
-    valid = [*own, *shared, "min_cell"]
-    for option in options:
-        if option not in valid:
-            raise unknown(f"option of the {name} figure called", option, valid)
-    if min_cell is not None and (not isinstance(min_cell, int) or min_cell < 0):
-        raise MaihdaError(f"min_cell must be a whole number, 0 or more, not {min_cell!r}.")
-    chosen = ReportOptions(**{option: options.pop(option) for option in shared if option in options})
+    check_known(f"option of the {name} figure called", options, [*own, *shared, "min_cell"])
+    if min_cell is not None:
+        min_cell = OPTIONS["min_cell"].read(min_cell)
+    chosen = read_options({option: options.pop(option, None) for option in shared}, result.spec.strata)
     return _FIGURES[name](protect(result, min_cell, chosen), **options)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 PRINT_DPI, PAGE_DPI = 600, 300  # for a figure's own file, and for one set in a report
 _NARROWEST_PANEL, _SLACK = 0.7, 0.01  # inches
+_INCH = 25.4  # millimetres
 _MOST_PIXELS = 80_000_000
 _OPTIONS: dict[str, dict[str, Any]] = {  # without dates, so that a second run writes the same bytes
     ".png": {},
@@ -68,13 +69,13 @@ def rendered(drawing: "Drawing", ending: str, dpi: int = PRINT_DPI) -> bytes:
 def _chosen(document: Document) -> Iterator[tuple[outline.PlacedFigure, float]]:
     """Each figure that was asked for, and its width."""
     for prefix, member in outline.members(document):
-        figures, wanted = outline.figures(member, prefix), member.figure_files
+        figures, wanted = outline.figures(member, prefix), member.options
         named = {each.figure.name: each for each in figures}
         known = named | {str(number): each for number, each in enumerate(figures, 1)}
         for name in wanted.figures or named:
             if name not in known:
                 raise unknown("figure of these results called", name, named)
-            yield known[name], wanted.inches or canvas.WIDTH
+            yield known[name], wanted.width / _INCH if wanted.width else canvas.WIDTH
 
 
 def _is_crowded(drawing: "Drawing") -> bool:

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from maihda.disclosure.protected import Protected, protect
 from maihda.disclosure.release import Releasable
-from maihda.present import figure_files
 from maihda.present.document import Document, Figure, Section, Table
 from maihda.present.further_analyses import FURTHER
 from maihda.present.reports import json_contents
@@ -84,7 +83,7 @@ def describe(analysis: Releasable | Protected, *, brief: bool = False) -> Docume
         notes=(*result.notes, *whole.notes),
         software=wording.software(result.spec.seed),
         draft=partial(draft.of_analysis, result, {name: section.findings for name, section in optional.items()}),
-        figure_files=figure_files.chosen(result.options.figures, result.options.width),
+        options=result.options,
         main_data="strata",
         settings=json_contents.settings(result),
         draws=partial(json_contents.draws, result),

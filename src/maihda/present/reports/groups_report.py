@@ -73,7 +73,7 @@ def describe(shown: ProtectedGroups, *, brief: bool = False) -> Document:
         notes=(*shown.notes, *_cautions(shown), *across.merged({label: each.notes for label, each in own.items()})),
         software=wording.software(shown.spec.seed),
         draft=partial(draft.of_groups, shown),
-        figure_files=next(iter(own.values())).figure_files,
+        options=_first(shown).options,
         main_data="strata",
         settings={
             "by": shown.by,
@@ -81,7 +81,7 @@ def describe(shown: ProtectedGroups, *, brief: bool = False) -> Document:
             "min_cell": shown.spec.min_cell,
             "eligible_people": {label: result.eligible for label, result in results.items()},
         },
-        inputs=next(iter(own.values())).inputs,
+        inputs=_first(shown).inputs,
     )
 
 
