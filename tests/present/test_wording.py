@@ -11,6 +11,7 @@ import pytest
 
 import maihda
 from maihda.present.further_analyses import FURTHER
+from maihda.present.reports.analysis_report import describe
 from maihda.present.text.scales import FAMILY_WORDS, LINK_WORDS
 from maihda.spec import FAMILIES
 from maihda.spec.report_options import ReportOptions
@@ -74,6 +75,18 @@ def test_a_stratum_that_protection_made_small_is_not_called_small():
     assert "hidden for 1 stratum that had 5 or more people until some were left out" in summary
     assert "of fewer than 5 people" not in summary
     assert "1 stratum that fell below that size" in draft
+
+
+@pytest.mark.parametrize(("size", "words"), [(5, "than 5 people analysed"), (4, "than 5 people")])
+def test_keys_and_notes_say_whether_a_stratum_is_small_only_in_the_models(size, words):
+    first = (pl.int_range(pl.len()) == 0) & (size == 5)
+    work = pl.when(first).then(pl.lit("rare")).otherwise((pl.int_range(pl.len()) % 2).cast(pl.String))
+    keywords = {"outcome": "y", "strata": ["a", "b", "c"], "covariates": ["work"], "categorical": ["work"], "draws": 0}
+    result = maihda.fit(survey({"psx": size}).with_columns(work=work), **keywords)
+    for name, fate in (("strata", "fixed part only"), ("interactions", "hidden")):
+        assert f"Fewer {words}: {fate}" in result.plot(name).axes[0].get_legend_handles_labels()[1]
+    note = next(table.note for table in describe(result).tables if table.name == "strata")
+    assert f"Strata of fewer {words} show at most" in note
 
 
 def test_people_who_were_dealt_at_random_are_counted():

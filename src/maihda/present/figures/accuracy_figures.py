@@ -132,7 +132,7 @@ def _weighing(result: Protected, stratum: Mapping[str, object]) -> "Figure":
     if not rows:
         raise MaihdaError("Nobody in the sample is in that stratum. Choose another.")
     if rows[0]["suppressed"]:
-        raise MaihdaError(f"That stratum has fewer than {result.min_cell} people. To show it, fit with min_cell=0.")
+        raise MaihdaError(f"That stratum has {wording.too_few(result)}. To show it, fit with min_cell=0.")
 
     factor, unit = units(result.overview, "outcome", "%")
     figure = canvas.page(result.overview, 2.6)

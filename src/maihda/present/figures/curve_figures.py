@@ -1,6 +1,7 @@
 """Figures along time or along a slope's column."""
 
 import math
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,7 +125,7 @@ def trajectories(result: Protected, model: str = "adjusted", scale: str = "outco
                 axes.fill_between(x, low[picked][0], high[picked][0], color=MID, alpha=0.6, linewidth=0, zorder=2)
             _lines(axes, x, estimate[picked], color=DARK, linewidth=float(np.clip(12 / (1 + picked.sum()), 0.4, 1.4)))
             if not picked.any():
-                hidden = f"Fewer than {result.min_cell}\npeople: hidden"
+                hidden = textwrap.fill(f"{wording.why_hidden(result)}: hidden", 17)
                 axes.text(0.5, 0.5, hidden, **font(7, transform=axes.transAxes, ha="center", va="center"))
             axes.set_ylim(least - margin, most + margin)
             axes.locator_params(axis="y", nbins=4)

@@ -44,7 +44,7 @@ def strata(result: Protected, model: str = "adjusted", scale: str = "outcome") -
     _name_strata(axes, result, table, "Estimate", style, Column("Fixed part", table["expected"], style))
     if small.any():
         predicted = table.with_columns(estimate="expected", conf_low="expected_low", conf_high="expected_high")
-        key = f"Fewer than {result.min_cell} people: fixed part only"
+        key = f"{wording.why_hidden(result)}: fixed part only"
         _estimates(axes, predicted, factor, small, key, marker="x", colour=ACCENT, line="#f0c5a6")
     legend(axes)
     return figure
@@ -128,7 +128,7 @@ def frame(result: Protected, table: pl.DataFrame, label: str, unit: str, hidden:
     axes.set(xlim=(-0.5 - count / 150, count - 0.5 + count / 150), xticks=[])
     canvas.rule(axes)
     if hidden:
-        key = f"Fewer than {result.min_cell} people: hidden"
+        key = f"{wording.why_hidden(result)}: hidden"
         axes.axvspan(count - hidden - 0.5, count - 0.5, color="#dddddd", linewidth=0, label=key)
     if dimensions:
         canvas.draw_matrix(axes, dimensions, table)

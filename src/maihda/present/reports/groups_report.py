@@ -258,8 +258,11 @@ def _absent(shown: ProtectedGroups) -> list[str]:
 
 
 def _lacking(shown: ProtectedGroups) -> str:
-    hides = any(result.hidden for result in shown.results.values())
-    return "a group lacks" + (f", or in which it has fewer than {shown.spec.min_cell} people" if hides else "")
+    hiding = [result for result in shown.results.values() if result.hidden]
+    if not hiding:
+        return "a group lacks"
+    most_shrunk = max(hiding, key=lambda result: result.shrunk)  # its words are true of the others too
+    return f"a group lacks, or in which it has {wording.too_few(most_shrunk)}"
 
 
 def _first(shown: ProtectedGroups) -> Protected:

@@ -159,6 +159,6 @@ def every_stratum(result: Protected) -> Section:
         f"Rank 1 is the highest estimate{' among the strata shown' if result.hidden else ''}.",
         "Reliability is the weight that the adjusted model gives to a stratum's own data.",
         intervals_are(overview),
-        f"Strata of fewer than {result.min_cell} people show at most the fixed part." if result.hidden else "",
+        f"Strata of {wording.too_few(result)} show at most the fixed part." if result.hidden else "",
     )
     return Section(tables=(Table("strata", "Every stratum", columns, note, supplement=True),))

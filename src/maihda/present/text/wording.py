@@ -10,7 +10,7 @@ import polars as pl
 from maihda.analysis.overview import Overview
 from maihda.disclosure.protected import Protected
 from maihda.present.document import Style
-from maihda.present.text.prose import counted, sentences
+from maihda.present.text.prose import capital, counted, sentences
 
 MODELS = {"null": "Null model", "adjusted": "Adjusted model"}
 ALL_MODELS = MODELS | {"structured": "Structured model", "random": "Random-effects model"}
@@ -45,6 +45,16 @@ def method_names(methods: pl.Series) -> pl.Series:
 
 def hidden_strata(number: int, min_cell: int) -> str:
     return f"Own results are hidden for {counted(number, 'stratum', 'strata')} of fewer than {min_cell} people."
+
+
+def too_few(result: Protected) -> str:
+    """How many a small stratum has. One that people were left out of may have more who are eligible."""
+    return f"fewer than {result.min_cell} people{' analysed' if result.shrunk else ''}"
+
+
+def why_hidden(result: Protected) -> str:
+    """A figure's key for the strata that have no estimate of their own."""
+    return capital(too_few(result)) if result.has_strata else f"Would reveal fewer than {result.min_cell} people"
 
 
 def small_cells(results: Sequence[Protected]) -> str:
