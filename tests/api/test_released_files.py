@@ -95,6 +95,17 @@ def test_other_methods_show_a_checkpoint_but_add_nothing(name, is_released, monk
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("path", ["advantages.progress", "new.progress"])
+def test_a_report_says_that_an_earlier_version_made_its_replicates(path, monkeypatch):
+    def summary():
+        run = maihda.simulate(design_of("advantages"), ["simple", "adjusted"], 3, draws=100, seed=5, checkpoint=path)
+        return " ".join(str(run).split())
+
+    assert "were made by" not in summary()
+    monkeypatch.setattr(identity, "EDITION", identity.EDITION + 1)
+    assert "WARNING: These replicates were made by an earlier version of maihda (0." in summary()
+
+
 def test_a_later_version_with_a_new_setting_goes_on_from_a_checkpoint(monkeypatch):
     simulated("advantages", 2, checkpoint="new.progress")
     extended = dataclasses.make_dataclass(

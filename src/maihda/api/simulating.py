@@ -136,7 +136,7 @@ class Simulation(_Presented):
     def _document(self) -> "Document":
         from maihda.present.reports.simulation_report import describe
 
-        return replace(describe(self), inputs=self._inputs)
+        return replace(describe(self._results), inputs=self._inputs)
 
 
 class Plan(_Presented):
@@ -173,4 +173,4 @@ class Plan(_Presented):
     def _document(self) -> "Document":
         from maihda.present.reports.plan_report import describe
 
-        return describe(self)
+        return describe(self._planned, self.curve)

@@ -64,6 +64,15 @@ class Checkpoint:
                 append(versions | {"settings": self.settings})
             yield self._read(file, seeds), record
 
+    def made_by(self) -> str | None:
+        """The version that made the file's replicates, in words, if its statistical methods are not this one's."""
+        with self.path.expanduser().open("rb") as file:
+            header = self._header(file)
+        edition = header.get("edition", 1)
+        if edition == self.edition:
+            return None
+        return f"{'an earlier' if edition < self.edition else 'a later'} version of maihda ({header['release']})"
+
     def _read(self, file: BinaryIO, seeds: Sequence[int]) -> dict[int, Any]:
         header = self._header(file)
         done, line = {}, b"\n"

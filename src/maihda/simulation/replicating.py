@@ -41,6 +41,7 @@ class ReplicateResults:
     seed: int
     labels: pl.DataFrame  # of the strata
     records: list[Record | runner.Failure]
+    made_by: str | None  # the version that a checkpoint's records are from, if its methods differ
 
     def summary(self) -> pl.DataFrame:
         rows = []
@@ -162,7 +163,8 @@ def run(
     if len(failures := [record for record in records if isinstance(record, runner.Failure)]) == len(records):
         raise AllFailed(f"Every replicate failed, so change the design, perhaps to more `rows`. {failures[0].reason}")
     labels = labels_for(first.truth.select(pl.col(spec.strata)), _OURS)
-    return ReplicateResults(design, trial.methods, spec.draws, spec.level, spec.seed, labels, records)
+    made_by = kept.made_by() if kept else None
+    return ReplicateResults(design, trial.methods, spec.draws, spec.level, spec.seed, labels, records, made_by)
 
 
 def seeds_for(seed: int, replicates: int) -> list[int]:

@@ -1,7 +1,7 @@
 """The report of a planned study."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Protocol
 
 import polars as pl
 
@@ -9,50 +9,34 @@ from maihda.present.document import PERCENT, Column, Document, Figure, Finding, 
 from maihda.present.figures import simulation_figures
 from maihda.present.text import design_words, wording
 from maihda.present.text.prose import capital, counted, sentences
-from maihda.simulation.described import Described
+from maihda.simulation.planning import Planned
 
 
-class PlanResult(Protocol):
-    design: Described
-    rows: int
-    measure: str
-    wanted: float | None
-    interaction: float | None
-    estimate: float
-    level: float
-    notes: list[str]
-    dimensions: tuple[str, ...]
-    seed: int
-
-    def summary(self) -> pl.DataFrame: ...
-    def strata(self) -> pl.DataFrame: ...
-    def curve(self) -> pl.DataFrame: ...
-
-
-def describe(plan: PlanResult) -> Document:
-    summary, strata = plan.summary(), plan.strata()
+def describe(plan: Planned, curve: Callable[[], pl.DataFrame]) -> Document:
+    """`curve` gives the plan's curve, which takes further simulations."""
+    design, goal, summary, strata = plan.design, plan.goal, plan.summary(), plan.strata()
     names = {
-        "half_width": f"half-width of the {100 * plan.level:g}% interval",
+        "half_width": f"half-width of the {100 * design.level:g}% interval",
         "rmse": "root mean squared error",
         "power": "power to flag the interaction",
     }
-    factor = 100 if plan.design.is_binary else 1
+    factor = 100 if design.is_binary else 1
     precision = replace(resolving(factor * summary.filter(measure="half_width")["estimate"][0], 3), factor=factor)
     styles = {"half_width": precision, "rmse": precision, "power": PERCENT}
-    points = "percentage points" if plan.design.is_binary else ""
-    unit, style = "%" if plan.measure == "power" else points, styles[plan.measure]
+    points = "percentage points" if design.is_binary else ""
+    unit, style = "%" if goal.measure == "power" else points, styles[goal.measure]
 
     def amount(value: float) -> str:
-        return sentences(style.text(value), points * (plan.measure != "power"))
+        return sentences(style.text(value), points * (goal.measure != "power"))
 
-    wanted = f" The aim was {amount(plan.wanted)}." if plan.wanted is not None else ""
+    wanted = f" The aim was {amount(goal.wanted)}." if goal.wanted is not None else ""
     where = "There" if strata["target"].sum() == 1 else "On average there"
     findings = (
-        Finding("Sample size", f"{plan.rows:,} people."),
+        Finding("Sample size", f"{design.rows:,} people."),
         Finding("Target", _target(plan, strata.filter("target"))),
         Finding(
-            "Power" if plan.measure == "power" else "Precision",
-            f"{where}, the adjusted model's {names[plan.measure]} is expected to be {amount(plan.estimate)}.{wanted}",
+            "Power" if goal.measure == "power" else "Precision",
+            f"{where}, the adjusted model's {names[goal.measure]} is expected to be {amount(plan.estimate)}.{wanted}",
         ),
     )
     rows = tuple(styles[measure] for measure in summary["measure"])
@@ -67,7 +51,7 @@ def describe(plan: PlanResult) -> Document:
     every = (
         *(
             Column(name, strata[column], is_dimension=True)
-            for name, column in zip(plan.design.dimensions, plan.dimensions, strict=True)
+            for name, column in zip(plan.design.dimensions, plan.labels.columns, strict=True)
         ),
         Column("Share", strata["share"], replace(PERCENT, decimals=2)),
         Column("Expected people", strata["n"], Style(1)),
@@ -75,16 +59,23 @@ def describe(plan: PlanResult) -> Document:
         Column("Root mean squared error", strata["rmse"], precision),
         Column("Target", strata["target"].replace_strict({True: "yes", False: ""})),
     )
-    label = capital(names[plan.measure]) + (f"\n({unit})" if unit else "")
+    label = capital(names[goal.measure]) + (f"\n({unit})" if unit else "")
     figure = Figure(
         "curve",
-        f"{capital(names[plan.measure])} in the target strata, by sample size",
+        f"{capital(names[goal.measure])} in the target strata, by sample size",
         "The band shows two Monte Carlo errors either side." + (" The dashed line is the aim." if wanted else ""),
-        lambda: simulation_figures.curve(plan.curve(), label, style.factor, (plan.rows, plan.estimate), plan.wanted),
+        lambda: simulation_figures.curve(curve(), label, style.factor, (design.rows, plan.estimate), goal.wanted),
     )
+    asked = {
+        "rows": design.rows,
+        "measure": goal.measure,
+        "wanted": goal.wanted,
+        "interaction": goal.interaction,
+        "level": design.level,
+    }
     return Document(
         title="Plan for a study",
-        description=design_words.in_words(plan.design),
+        description=design_words.in_words(design),
         warnings=(),
         findings=findings,
         tables=(
@@ -92,23 +83,17 @@ def describe(plan: PlanResult) -> Document:
             Table("strata", "Every stratum", every, f"Precision is in {points}." if points else "", supplement=True),
         ),
         figures=(figure,),
-        data={
-            "plan": lambda: pl.DataFrame(
-                [{name: getattr(plan, name) for name in ("rows", "measure", "wanted", "interaction", "level")}]
-            ),
-            "summary": plan.summary,
-            "strata": plan.strata,
-            "curve": plan.curve,
-        },
+        data={"plan": lambda: pl.DataFrame([asked]), "summary": plan.summary, "strata": plan.strata, "curve": curve},
         small_cells="",
         notes=tuple(plan.notes),
-        software=wording.software(plan.seed),
+        software=wording.software(goal.seed),
     )
 
 
-def _target(plan: PlanResult, targets: pl.DataFrame) -> str:
+def _target(plan: Planned, targets: pl.DataFrame) -> str:
     first = ", ".join(
-        f"{name} = {targets[column][0]}" for name, column in zip(plan.design.dimensions, plan.dimensions, strict=True)
+        f"{name} = {targets[column][0]}"
+        for name, column in zip(plan.design.dimensions, plan.labels.columns, strict=True)
     )
     fewest, most = (f"{size:,.0f}" for size in targets["n"].sort()[[0, -1]])
     people = fewest if fewest == most else f"{fewest} to {most}"

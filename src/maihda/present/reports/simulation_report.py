@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Protocol
 
 import polars as pl
 
@@ -13,23 +12,7 @@ from maihda.present.text.prose import counted, sentences, span
 from maihda.present.text.wording import METHODS, method_names
 from maihda.simulation.described import Described
 from maihda.simulation.drawn import Drawn
-
-
-class SimulationResult(Protocol):
-    @property
-    def design(self) -> object: ...
-
-    n_replicates: int
-    level: float
-    seed: int
-
-    def summary(self) -> pl.DataFrame: ...
-    def strata(self) -> pl.DataFrame: ...
-    def means(self) -> pl.DataFrame: ...
-    def splits(self) -> pl.DataFrame: ...
-    def replicates(self) -> pl.DataFrame: ...
-    def failures(self) -> pl.DataFrame: ...
-
+from maihda.simulation.replicating import ReplicateResults
 
 _OF_ESTIMATES = {
     "bias": "Bias",
@@ -59,7 +42,7 @@ _ERROR = "Monte Carlo error, at most"
 _FIGURES = {"error": "absolute_error", "coverage": "coverage", "false_flags": "false_flags", "power": "power"}
 
 
-def describe(result: SimulationResult) -> Document:
+def describe(result: ReplicateResults) -> Document:
     summary, failures, splits = result.summary(), result.failures(), result.splits()
     design, (strata, small_cells) = result.design, _protected(result.design, result.strata())
     means, measured = _protected(design, result.means())[0], summary.drop_nulls("estimate")
@@ -76,9 +59,9 @@ def describe(result: SimulationResult) -> Document:
         columns = Column("Method", method_names(failures["method"])), Column("Reason", failures["reason"])
         tables.append(Table("failures", "Failures", (*columns, Column("Replicates", failures["replicates"], COUNT))))
     return Document(
-        title=f"Simulation with {counted(result.n_replicates, 'replicate', 'replicates')}",
+        title=f"Simulation with {counted(len(result.records), 'replicate', 'replicates')}",
         description=design_words.in_words(design),
-        warnings=(_UNSETTLED,) if isinstance(design, Drawn) and not design.model.fit.optimum.converged else (),
+        warnings=tuple(_warnings(result)),
         findings=tuple(_findings(result, measured, failures)),
         tables=tuple(tables),
         figures=(*_figures(result, measured, strata), _example(means)),
@@ -88,6 +71,16 @@ def describe(result: SimulationResult) -> Document:
         notes=(_MONTE_CARLO, *undefined, *([_FAVOURED] if isinstance(design, Drawn | Described) else [])),
         software=wording.software(result.seed),
     )
+
+
+def _warnings(result: ReplicateResults) -> Iterator[str]:
+    if isinstance(result.design, Drawn) and not result.design.model.fit.optimum.converged:
+        yield _UNSETTLED
+    if result.made_by:
+        yield (
+            f"These replicates were made by {result.made_by}, whose statistical methods differ from this version's. "
+            "To run them afresh, choose another checkpoint."
+        )
 
 
 def _protected(design: object, table: pl.DataFrame) -> tuple[pl.DataFrame, str]:
@@ -133,7 +126,7 @@ def _splits(splits: pl.DataFrame) -> Table:
     return Table("splits", "How often each tree splits on each variable", tuple(columns), in_summary=True)
 
 
-def _findings(result: SimulationResult, summary: pl.DataFrame, failures: pl.DataFrame) -> Iterator[Finding]:
+def _findings(result: ReplicateResults, summary: pl.DataFrame, failures: pl.DataFrame) -> Iterator[Finding]:
     texts = {
         "absolute_error": ("Error", "The mean absolute error of a stratum's estimate is {}."),
         "coverage": ("Coverage", f"The coverage of the {100 * result.level:g}% intervals is {{}}."),
@@ -147,7 +140,7 @@ def _findings(result: SimulationResult, summary: pl.DataFrame, failures: pl.Data
         "method", maintain_order=True
     )
     for method, count, reason in commonest.agg(pl.col("replicates").sum(), pl.col("reason").first()).iter_rows():
-        text = f"{METHODS[method]} failed in {count:,} of {result.n_replicates:,} replicates, which are left out."
+        text = f"{METHODS[method]} failed in {count:,} of {len(result.records):,} replicates, which are left out."
         yield Finding("Failures", f"{text} The commonest reason: {reason}")
 
 
@@ -158,7 +151,7 @@ def _example(means: pl.DataFrame) -> Figure:
     )
 
 
-def _figures(result: SimulationResult, summary: pl.DataFrame, strata: pl.DataFrame) -> Iterator[Figure]:
+def _figures(result: ReplicateResults, summary: pl.DataFrame, strata: pl.DataFrame) -> Iterator[Figure]:
     for name, measure in _FIGURES.items():
         if measure not in summary["measure"]:
             continue
