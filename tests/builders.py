@@ -7,6 +7,8 @@ from pathlib import Path
 
 from maihda.data.prepare import prepare
 from maihda.disclosure.protected import protect
+from maihda.present.formats import terminal
+from maihda.present.reports.analysis_report import describe
 from maihda.present.reports.further import requested
 from maihda.spec import Spec
 
@@ -33,6 +35,11 @@ def sample_of(data, **keywords):
 def shown(result, *include, **options):
     """A result as a report sees it."""
     return protect(result, options=requested(result.spec, include=include, **options))
+
+
+def summary(result, notes=True):
+    """The text for the screen, of a result that may be protected already."""
+    return terminal.written(describe(result, brief=True), notes=notes)
 
 
 def estimates(table):

@@ -95,10 +95,10 @@ def test_other_methods_show_a_checkpoint_but_add_nothing(name, is_released, monk
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("path", ["advantages.progress", "new.progress"])
+@pytest.mark.parametrize("path", ["published.progress", "new.progress"])
 def test_a_report_says_that_an_earlier_version_made_its_replicates(path, monkeypatch):
     def summary():
-        run = maihda.simulate(design_of("advantages"), ["simple", "adjusted"], 3, draws=100, seed=5, checkpoint=path)
+        run = maihda.simulate(design_of("published"), ["simple", "adjusted"], 3, draws=100, seed=5, checkpoint=path)
         return " ".join(str(run).split())
 
     assert "were made by" not in summary()

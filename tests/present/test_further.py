@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from builders import shown
+from builders import shown, summary
 
 import maihda
 from maihda.cli import main
-from maihda.present.formats import html, terminal
+from maihda.present.formats import html
 from maihda.present.reports import analysis_report
 
 RUN = ["run", "survey.csv", "--outcome", "y", "--strata", "a", "b", "c", "--draws", "400"]
@@ -97,7 +97,7 @@ def test_a_bayesian_report_speaks_of_no_likelihood():
     assert all(words in page for words in ("credible intervals", "Probability of direction", "WAIC", "half-t"))
     assert not re.search(r"\bAIC|p-value|Log-likelihood|Converged", page)
     result.overview = replace(result.overview, converged=False)
-    assert "WARNING: The sampler failed" in terminal.summary(result)
+    assert "WARNING: The sampler failed" in summary(result)
 
 
 def test_saved_draws_are_labelled_and_leave_out_small_cells():

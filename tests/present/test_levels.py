@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
-from builders import known, saved_json
+from builders import known, saved_json, summary
 
 import maihda
-from maihda.present.formats import html, terminal
+from maihda.present.formats import html
 from maihda.present.formats import json as json_format
 from maihda.present.reports.analysis_report import describe
 
@@ -64,7 +64,7 @@ def lopsided():
 def test_the_summary_fits_a_screen_and_says_where_it_is_taken(name, request, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     result = request.getfixturevalue(name)
-    text = terminal.summary(result, notes=False)
+    text = summary(result, notes=False)
     assert len(text.splitlines()) <= 30
     flat = " ".join(text.split())
     assert {"growth": "at baseline", "slopes": "at the average mix of programme"}[name] in flat

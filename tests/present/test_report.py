@@ -9,11 +9,12 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
+from builders import summary
 
 import maihda
 from maihda.disclosure.protected import protect
 from maihda.present.document import P_VALUE, PERCENT, Style, resolving
-from maihda.present.formats import html, terminal
+from maihda.present.formats import html
 from maihda.present.reports import analysis_report
 from maihda.simulation.example import example
 
@@ -55,7 +56,7 @@ def test_numbers_are_displayed_as_a_journal_would():
 
 def test_the_summary_fits_a_screen_and_gives_the_headline_numbers(result, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    text = terminal.summary(result, notes=False)
+    text = summary(result, notes=False)
     assert len(text.splitlines()) <= 30
     assert max(map(len, text.splitlines())) <= 80
     flat = " ".join(text.split())
@@ -111,7 +112,7 @@ def test_every_kind_of_analysis_has_a_report(survey, keywords, phrase):
 def test_no_variation_between_strata_leaves_the_pcv_undefined():
     rows = [(a, b, float(y)) for a in "pqr" for b in "stuv" for y in range(12)]
     result = maihda.fit(pl.DataFrame(rows, schema=["a", "b", "y"], orient="row"), outcome="y", strata=["a", "b"])
-    assert "Undefined" in terminal.summary(result)
+    assert "Undefined" in summary(result)
     assert "The lower bar" not in html.written(analysis_report.describe(result))
 
 
@@ -128,13 +129,13 @@ def test_labels_stay_text(survey):
     assert not {"b", "i", "u"} & {*Page(text).tags, *Page(html.fragment(analysis_report.describe(result))).tags}
     figure = ElementTree.fromstring(re.findall(r"<svg.*?</svg>", text, re.DOTALL)[1])
     assert {*labels, "<i>$e$", "Female", "60+"} <= set(figure.itertext())
-    assert "<i>$e$" in terminal.summary(result)
+    assert "<i>$e$" in summary(result)
 
 
 def test_a_fit_that_did_not_converge_says_so_everywhere(result):
     shown = protect(result)
     shown.overview = replace(shown.overview, converged=False)
-    assert "did not converge" in terminal.summary(shown, notes=False)
+    assert "did not converge" in summary(shown, notes=False)
     assert "did not converge" in html.fragment(analysis_report.describe(shown))
     assert all("did not converge" in part for part in html.written(analysis_report.describe(shown)).split("<figure"))
     assert all(

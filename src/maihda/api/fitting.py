@@ -87,9 +87,10 @@ class Analysis(Releasable):
         return draft_text(self, **options)
 
     def __repr__(self) -> str:
-        from maihda.present.formats.terminal import summary
+        from maihda.present.formats.terminal import written
+        from maihda.present.reports.analysis_report import describe
 
-        return summary(self)
+        return written(describe(self, brief=True))
 
     def _repr_html_(self) -> str:
         from maihda.present.formats.html import fragment

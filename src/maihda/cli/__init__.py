@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from maihda import __version__
 from maihda.cli import describe_command, run_command, study_commands
-from maihda.cli.streams import say, set_encodings, silence, unwritable
+from maihda.cli.streams import fail, set_encodings, silence, unwritable
 from maihda.errors import MaihdaError
 
 _OUT_OF_MEMORY = (
@@ -51,16 +51,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
             result_action="return_none",
         )
     except MemoryError:
-        say(f"Error: {_OUT_OF_MEMORY}", sys.stderr)
-        sys.exit(2)
+        fail(_OUT_OF_MEMORY, status=2)
     except OSError as error:  # help is printed by Cyclopts, and not through `say`
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         silence(sys.stdout)
-        say(f"Error: {unwritable(error)}", sys.stderr)
-        sys.exit(2)
+        fail(unwritable(error), status=2)
     except (MaihdaError, CycloptsError) as error:
         command = " ".join(["maihda", *app.parse_commands(arguments)[0]])
         advice = f" See {command} --help." if isinstance(error, CycloptsError) else ""
-        say(f"Error: {error}{advice}", sys.stderr)
-        sys.exit(2)
+        fail(f"{error}{advice}", status=2)

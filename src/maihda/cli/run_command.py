@@ -1,7 +1,6 @@
 """The commands that analyse data."""
 
 import dataclasses
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +11,7 @@ from maihda.api.analysis_files.entry import Entry
 from maihda.api.analysis_files.keys import KEYS
 from maihda.cli.flag_values import keywords_of
 from maihda.cli.flags import Out, RunFlags, Spread
-from maihda.cli.streams import deliver, say, say_written, working
+from maihda.cli.streams import deliver, fail, say_written, working
 from maihda.errors import MaihdaError
 from maihda.present.further_analyses import SAVE_OPTIONS
 from maihda.spec import OPTIONS, Spec
@@ -87,7 +86,7 @@ def _run_command(entry: Entry, out: Sequence[Path]) -> None:
     replace_all(records)
     say_written(records)
     if isinstance(shown, ProtectedGroups) and shown.failed:
-        _fail(f"{len(shown.failed)} of the {len(shown.labels)} groups could not be analysed.")
+        fail(f"{len(shown.failed)} of the {len(shown.labels)} groups could not be analysed.", status=1)
 
 
 def _run_file(file: Path, out: Sequence[Path]) -> None:
@@ -102,10 +101,4 @@ def _run_file(file: Path, out: Sequence[Path]) -> None:
     say_written(written)
     partly = [f"a group of {label}" for label, each in analyses.items() if isinstance(each, Groups) and each.failures]
     if failed := [*analyses.failures, *partly]:
-        _fail(f"Not analysed: {'; '.join(failed)}. The summary says why.")
-
-
-def _fail(message: str) -> None:
-    """Exit with status 1, once the other results are written."""
-    say(f"Error: {message}", sys.stderr)
-    sys.exit(1)
+        fail(f"Not analysed: {'; '.join(failed)}. The summary says why.", status=1)

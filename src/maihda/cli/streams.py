@@ -7,7 +7,7 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from maihda.errors import MaihdaError
 
@@ -58,6 +58,12 @@ def say(text: str, stream: Any) -> None:
         # The reader of a pipe, such as `head`, may have had enough, but the files are still wanted.
         if error.errno not in _CLOSED_PIPE and stream is sys.stdout:
             raise unwritable(error) from error
+
+
+def fail(message: object, status: int) -> NoReturn:
+    """Exit with status 2 for a mistake, or with 1 if only some of the results could be made."""
+    say(f"Error: {message}", sys.stderr)
+    sys.exit(status)
 
 
 def silence(stream: Any) -> None:

@@ -17,6 +17,7 @@ from maihda.spec.schema import check_known
 from maihda.spec.toml import read_toml
 
 Made = TypeVar("Made")
+_OPTION = "option of this design called"
 
 
 def choose(given: object, options: Mapping[str, Any]) -> StudyDesign:
@@ -37,7 +38,7 @@ def choose(given: object, options: Mapping[str, Any]) -> StudyDesign:
         return given
     if not is_dataclass(given):
         raise MaihdaError(f"This design takes no options. Remove {', '.join(map(repr, options))}.")
-    _check_known(type(given), options)
+    check_known(_OPTION, options, inspect.signature(type(given)).parameters)
     return replace(given, **options)
 
 
@@ -50,14 +51,9 @@ def description(given: object) -> Mapping[str, Any]:
 
 
 def made(maker: Callable[..., Made], options: Mapping[str, Any]) -> Made:
-    _check_known(maker, options)
-    for name, parameter in inspect.signature(maker).parameters.items():
-        if parameter.default is parameter.empty and parameter.kind != parameter.VAR_KEYWORD and name not in options:
+    parameters = inspect.signature(maker).parameters
+    check_known(_OPTION, options, parameters)
+    for name, parameter in parameters.items():
+        if parameter.default is parameter.empty and name not in options:
             raise MaihdaError(f"The design needs `{name}`. Add it.")
     return maker(**options)
-
-
-def _check_known(maker: Callable[..., object], options: Mapping[str, Any]) -> None:
-    known = inspect.signature(maker).parameters
-    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in known.values()):
-        check_known("option of this design called", options, known)

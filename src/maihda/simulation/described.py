@@ -14,7 +14,8 @@ from scipy import special
 from maihda.arrays import Bools, Floats, Ints
 from maihda.data.cleaning.labels import GAPS, OTHER_GAPS, key, tidy
 from maihda.errors import MaihdaError, unknown
-from maihda.simulation.study_design import Replicate, check_whole, free_name
+from maihda.simulation.study_design import Replicate, check_dimension_names, check_whole, free_name, labelled
+from maihda.spec import OPTIONS
 
 FAMILIES = ("gaussian", "binomial")
 MOST_STRATA = 50_000
@@ -51,6 +52,7 @@ class Described:
                 "`dimensions` must give two or more dimensions their population shares, as in "
                 "{'sex': {'Female': 0.5, 'Male': 0.5}, 'income': [0.2, 0.5, 0.3]}."
             )
+        check_dimension_names(self.dimensions)
         dimensions = {str(name): _shares(name, given) for name, given in self.dimensions.items()}
         if (count := math.prod(map(len, dimensions.values()))) > MOST_STRATA:
             raise MaihdaError(f"`dimensions` make {count:,} strata, and the limit is {MOST_STRATA:,}. Use fewer.")
@@ -58,8 +60,7 @@ class Described:
             raise MaihdaError(f"`vpc` must be a fraction from 0 to below 1, such as 0.05 for 5%, not {self.vpc!r}.")
         if not (is_number(self.pcv) and 0 <= self.pcv <= 1):
             raise MaihdaError(f"`pcv` must be a fraction from 0 to 1, such as 0.9 for 90%, not {self.pcv!r}.")
-        if not (is_number(self.level) and 0 < self.level < 1):
-            raise MaihdaError(f"`level` must be a fraction between 0 and 1, such as 0.95, not {self.level!r}.")
+        OPTIONS["level"].read(self.level)
         settled = {"dimensions": dimensions, "vpc": float(self.vpc), "pcv": float(self.pcv), "rows": int(self.rows)}
         for name, value in (settled | self._outcome()).items():
             object.__setattr__(self, name, value)
@@ -83,7 +84,7 @@ class Described:
     @cached_property
     def labels(self) -> pl.DataFrame:
         return pl.DataFrame(
-            pl.Series(name, list(shares), pl.Enum(list(shares))).gather(codes)
+            labelled(codes, list(shares), name)
             for (name, shares), codes in zip(self.dimensions.items(), self.codes, strict=True)
         )
 
@@ -194,8 +195,6 @@ def is_number(value: object) -> bool:
 
 
 def _shares(name: str, given: Any) -> dict[str, float]:
-    if name in ("truth", "interacts"):
-        raise MaihdaError(f"A simulation has its own column {name!r}. Give that dimension another name.")
     if isinstance(given, Integral) and 2 <= int(given) <= MOST_STRATA:
         given = [1 / int(given)] * int(given)
     if isinstance(given, list | tuple | np.ndarray):

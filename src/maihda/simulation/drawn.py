@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from maihda.analysis.strata.predictor import Predictor, Targets
-from maihda.arrays import Floats, Ints, or_ones
+from maihda.arrays import Floats, or_ones
 from maihda.data.sample import Factor
 from maihda.errors import MaihdaError
 from maihda.inference.draws import Draws
 from maihda.model.model import Model
 from maihda.simulation.described import MOST_ROWS
-from maihda.simulation.study_design import Replicate, check_whole, free_name
+from maihda.simulation.study_design import Replicate, check_dimension_names, check_whole, free_name, labelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,7 @@ class Drawn:
             raise MaihdaError("Growth and slope models cannot be simulated. Fit without `person`, `time` and `slopes`.")
         if used := spec.beyond_plain_sample:
             raise MaihdaError(f"A fit with `{used}` cannot be simulated. Fit without it.")
-        if clash := {"truth", "interacts"} & set(spec.strata):
-            raise MaihdaError(f"A simulation has its own column {clash.pop()!r}. Give that dimension another name.")
+        check_dimension_names(spec.strata)
         most = MOST_ROWS["binomial" if cells.response.has_cases else "gaussian"]
         check_whole("rows", cells.n_observations if rows is None else rows, 2, most)
         return cls(replace(model), model.point, rows)  # a copy, without the draws
@@ -76,7 +75,9 @@ class Drawn:
         predictor, targets = Predictor(self.model, point), Targets.observed(self.model)
         truth = predictor.mean(predictor.expected(targets) + own[:, None], targets)[:, 0]
         known = [pl.Series("truth", truth), pl.Series("interacts", np.abs(own) > 0)]
-        strata = pl.DataFrame([*(_labelled(factor, factor.codes) for factor in sample.dimensions), *known])
+        strata = pl.DataFrame(
+            [*(labelled(factor.codes, factor.labels, factor.name) for factor in sample.dimensions), *known]
+        )
         return Replicate(self._people[rows].hstack(columns), keywords, strata)
 
     @cached_property
@@ -90,9 +91,11 @@ class Drawn:
     @cached_property
     def _people(self) -> pl.DataFrame:
         sample = self.model.cells.sample
-        columns = [_labelled(factor, factor.codes[sample.stratum]) for factor in sample.dimensions]
+        columns = [labelled(factor.codes[sample.stratum], factor.labels, factor.name) for factor in sample.dimensions]
         columns += [
-            _labelled(column, column.codes) if isinstance(column, Factor) else pl.Series(column.name, column.values)
+            labelled(column.codes, column.labels, column.name)
+            if isinstance(column, Factor)
+            else pl.Series(column.name, column.values)
             for column in sample.covariates
         ]
         contexts = zip(self._keywords["context"], sample.contexts, strict=True)
@@ -112,7 +115,3 @@ class Drawn:
         if self.model.cells.response.has_cases:
             return keywords | {"trials": free_name("people", spec.columns)}
         return keywords | ({"exposure": spec.exposure} if spec.exposure else {})
-
-
-def _labelled(factor: Factor, codes: Ints) -> pl.Series:
-    return pl.Series(factor.name, factor.labels, pl.Enum(factor.labels)).gather(codes)

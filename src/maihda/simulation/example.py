@@ -7,6 +7,7 @@ import polars as pl
 
 from maihda.arrays import Floats, Ints
 from maihda.errors import MaihdaError, unknown
+from maihda.simulation.study_design import check_whole, labelled
 
 _MOST_ROWS = 20_000_000
 _SEX = ("Female", "Male")
@@ -32,8 +33,7 @@ def example(rows: int = 12_000, seed: int = 0, kind: str = "survey") -> pl.DataF
     `kind="panel"` follows each `person` for up to five waves, with a row for each `wave` and its `date`. Dimensions:
     `sex`, `ethnicity` and `income`. Outcomes: `wellbeing` and `distress` (Yes or No). Context: `neighbourhood`.
     """
-    if not isinstance(rows, Integral) or not 1 <= rows <= _MOST_ROWS:
-        raise MaihdaError(f"`rows` must be a whole number from 1 to {_MOST_ROWS:,}, not {rows!r}.")
+    check_whole("rows", rows, 1, _MOST_ROWS)
     if not isinstance(seed, Integral) or seed < 0:
         raise MaihdaError(f"`seed` must be a whole number of 0 or more, not {seed!r}.")
     kinds = {"survey": _survey, "panel": _panel}
@@ -44,10 +44,6 @@ def example(rows: int = 12_000, seed: int = 0, kind: str = "survey") -> pl.DataF
 
 def _by(codes: Ints, *effects: float) -> Floats:
     return np.array(effects)[codes]
-
-
-def _labelled(codes: Ints, labels: tuple[str, ...]) -> pl.Series:
-    return pl.Series(labels, dtype=pl.Enum(labels)).gather(codes)
 
 
 def _survey(rows: int, random: np.random.Generator) -> pl.DataFrame:
@@ -76,19 +72,19 @@ def _survey(rows: int, random: np.random.Generator) -> pl.DataFrame:
 
     survey = pl.DataFrame(
         {
-            "sex": _labelled(sex, _SEX),
-            "ethnicity": _labelled(ethnicity, _ETHNICITY),
-            "age_group": _labelled(age_group, _AGE_GROUP),
-            "income": with_gaps(_labelled(income, _INCOME), 0.02),
+            "sex": labelled(sex, _SEX),
+            "ethnicity": labelled(ethnicity, _ETHNICITY),
+            "age_group": labelled(age_group, _AGE_GROUP),
+            "income": with_gaps(labelled(income, _INCOME), 0.02),
             "age": age,
             "bmi": with_gaps(pl.Series(bmi.round(1)), 0.03),
             "smoker": np.where(smoker, "Yes", "No"),
-            "region": _labelled(random.integers(4, size=rows), _REGION),
+            "region": labelled(random.integers(4, size=rows), _REGION),
             "hypertension": np.where(pressure.round() >= 135, "Yes", "No"),
             "blood_pressure": pressure.round(),
             "visits": visits,
             "years": years,
-            "health": with_gaps(_labelled(health, _HEALTH), 0.01),
+            "health": with_gaps(labelled(health, _HEALTH), 0.01),
         }
     )
 
@@ -125,9 +121,9 @@ def _panel(rows: int, random: np.random.Generator) -> pl.DataFrame:
             "person": person + 1,
             "wave": wave,
             "date": np.datetime64("2015-01-01") + 365 * wave + random.integers(120, size=rows),
-            "sex": _labelled(sex, _SEX),
-            "ethnicity": _labelled(ethnicity, _ETHNICITY),
-            "income": _labelled(income, _INCOME),
+            "sex": labelled(sex, _SEX),
+            "ethnicity": labelled(ethnicity, _ETHNICITY),
+            "income": labelled(income, _INCOME),
             "neighbourhood": neighbourhood + 1,
             "wellbeing": wellbeing,
             "distress": np.where(wellbeing < 44, "Yes", "No"),

@@ -7,15 +7,9 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from maihda.disclosure.release import Releasable
 from maihda.present.document import Document, Table
-from maihda.present.reports.analysis_report import describe
 
 _WIDEST = 110
-
-
-def summary(result: Releasable, *, notes: bool = True) -> str:
-    return written(describe(result, brief=True), notes=notes)
 
 
 def written(document: Document, *, notes: bool = True) -> str:

@@ -8,7 +8,7 @@ import polars as pl
 
 from maihda.analysis.comparison.methods import MULTILEVEL, REGRESSIONS, TREES
 from maihda.disclosure.protected import Protected
-from maihda.present.document import P_VALUE, Column, Figure, Finding, Section, Table, resolving
+from maihda.present.document import P_VALUE, Column, Figure, Finding, Section, Style, Table, resolving
 from maihda.present.figures import method_figures
 from maihda.present.sections.shared_columns import interval, who
 from maihda.present.text import wording
@@ -84,7 +84,7 @@ def compare(result: Protected) -> Section:
     )
     caption = f"{capital(wording.quantity(overview))} by each method"
     return Section(
-        (*_finding(result, summary), *failures(table)),
+        (*_finding(result, summary, size), *failures(table)),
         (Table("compare", caption, columns, note), *_by_stratum(result), *_coefficients(result)),
         (Figure("compare", caption, key, partial(method_figures.compare, result)),),
         {"compare": result.compare, "compare_coefficients": result.compare_coefficients},
@@ -92,8 +92,7 @@ def compare(result: Protected) -> Section:
     )
 
 
-def _finding(result: Protected, summary: pl.DataFrame) -> Iterator[Finding]:
-    size = replace(difference_style(result), signed=False)
+def _finding(result: Protected, summary: pl.DataFrame, size: Style) -> Iterator[Finding]:
     others = summary.filter(pl.col("method") != "adjusted").drop_nulls("distance").sort("distance", maintain_order=True)
     ends = [f"{size.text(row['distance'])} ({METHODS[row['method']]})" for row in others.iter_rows(named=True)]
     if ends:

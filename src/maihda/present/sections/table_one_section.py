@@ -21,9 +21,13 @@ def characteristics(result: Protected) -> Section:
     variables = [wording.named(overview, name) if name else "Whole sample" for name in table["variable"]]
     if overview.event is not None:
         variables[-2:] = [wording.outcome_name(overview)] * 2
+    labels = [
+        f"{label or ''} (hidden)".strip() if hidden else label
+        for label, hidden in table.select("category", "suppressed").iter_rows()
+    ]
     columns = [
         Column("Variable", grouped(variables)),
-        Column("Category", table["category"], missing=""),
+        Column("Category", pl.Series(labels, dtype=pl.String), missing=""),
         Column("People", table["n"], COUNT, missing=""),
         Column("Weighted %" if weighted else "%", table["share"], replace(PERCENT, suffix=""), missing=""),
     ]
@@ -42,11 +46,6 @@ def characteristics(result: Protected) -> Section:
     )
     if table["outcome_sd"].is_not_null().any():
         columns.append(Column(f"{name}, SD", table["outcome_sd"], styles, missing=""))
-    labels = [
-        f"{label or ''} (hidden)".strip() if hidden else label
-        for label, hidden in table.select("category", "suppressed").iter_rows()
-    ]
-    columns[1] = replace(columns[1], values=pl.Series(labels, dtype=pl.String))
     is_coarse = table["decimals"].is_not_null().any()
     note = sentences(
         f"The outcome is {wording.outcome_name(overview)}." if name == "Outcome" else "",

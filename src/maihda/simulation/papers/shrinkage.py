@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from maihda.errors import MaihdaError
-from maihda.simulation.study_design import Replicate
+from maihda.simulation.study_design import Replicate, check_whole
 
 _CATEGORIES = {"income": 6, "sex": 2, "ethnicity": 6, "age": 4}
 # The effect of the highest income (the lowest has its opposite), and of the lowest income at the lowest age.
@@ -25,8 +25,7 @@ class Shrinkage:
     scenario: int = 1
 
     def __post_init__(self) -> None:
-        if not isinstance(self.scenario, Integral) or self.scenario not in _SCENARIOS:
-            raise MaihdaError(f"`scenario` must be a whole number from 1 to 6, not {self.scenario!r}.")
+        check_whole("scenario", self.scenario, 1, len(_SCENARIOS))
         if not isinstance(self.rows, Integral) or self.rows < 1:
             raise MaihdaError(f"`rows` must be a whole number of 1 or more, not {self.rows!r}.")
 
