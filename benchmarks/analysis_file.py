@@ -19,6 +19,8 @@ from pathlib import Path
 import tomli_w
 from run import compile_libraries
 
+import maihda
+
 CORE = ["sex", "race", "age_group", "poverty"]
 STRATA = [*map(list, combinations(CORE, 3)), CORE, [*CORE[:3], "education"], [*CORE, "education"]]
 MIXES = {"mixed": ["sbp", "bmi", "high_bp"], "gaussian": ["sbp", "bmi", "hba1c"]}
@@ -40,12 +42,12 @@ def lme4(folder, data, outcomes, rscript):
     return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
-def agree(results, nulls):
-    """On the people and, to 0.2%, the null model's stratum variance."""
+def agree(analyses, nulls):
+    """On the people and, to 0.2%, the null model's stratum variance. The JSON would lack those in small cells."""
     return all(
-        analysis["overview"]["people"] == null["n"]
-        and isclose(analysis["variances"][0]["estimate"], null["variance"], rel_tol=0.002)
-        for analysis, null in zip(json.loads(results)["analyses"], nulls, strict=True)
+        analysis.overview.people == null["n"]
+        and isclose(analysis.variances()["estimate"][0], null["variance"], rel_tol=0.002)
+        for analysis, null in zip(analyses, nulls, strict=True)
     )
 
 
@@ -65,7 +67,8 @@ def main():
             text = tomli_w.dumps(settings | {"out": ["report.html", "results.json"]})
             (folder / "analysis.toml").write_text(text, encoding="utf-8")
             first, peer, second = ours(folder), lme4(folder, data, MIXES[mix], options.rscript), ours(folder)
-        identical, agreed = first[2] == second[2], agree(first[2], peer["nulls"])
+            agreed = agree(maihda.run(folder / "analysis.toml").values(), peer["nulls"])
+        identical = first[2] == second[2]
         times = [f"{first[i]:.1f}, {second[i]:.1f}" for i in (0, 1)] + [f"{peer[key]:.1f}" for key in ("wall", "cpu")]
         print(f"| {', '.join(MIXES[mix])} | {' | '.join(times)} | {identical} | {agreed} |", flush=True)
         all_met &= identical and agreed and max(first[0], second[0]) < peer["wall"]

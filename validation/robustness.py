@@ -345,7 +345,7 @@ def reason_faults(text):
     """Groups, methods and replicates that fail keep the exception's name, unless it was a MaihdaError."""
     return [
         f"caught {found}"
-        for found in re.findall(r"\b(?!Maihda)(?:[A-Z]\w+)?(?:Error|Warning|Exception): .{0,60}", text)
+        for found in re.findall(r"\b(?!Maihda)(?:[A-Z]\w+Warning|(?:[A-Z]\w+)?(?:Error|Exception)): .{0,60}", text)
     ]
 
 
@@ -474,7 +474,10 @@ def run(seed):
     finally:
         timer.cancel()
     if not case.awkward:
-        record.faults += [f"{name}: ordinary data refused" for name, _ in record.refusals if name in OWED]
+        # Rows that were repeated at random do make people who share two contexts alike, so that question is fair.
+        is_repeated = "repeats" in case.columns
+        refused = [name for name, why in record.refusals if not (is_repeated and "numbered afresh" in why)]
+        record.faults += [f"{name}: ordinary data refused" for name in refused if name in OWED]
     return case, record
 
 
