@@ -55,3 +55,8 @@ def test_changing_a_table_does_not_change_the_next_one():
     result = maihda.fit(survey({}, seed=0), outcome="y", strata=DIMENSIONS, draws=0)
     result.measures().drop_in_place("estimate")
     assert "estimate" in result.measures().columns
+
+
+def test_a_protected_table_is_made_once_whether_or_not_its_defaults_are_spelt_out():
+    shown = protect(maihda.fit(survey({}, seed=0), outcome="y", strata=DIMENSIONS, draws=0))
+    assert shown.contributions() is shown.contributions(order=None)

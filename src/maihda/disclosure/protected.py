@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, wraps
+from inspect import signature
 from itertools import combinations, product
 from typing import Any, TypeVar, cast
 
@@ -65,7 +66,9 @@ class Protected:
         """A table that has no method here is protected as its entry in the registry says."""
         if TABLES.get(name, About.OTHERS) is About.OTHERS:
             raise AttributeError(name)
-        return lambda **options: self._registered(name=name, **options)
+        # With the defaults filled in, a caller who spells one out gets the table that was already made.
+        defaults = {key: each.default for key, each in signature(getattr(self._results, name)).parameters.items()}
+        return lambda **options: self._registered(name=name, **defaults | options)
 
     @_once
     def _registered(self, *, name: str, **options: Any) -> pl.DataFrame:

@@ -119,7 +119,7 @@ def _estimates(comparison: Comparison, method: str) -> Estimates:
 
 def _with_flags(pair: Pair, method: str) -> Floats:
     """One pass over the draws gives the strata's intervals and their interactions'."""
-    model = pair.adjusted if method == "adjusted" else variants.structured(pair, method)
+    model = variants.named(pair, method)
     if not model.fit.optimum.converged:
         raise MaihdaError("It did not converge.")
 
